@@ -1,0 +1,55 @@
+package addr
+
+import "slices"
+
+// Move is a moved block. Its ends are relative to every instance of the module
+// that holds it.
+type Move struct {
+	// In names the module calls down to the one with the block.
+	In       []string
+	From, To Address
+}
+
+// Apply returns where the move takes a resource instance, and whether it does.
+func (m Move) Apply(instance Address) (Address, bool) {
+	if len(instance.Module) < len(m.In) {
+		return instance, false
+	}
+	for i, name := range m.In {
+		if instance.Module[i].Name != name {
+			return instance, false
+		}
+	}
+	base := instance.Module[:len(m.In)]
+	from, to := m.From.Under(base), m.To.Under(base)
+	if from.IsModule() != to.IsModule() || !from.Contains(instance) {
+		return instance, false
+	}
+	// With a key on neither end every instance moves and keeps its key.
+	// Otherwise both ends name exactly one instance.
+	key := instance.Key
+	if from.IsModule() {
+		key = instance.Module[len(from.Module)-1].Key
+	}
+	switch {
+	case from.lastKey() == NoKey && to.lastKey() == NoKey:
+	case from.lastKey() == key:
+		key = to.lastKey()
+	default:
+		return instance, false
+	}
+	if !from.IsModule() {
+		to.Key = key
+		return to, true
+	}
+	instance.Module = slices.Concat(to.Module, instance.Module[len(from.Module):])
+	instance.Module[len(to.Module)-1].Key = key
+	return instance, true
+}
+
+func (a Address) lastKey() Key {
+	if a.IsModule() {
+		return a.Module[len(a.Module)-1].Key
+	}
+	return a.Key
+}

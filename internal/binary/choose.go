@@ -1,0 +1,134 @@
+// Package binary finds, or installs, the Terraform or OpenTofu that a root needs.
+package binary
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/go-version"
+
+	"tfstage.internal/tfstage/internal/tfconfig"
+)
+
+// Signs is what a root's own files say about the program that it is written for.
+// Each field names the file that says so, or is empty.
+type Signs struct {
+	Terraform, Tofu string
+	// TofuOnly is code that Terraform would ignore, and so plan to destroy.
+	TofuOnly string
+	// Pinned is the release named by a version file, and PinnedIn that file.
+	Pinned, PinnedIn string
+}
+
+// ReadSigns looks at a root's files, and for version files in the folders above
+// it up to the top of its repository.
+func ReadSigns(dir string) Signs {
+	var signs Signs
+	names, _ := tfconfig.FileNames(dir, true) // a missing folder is reported when it is loaded
+	for _, name := range names {
+		if tfconfig.IsTofuFile(name) {
+			signs.Tofu = name
+			signs.Note(dir, name)
+		}
+	}
+	const lockFile = ".terraform.lock.hcl"
+	lock, _ := os.ReadFile(filepath.Join(dir, lockFile))
+	// The header says who wrote the file. Its provider addresses do not, since
+	// either program can use the other's registry.
+	if strings.Contains(string(lock), `"tofu init"`) {
+		signs.Tofu = cmp.Or(signs.Tofu, lockFile)
+	} else if strings.Contains(string(lock), `"terraform init"`) {
+		signs.Terraform = lockFile
+	} else if strings.Contains(string(lock), `provider "registry.opentofu.org/`) {
+		signs.Tofu = cmp.Or(signs.Tofu, lockFile)
+	}
+	for dir, _ = filepath.Abs(dir); !signs.readVersionFiles(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, ".git")); err == nil || filepath.Dir(dir) == dir {
+			break
+		}
+	}
+	return signs
+}
+
+// Note takes in a configuration file, relative to dir. A .tofu file with no .tf
+// twin is code that only OpenTofu sees.
+func (s *Signs) Note(dir, name string) {
+	if !tfconfig.IsTofuFile(name) {
+		return
+	}
+	at := strings.LastIndex(name, ".tofu")
+	if _, err := os.Stat(tfconfig.Resolve(dir, name[:at]+".tf"+name[at+len(".tofu"):])); err != nil {
+		s.Tofu, s.TofuOnly = name, name
+	}
+}
+
+var (
+	toolVersion = regexp.MustCompile(`(?m)^\W*?(terraform|opentofu)[ \t]+(\S+)`)
+	release     = regexp.MustCompile(`(?m)^\W*?v?(\d+\.\d+\.\d+\S*)`)
+)
+
+func (s *Signs) readVersionFiles(dir string) (found bool) {
+	note := func(file, tool, text string) {
+		found = true
+		if tool == "opentofu" {
+			s.Tofu = cmp.Or(s.Tofu, file)
+		} else {
+			s.Terraform = cmp.Or(s.Terraform, file)
+		}
+		// Words such as "latest" pin nothing.
+		if match := release.FindStringSubmatch(text); match != nil && s.Pinned == "" {
+			s.Pinned, s.PinnedIn = match[1], file
+		}
+	}
+	for _, tool := range []string{"terraform", "opentofu"} {
+		if text, err := os.ReadFile(filepath.Join(dir, "."+tool+"-version")); err == nil {
+			note("."+tool+"-version", tool, string(text))
+		}
+	}
+	// A .tool-versions that lists both tools says nothing about any one root.
+	text, _ := os.ReadFile(filepath.Join(dir, ".tool-versions"))
+	if matches := toolVersion.FindAllStringSubmatch(string(text), -1); len(matches) == 1 && !found {
+		note(".tool-versions", matches[0][1], matches[0][2])
+	}
+	return found
+}
+
+// Need is everything that decides which binary runs.
+type Need struct {
+	// Named is a binary that the user chose, and NamedBy where.
+	Named, NamedBy string
+	Signs
+	// Versions is what stages.yaml asks for, and Required what required_version does.
+	// Terraform enforces the latter by itself.
+	Versions, Required []Constraint
+}
+
+// Constraint is a version constraint and the place that sets it.
+type Constraint struct{ Text, Place string }
+
+func (n Need) allowsProduct(tofu bool) bool {
+	return (tofu && n.Terraform == "") || (!tofu && n.Tofu == "")
+}
+
+// unmet returns the first constraint that a version fails, or nil. One that
+// cannot be parsed is left for Terraform to report.
+func unmet(constraints []Constraint, have *version.Version) *Constraint {
+	for _, constraint := range constraints {
+		if parsed, err := version.NewConstraint(constraint.Text); err == nil && !parsed.Check(have.Core()) && !parsed.Check(have) {
+			return &constraint
+		}
+	}
+	return nil
+}
+
+func (n Need) constraints() []Constraint {
+	constraints := slices.Concat(n.Versions, n.Required)
+	if n.Pinned != "" {
+		constraints = append(constraints, Constraint{n.Pinned, n.PinnedIn})
+	}
+	return constraints
+}

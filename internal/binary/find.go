@@ -1,0 +1,177 @@
+package binary
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"debug/buildinfo"
+	"errors"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"runtime/debug"
+	"strings"
+	"sync"
+
+	"github.com/hashicorp/go-version"
+
+	"tfstage.internal/tfstage/internal/runner"
+)
+
+// probeVariable is set while a binary is asked for its version. A tfstage that
+// finds it set is being taken for Terraform, perhaps through a wrapper script.
+const probeVariable = "TFSTAGE_PROBING"
+
+// IsProbed reports whether this process is only being asked what it is.
+func IsProbed(env runner.Env) bool { return env.Get(probeVariable) != "" }
+
+// Finder picks binaries, asking each for its version once.
+type Finder struct {
+	Env       runner.Env
+	Installer Installer
+
+	mu       sync.Mutex
+	programs map[string]runner.Program
+}
+
+// Find returns the program to run in dir.
+func (f *Finder) Find(ctx context.Context, dir string, need Need) (runner.Program, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if need.Named != "" {
+		return f.named(ctx, dir, need)
+	}
+	if need.Terraform != "" && need.Tofu != "" {
+		return runner.Program{}, fmt.Errorf("%s says that this root uses OpenTofu, and %s that it uses Terraform. "+
+			"Name the program in TFSTAGE_TERRAFORM, or as terraform.binary in stages.yaml", need.Tofu, need.Terraform)
+	}
+	var rejected []string
+	// Either name may be either product: OpenTofu is often installed as terraform.
+	for _, command := range []string{"terraform", "tofu"} {
+		for _, path := range f.onPath(command) {
+			program, err := f.identify(ctx, dir, path, need)
+			if err == nil && !need.allowsProduct(program.Tofu) {
+				err = fmt.Errorf("%s is %s", path, program.Name())
+			} else if err == nil && program.Tofu {
+				// Whether required_version binds OpenTofu depends on its release.
+				err = fits(program, Need{Signs: need.Signs, Versions: need.Versions}.constraints())
+			} else if err == nil {
+				err = fits(program, need.constraints())
+			}
+			if err == nil {
+				return program, nil
+			}
+			rejected = append(rejected, err.Error())
+		}
+		if len(rejected) > 0 && need.Tofu == "" {
+			break // a Terraform of the wrong version is no reason to switch products
+		}
+	}
+	why := strings.Join(rejected, "; ")
+	if need.Tofu != "" {
+		return runner.Program{}, fmt.Errorf("%s says that this root uses OpenTofu, and no fitting tofu is on PATH (%s). "+
+			"Install it, or name it in TFSTAGE_TERRAFORM", need.Tofu, cmp.Or(why, "none was found"))
+	}
+	program, err := f.Installer.Ensure(ctx, need.constraints())
+	if err != nil {
+		return program, fmt.Errorf("%s, and %w. Install Terraform or OpenTofu, or name it in TFSTAGE_TERRAFORM",
+			cmp.Or(why, "neither terraform nor tofu is on PATH"), err)
+	}
+	return program, nil
+}
+
+func (f *Finder) named(ctx context.Context, dir string, need Need) (runner.Program, error) {
+	paths := f.onPath(need.Named)
+	if len(paths) == 0 {
+		if need.Named == "terraform" {
+			if program, err := f.Installer.Ensure(ctx, need.constraints()); err == nil {
+				return program, nil
+			}
+		}
+		return runner.Program{}, fmt.Errorf("%s names %q, which was not found or is not executable", need.NamedBy, need.Named)
+	}
+	program, err := f.identify(ctx, dir, paths[0], need)
+	if err == nil && !program.Tofu && need.TofuOnly != "" {
+		err = fmt.Errorf("%s names Terraform, which would ignore %s and plan to destroy what it declares", need.NamedBy, need.TofuOnly)
+	}
+	if err != nil {
+		return program, err
+	}
+	if err = fits(program, need.Versions); err != nil && need.Named == "terraform" && !program.Tofu {
+		if installed, installErr := f.Installer.Ensure(ctx, need.constraints()); installErr == nil {
+			return installed, nil
+		}
+	}
+	return program, err
+}
+
+func fits(program runner.Program, constraints []Constraint) error {
+	if constraint := unmet(constraints, program.Version); constraint != nil {
+		return fmt.Errorf("%s is %s %s, and %s asks for %q", program.Path, program.Name(), program.Version, constraint.Place, constraint.Text)
+	}
+	return nil
+}
+
+// Supported reports whether tfstage can stage with a program.
+func Supported(program runner.Program) error {
+	if !program.AtLeast("1.5.0", "1.9.0") {
+		return fmt.Errorf("%s is %s %s, and tfstage needs Terraform 1.5 or OpenTofu 1.9, or later", program.Path, program.Name(), program.Version)
+	}
+	return nil
+}
+
+// onPath lists every executable of a name, except copies of tfstage.
+func (f *Finder) onPath(command string) []string {
+	places := []string{command}
+	if filepath.Base(command) == command {
+		places = nil
+		for _, dir := range filepath.SplitList(f.Env.Get("PATH")) {
+			if filepath.IsAbs(dir) {
+				places = append(places, filepath.Join(dir, command))
+			}
+		}
+	}
+	var paths []string
+	for _, place := range places {
+		if path, err := exec.LookPath(place); err == nil && !isTfstage(path) {
+			absolute, _ := filepath.Abs(path)
+			paths = append(paths, absolute)
+		}
+	}
+	return paths
+}
+
+func isTfstage(path string) bool {
+	theirs, err := buildinfo.ReadFile(path)
+	ours, known := debug.ReadBuildInfo()
+	return err == nil && known && theirs.Path == ours.Path
+}
+
+var versionLine = regexp.MustCompile(`(?m)^(Terraform|OpenTofu) v(\S+)`)
+
+func (f *Finder) identify(ctx context.Context, dir, path string, need Need) (runner.Program, error) {
+	// A version manager's shim answers by the version file of the folder.
+	id := path + "\x00" + need.Pinned
+	if program, seen := f.programs[id]; seen {
+		return program, nil
+	}
+	cmd := exec.CommandContext(ctx, path, "version")
+	cmd.Dir = dir
+	cmd.Env = f.Env.Without("TF_CLI_ARGS").Without("TF_LOG").With("CHECKPOINT_DISABLE", "1").With(probeVariable, "1")
+	output, err := cmd.CombinedOutput()
+	match := versionLine.FindSubmatch(output)
+	if match == nil {
+		first, _, _ := bytes.Cut(bytes.TrimSpace(output), []byte("\n"))
+		return runner.Program{}, errors.Join(fmt.Errorf("%s is neither Terraform nor OpenTofu: `version` printed %q", path, first), err)
+	}
+	number, err := version.NewVersion(string(match[2]))
+	if err != nil {
+		return runner.Program{}, fmt.Errorf("%s: %w", path, err)
+	}
+	if f.programs == nil {
+		f.programs = map[string]runner.Program{}
+	}
+	f.programs[id] = runner.Program{Path: path, Tofu: string(match[1]) == "OpenTofu", Version: number}
+	return f.programs[id], nil
+}

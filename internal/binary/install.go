@@ -1,0 +1,157 @@
+package binary
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/hashicorp/go-version"
+	"github.com/hashicorp/hc-install/product"
+	"github.com/hashicorp/hc-install/releases"
+	"github.com/hashicorp/terraform-exec/tfexec"
+
+	"tfstage.internal/tfstage/internal/runner"
+)
+
+// downloadTimeout replaces hc-install's 30 s, which a slow line cannot meet.
+const downloadTimeout = 15 * time.Minute
+
+// Installer keeps downloaded releases of Terraform, one folder a version.
+type Installer struct {
+	Dir string
+	// Offline forbids downloads. Releases already in Dir are still used.
+	Offline bool
+	// BaseURL and PublicKeyFile replace HashiCorp's release site and signing key.
+	BaseURL, PublicKeyFile string
+	Announce               func(text string)
+}
+
+// CacheDir is where tfstage keeps what it downloads.
+func CacheDir(env runner.Env) string {
+	if dir := env.Get("TFSTAGE_CACHE_DIR"); dir != "" {
+		absolute, _ := filepath.Abs(dir)
+		return absolute
+	}
+	dir, err := os.UserCacheDir()
+	if err != nil {
+		return ""
+	}
+	return filepath.Join(dir, "tfstage")
+}
+
+// NewInstaller reads the TFSTAGE_ variables that govern downloads.
+func NewInstaller(env runner.Env, announce func(string)) Installer {
+	installer := Installer{
+		Offline: env.Get("TFSTAGE_NO_DOWNLOAD") != "", Announce: announce,
+		BaseURL: env.Get("TFSTAGE_RELEASES_URL"), PublicKeyFile: env.Get("TFSTAGE_RELEASES_KEY"),
+	}
+	if cache := CacheDir(env); cache != "" {
+		installer.Dir = filepath.Join(cache, "terraform")
+	}
+	return installer
+}
+
+// Ensure returns the newest installed release that fits, or downloads one.
+func (i Installer) Ensure(ctx context.Context, constraints []Constraint) (runner.Program, error) {
+	if program, ok := i.cached(constraints); ok {
+		return program, nil
+	}
+	if i.Offline {
+		return runner.Program{}, errors.New("TFSTAGE_NO_DOWNLOAD forbids a download")
+	}
+	if i.Dir == "" {
+		return runner.Program{}, errors.New("there is no cache folder to download into (set TFSTAGE_CACHE_DIR)")
+	}
+	if err := os.MkdirAll(i.Dir, 0o750); err != nil {
+		return runner.Program{}, err
+	}
+	lock := flock.New(filepath.Join(i.Dir, ".lock"))
+	if _, err := lock.TryLockContext(ctx, 100*time.Millisecond); err != nil {
+		return runner.Program{}, err
+	}
+	defer func() { _ = lock.Close() }()
+	if program, ok := i.cached(constraints); ok {
+		return program, nil // another run fetched it meanwhile
+	}
+	program, err := i.download(ctx, constraints)
+	if err != nil {
+		return program, fmt.Errorf("the download of Terraform failed: %w", err)
+	}
+	return program, nil
+}
+
+func (i Installer) program(release *version.Version) runner.Program {
+	return runner.Program{Path: filepath.Join(i.Dir, release.String(), product.Terraform.BinaryName()), Version: release}
+}
+
+func (i Installer) cached(constraints []Constraint) (runner.Program, bool) {
+	entries, _ := os.ReadDir(i.Dir) // none before the first download
+	var fitting []*version.Version
+	for _, entry := range entries {
+		if release, err := version.NewVersion(entry.Name()); err == nil && unmet(constraints, release) == nil {
+			fitting = append(fitting, release)
+		}
+	}
+	if len(fitting) == 0 {
+		return runner.Program{}, false
+	}
+	return i.program(slices.MaxFunc(fitting, (*version.Version).Compare)), true
+}
+
+func (i Installer) download(ctx context.Context, constraints []Constraint) (runner.Program, error) {
+	texts := []string{">= 1.5.0"}
+	for _, constraint := range constraints {
+		texts = append(texts, constraint.Text)
+	}
+	wanted, err := version.NewConstraint(strings.Join(texts, ", "))
+	if err != nil {
+		return runner.Program{}, err
+	}
+	// hc-install can report success after a failed checksum if the folder
+	// already holds a binary. So the folder is new, and the binary has to run.
+	fresh, err := os.MkdirTemp(i.Dir, ".download-*")
+	if err != nil {
+		return runner.Program{}, err
+	}
+	defer func() { _ = os.RemoveAll(fresh) }()
+	source := &releases.LatestVersion{Product: product.Terraform, Constraints: wanted, InstallDir: fresh, Timeout: downloadTimeout, ApiBaseURL: i.BaseURL}
+	if i.PublicKeyFile != "" {
+		key, err := os.ReadFile(i.PublicKeyFile)
+		if err != nil {
+			return runner.Program{}, err
+		}
+		source.ArmoredPublicKey = string(key)
+	}
+	i.Announce(fmt.Sprintf("Downloading Terraform (%s) into %s. TFSTAGE_NO_DOWNLOAD=1 forbids this.", wanted, i.Dir))
+	path, err := source.Install(ctx)
+	if err != nil {
+		return runner.Program{}, fmt.Errorf("it could not be fetched and verified: %w", err)
+	}
+	release, err := installedVersion(ctx, fresh, path)
+	if err != nil {
+		return runner.Program{}, fmt.Errorf("what arrived failed its checksum or does not run: %w", err)
+	}
+	program := i.program(release)
+	if err := fits(program, constraints); err != nil {
+		return program, err
+	}
+	return program, os.Rename(fresh, filepath.Dir(program.Path))
+}
+
+func installedVersion(ctx context.Context, dir, path string) (*version.Version, error) {
+	tf, err := tfexec.NewTerraform(dir, path)
+	if err != nil {
+		return nil, err
+	}
+	if err := tf.SetEnv(map[string]string{"CHECKPOINT_DISABLE": "1"}); err != nil {
+		return nil, err
+	}
+	release, _, err := tf.Version(ctx, true)
+	return release, err
+}

@@ -1,0 +1,57 @@
+package check
+
+import (
+	"fmt"
+	"strings"
+
+	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/tfconfig"
+)
+
+// providersInModules finds the provider blocks that keep their module, or one around
+// it, from being called with count, for_each or depends_on.
+func (s Subject) providersInModules() []*Finding {
+	var findings []*Finding
+	for _, provider := range s.Graph.Providers() {
+		if len(provider.Settings()) == 0 {
+			continue // an empty block only stands for one that the caller passes
+		}
+		if call, argument := restrictedCall(provider.Scope); call != nil {
+			findings = append(findings, providerFinding(provider, call, argument))
+		}
+	}
+	return findings
+}
+
+func restrictedCall(scope *graph.Scope) (*graph.Node, string) {
+	for ; scope.Parent != nil; scope = scope.Parent {
+		for _, argument := range []string{"count", "for_each", "depends_on"} {
+			if scope.Call.Block.Expr(argument) != nil {
+				return scope.Call, argument
+			}
+		}
+	}
+	return nil, ""
+}
+
+func providerFinding(provider, call *graph.Node, argument string) *Finding {
+	f := newFinding(ProviderInModule, provider.Range(), provider)
+	f.spans = append(f.spans, call.Block.Body.SrcRange)
+	f.Cause = fmt.Sprintf("provider %q is configured inside %s, and Terraform then refuses %s on %s (%s).",
+		provider.ShortName(), provider.Scope, argument, call, tfconfig.Place(call.Range()))
+	local, _, _ := strings.Cut(provider.ShortName(), ".")
+	var settings strings.Builder
+	for _, attr := range tfconfig.Arguments(provider.Block.Body) {
+		if attr.Name != "alias" {
+			settings.WriteString(provider.Scope.Module.Source(attr.SrcRange) + "\n")
+		}
+	}
+	for _, block := range provider.Block.Body.Blocks {
+		settings.WriteString(provider.Scope.Module.Source(block.Range()) + "\n")
+	}
+	f.Correction = formatted(fmt.Sprintf("# in the root module\nprovider %q {\nalias = %q\n%s}\n\n# in module %[2]q\nproviders = { %[4]s = %[1]s.%[2]s }\n",
+		local, call.Block.Name, settings.String(), provider.ShortName()), "")
+	f.Advice = "Move the block to the root, give it the values that the module was given, and pass it in. " +
+		"It may read resources there, since tfstage stages that. All instances of the module then share it."
+	return f
+}

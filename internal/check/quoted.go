@@ -1,0 +1,197 @@
+package check
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/hashicorp/hcl/v2/hclwrite"
+
+	"tfstage.internal/tfstage/internal/eval"
+	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/tfconfig"
+)
+
+// proseWords mark the arguments and keys whose strings are meant for people, or are
+// addresses on purpose.
+var proseWords = []string{"description", "message", "comment", "tags", "labels", "annotations", "note", "doc", "command", "expression"}
+
+// suffixes end file and host names, which can look like references.
+var suffixes = []string{"tf", "json", "yaml", "yml", "txt", "sh", "zip", "tpl", "tftpl", "pem", "log", "md", "com", "net", "org", "io", "local", "internal"}
+
+// literal is a string in quotes that parses as a reference.
+type literal struct {
+	at        hcl.Range
+	text      string
+	traversal hcl.Traversal
+	// key is the object key or argument that it is the value of.
+	key string
+}
+
+func (s Subject) quotedReferences() []*Finding {
+	var findings []*Finding
+	for _, node := range s.Graph.Nodes {
+		scope, _ := node.WrittenIn()
+		var literals []literal
+		switch value, _ := node.Value(); {
+		case value != nil:
+			literals = literalsIn(node.ShortName(), value)
+		case node.Block != nil && (node.IsTargetable() || node.Kind == graph.Provider):
+			literals = literalsInBody(node.Block.Body)
+		}
+		for _, l := range literals {
+			findings = append(findings, s.quoted(l, node, scope, true))
+		}
+		if node.Kind == graph.Variable {
+			for _, l := range literalsIn(node.ShortName(), node.Block.Expr("default")) {
+				findings = append(findings, s.quoted(l, node, node.Scope, false))
+			}
+		}
+	}
+	for _, name := range s.VarFiles {
+		source, _ := os.ReadFile(tfconfig.Resolve(s.Graph.Dir, name)) // it has been read for its values
+		file, _ := hclsyntax.ParseConfig(source, name, hcl.InitialPos)
+		body, _ := file.Body.(*hclsyntax.Body)
+		for _, attr := range tfconfig.Arguments(body) {
+			if variable := s.Graph.Root.Node("var." + attr.Name); variable != nil {
+				for _, l := range literalsIn(attr.Name, attr.Expr) {
+					findings = append(findings, s.quoted(l, variable, s.Graph.Root, false))
+				}
+			}
+		}
+	}
+	return slices.DeleteFunc(findings, func(f *Finding) bool { return f == nil })
+}
+
+func literalsInBody(body *hclsyntax.Body) []literal {
+	var literals []literal
+	for _, attr := range tfconfig.Arguments(body) {
+		if attr.Name != "depends_on" && attr.Name != "provider" { // old code quotes these, and Terraform allows it
+			literals = append(literals, literalsIn(attr.Name, attr.Expr)...)
+		}
+	}
+	for _, block := range body.Blocks {
+		if block.Type != "lifecycle" && block.Type != "provisioner" {
+			literals = append(literals, literalsInBody(block.Body)...)
+		}
+	}
+	return literals
+}
+
+// literalsIn looks where a string is used as a value: not in keys, comparisons or
+// the arguments of string functions.
+func literalsIn(key string, expr hclsyntax.Expression) []literal {
+	if slices.ContainsFunc(proseWords, func(word string) bool { return strings.Contains(strings.ToLower(key), word) }) {
+		return nil
+	}
+	var parts []hclsyntax.Expression
+	switch e := expr.(type) {
+	case *hclsyntax.TemplateExpr:
+		if text, _ := e.Value(nil); e.IsStringLiteral() {
+			if traversal, diags := hclsyntax.ParseTraversalAbs([]byte(text.AsString()), "", hcl.InitialPos); !diags.HasErrors() && !strings.ContainsAny(text.AsString(), " \n") {
+				return []literal{{e.Range(), text.AsString(), traversal, key}}
+			}
+		}
+	case *hclsyntax.ObjectConsExpr:
+		var literals []literal
+		for _, item := range e.Items {
+			name, _ := item.KeyExpr.Value(nil)
+			text, _ := eval.Text(name)
+			literals = append(literals, literalsIn(text, item.ValueExpr)...)
+		}
+		return literals
+	case *hclsyntax.TupleConsExpr:
+		parts = e.Exprs
+	case *hclsyntax.ConditionalExpr:
+		parts = []hclsyntax.Expression{e.TrueResult, e.FalseResult}
+	case *hclsyntax.ForExpr:
+		parts = []hclsyntax.Expression{e.ValExpr}
+	case *hclsyntax.FunctionCallExpr:
+		if slices.Contains([]string{"merge", "concat", "tomap", "tolist", "toset"}, e.Name) {
+			parts = e.Args
+		}
+	}
+	var literals []literal
+	for _, part := range parts {
+		literals = append(literals, literalsIn(key, part)...)
+	}
+	return literals
+}
+
+// meant returns the resource or module that a literal would refer to in a scope, and
+// whether the reference is sure to be valid there.
+func (s Subject) meant(l literal, scope *graph.Scope) (target *graph.Node, valid bool) {
+	target, rest := scope.Resolve(l.traversal)
+	if target == nil || (!target.IsTargetable() && target.Kind != graph.Call) || len(rest) == 0 {
+		return nil, false
+	}
+	_, keyed := rest[0].(hcl.TraverseIndex)
+	if keyed {
+		rest = rest[1:]
+	}
+	if len(rest) == 0 {
+		return nil, false
+	}
+	attr, _ := rest[0].(hcl.TraverseAttr)
+	exists := attr.Name == "id" || target.Block.Expr(attr.Name) != nil
+	if target.Kind == graph.Call {
+		child := scope.Children[target.Block.Name]
+		if exists = child != nil && child.Node("output."+attr.Name) != nil; !exists {
+			return nil, false
+		}
+	} else if !exists {
+		schema := s.Schema(target)
+		exists = schema != nil && (schema.Attributes[attr.Name] != nil || schema.NestedBlocks[attr.Name] != nil)
+		if !exists && (schema != nil || slices.Contains(suffixes, l.text[strings.LastIndex(l.text, ".")+1:])) {
+			return nil, false
+		}
+	}
+	return target, exists && keyed == (target.Repetition() != nil)
+}
+
+// quoted judges a literal that is written in scope for owner. Where references are
+// not allowed, as in a variable file, it cannot simply lose its quotes.
+func (s Subject) quoted(l literal, owner *graph.Node, scope *graph.Scope, referencesAllowed bool) *Finding {
+	f := newFinding(QuotedReference, l.at, owner)
+	f.text = l.text
+	f.Cause = fmt.Sprintf("%q is in quotes, so it is plain text and not a reference.", l.text)
+	target, valid := s.meant(l, scope)
+	if target != nil && referencesAllowed {
+		reference := string(hclwrite.TokensForTraversal(l.traversal).Bytes())
+		if f.Correction = l.key + " = " + reference; target == owner {
+			return nil // a resource may well carry its own address as a name
+		}
+		if valid && !graph.Upstream(target)[owner] {
+			f.edits = []edit{{l.at, reference}}
+		} else if !valid && target.Repetition() != nil {
+			f.Advice = fmt.Sprintf("%s has %s, so the reference also needs a key.", target.Name, target.Repetition().Name)
+		}
+		return f
+	}
+	// The string may be on its way to the module that has the resource.
+	if target == nil {
+		for _, user := range graph.Downstream(owner).Sorted() {
+			if user.Kind == graph.Variable && user.Scope != scope && target == nil {
+				target, _ = s.meant(l, user.Scope)
+			}
+		}
+	}
+	if target == nil {
+		return nil
+	}
+	_, rest := target.Scope.Resolve(l.traversal)
+	key, attribute := target.Block.Name, l.text[strings.LastIndex(l.text, ".")+1:]
+	if index, keyed := rest[0].(hcl.TraverseIndex); keyed {
+		key = strings.Trim(string(hclwrite.TokensForValue(index.Key).Bytes()), `"`)
+	}
+	lookup := fmt.Sprintf("%s[each.value.%s].%s", target.Name, l.key, attribute)
+	if target.Repetition() == nil {
+		lookup = fmt.Sprintf("{ %s = %s.%s }[each.value.%s]", key, target.Name, attribute, l.key)
+	}
+	f.Correction = fmt.Sprintf("# here\n%s = %q\n\n# where it is used, beside %s\n%s", l.key, key, tfconfig.Place(target.Range()), lookup)
+	f.Advice = fmt.Sprintf("%s cannot be referred to from here. Pass a key, and look the resource up in the module that has it.", target)
+	return f
+}

@@ -1,0 +1,177 @@
+package cli
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"tfstage.internal/tfstage/internal/layers"
+	"tfstage.internal/tfstage/internal/tfargs"
+	"tfstage.internal/tfstage/internal/ui"
+)
+
+const overview = `tfstage runs Terraform or OpenTofu in as many stages as a configuration needs,
+and applies layered roots in order. Use it in place of terraform.
+
+Every other command (init, output, state, import, ...) goes to Terraform unchanged.
+Add -root=NAME to run one in a root's own folder, workspace and backend.
+-chdir=DIR comes before the command, as in Terraform.`
+
+// terraformCommands are offered by shell completion.
+var terraformCommands = []string{
+	"console", "fmt", "force-unlock", "get", "graph", "import", "init", "login", "logout", "output",
+	"providers", "refresh", "state", "taint", "test", "untaint", "validate", "workspace",
+}
+
+func (a *app) commands() *cobra.Command {
+	top := &cobra.Command{
+		Use: "tfstage", Long: overview, SilenceErrors: true, SilenceUsage: true, DisableFlagParsing: true,
+		Example: "  tfstage apply\n  tfstage plan -all -out=all.plan\n  tfstage output -root=network",
+		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() }, ValidArgs: terraformCommands,
+	}
+	top.SetOut(a.streams.Out)
+	top.SetErr(a.streams.Err)
+	top.AddCommand(
+		a.command("apply [flags] [PLANFILE]", "Plan and apply, in stages where something is deferred", a.run,
+			"tfstage apply", "tfstage apply -auto-approve -scope=minimal", "tfstage apply -unreviewed=create tfplan", "tfstage apply -all -jobs=4"),
+		a.command("plan [flags]", "Show the first stage, and what waits for later ones", a.run,
+			"tfstage plan -detailed-exitcode", "tfstage plan -out=tfplan", "tfstage plan -all -summary=plan.md"),
+		a.command("destroy [flags]", "Destroy, from any state that a run has left", a.run,
+			"tfstage destroy", "tfstage destroy -root=network -with-dependents"),
+		a.command("explain [flags]", "Show the likely stages and why, from the files alone", a.explain,
+			"tfstage explain", "tfstage explain -all -format=mermaid"),
+		a.command("roots [flags]", "List root names in apply order", a.roots,
+			"tfstage roots -all", "tfstage roots -changed-since=origin/main"),
+		a.command("ci github|gitlab [flags]", "Print a pipeline with one job a root", a.ci,
+			"tfstage ci github -all > .github/workflows/tfstage.yml", "tfstage ci gitlab -all > .gitlab-ci.yml"),
+		a.command("check [flags]", "Find mistakes that look like ordering problems", a.check,
+			"tfstage check", "tfstage check -fix", "tfstage check -all -json"),
+		a.command("pool install [flags]", "Install the pool provider for plain Terraform and OpenTofu", a.pool,
+			"tfstage pool install", "tfstage pool install -dir=/srv/terraform/mirror"),
+		a.wrapper("show [-json] [PLANFILE]", "Show a saved plan of one root or of many, or the state", a.showPlan,
+			"tfstage show all.plan", "tfstage show -json all.plan"),
+		a.wrapper("version [-json]", "Show Terraform's version, and tfstage's", a.version, "tfstage version -json"),
+	)
+	top.SetHelpCommand(&cobra.Command{
+		Use: "help [COMMAND]", Short: "Show a command's help", DisableFlagParsing: true,
+		RunE: func(_ *cobra.Command, words []string) error {
+			if command, rest, err := top.Find(words); err == nil && len(rest) == 0 {
+				return command.Help()
+			}
+			return a.passThrough(append(words, "-help"))
+		},
+	})
+	return top
+}
+
+// wrapper makes a command that adds to one of Terraform's. Cobra rejects long flags
+// with one dash, so every command gets its words unparsed.
+func (a *app) wrapper(use, short string, run func(words []string) error, examples ...string) *cobra.Command {
+	command := &cobra.Command{Use: use, Short: short, Example: "  " + strings.Join(examples, "\n  "), DisableFlagParsing: true, DisableFlagsInUseLine: true}
+	command.RunE = func(_ *cobra.Command, words []string) error {
+		if slices.ContainsFunc(words, isHelp) {
+			return command.Help()
+		}
+		return run(words)
+	}
+	command.SetUsageTemplate("Usage:\n  tfstage [-chdir=DIR] {{.Use}}\n\nExamples:\n{{.Example}}\n{{index .Annotations \"flags\"}}")
+	return command
+}
+
+// command makes one whose flags tfargs knows.
+func (a *app) command(use, short string, run func(*tfargs.Args) error, examples ...string) *cobra.Command {
+	name, _, _ := strings.Cut(use, " ")
+	command := a.wrapper(use, short, func(words []string) error {
+		args, err := a.parse(name, words)
+		if errors.Is(err, flag.ErrHelp) {
+			return fmt.Errorf("see tfstage help %s", name)
+		} else if err != nil {
+			return err
+		}
+		asks := args.Runs() && args.Command != "plan" && !args.AutoApprove && len(args.Operands) == 0
+		if err := a.start(ui.Options{NoColor: args.NoColor, JSON: args.JSON && args.Runs(), Asks: asks}); err != nil {
+			return err
+		}
+		return run(args)
+	}, examples...)
+	command.Annotations = map[string]string{"flags": flagHelp(name)}
+	command.ValidArgsFunction = a.completer(name)
+	return command
+}
+
+func (a *app) parse(command string, words []string) (*tfargs.Args, error) {
+	var fromEnvironment []string
+	if (&tfargs.Args{Command: command}).Runs() {
+		var err error
+		if fromEnvironment, err = tfargs.FromEnvironment(command, a.env.Get); err != nil {
+			return nil, err
+		}
+	}
+	return tfargs.Parse(command, fromEnvironment, words)
+}
+
+func flagHelp(command string) string {
+	var out strings.Builder
+	for _, own := range []bool{true, false} {
+		out.WriteString(map[bool]string{true: "\nFlags:\n", false: "\nFlags as in Terraform:\n"}[own])
+		for _, f := range tfargs.Flags(command) {
+			if f.Own == own {
+				fmt.Fprintf(&out, "  %-28s %s\n", strings.TrimSuffix("-"+f.Name+"="+strings.ToUpper(f.Value), "="), f.Usage)
+			}
+		}
+	}
+	return out.String()
+}
+
+func (a *app) completer(command string) cobra.CompletionFunc {
+	return func(_ *cobra.Command, before []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+		name, _, hasValue := strings.Cut(strings.TrimLeft(typed, "-"), "=")
+		values := map[string][]string{
+			"scope": {"ready", "minimal"}, "format": {"text", "json", "dot", "mermaid"},
+			"unreviewed": {"none", "create", "create,update", "create,update,delete"},
+		}[name]
+		switch {
+		case !strings.HasPrefix(typed, "-"):
+			if operands := map[string][]string{"ci": {"github", "gitlab"}, "pool": {"install"}}[command]; operands != nil && len(before) == 0 {
+				return operands, cobra.ShellCompDirectiveNoFileComp
+			}
+			return nil, cobra.ShellCompDirectiveDefault
+		case hasValue && name == "root":
+			return a.rootNames(), cobra.ShellCompDirectiveNoFileComp
+		case hasValue && values != nil:
+			return values, cobra.ShellCompDirectiveNoFileComp
+		case hasValue:
+			return nil, cobra.ShellCompDirectiveDefault
+		}
+		var flags []cobra.Completion
+		for _, f := range tfargs.Flags(command) {
+			if strings.HasPrefix(f.Name, name) {
+				flags = append(flags, cobra.CompletionWithDesc("-"+f.Name, f.Usage))
+			}
+		}
+		return flags, cobra.ShellCompDirectiveNoFileComp
+	}
+}
+
+func (a *app) rootNames() []string {
+	if a.start(ui.Options{}) != nil {
+		return nil
+	}
+	repo, err := layers.Open(a.host, a.chdir, &tfargs.Args{Command: "roots"})
+	if err != nil {
+		return nil
+	}
+	return namesOf(repo.Layers)
+}
+
+func namesOf(selection []*layers.Layer) []string {
+	names := make([]string, len(selection))
+	for i, layer := range selection {
+		names[i] = layer.Name
+	}
+	return names
+}

@@ -1,0 +1,314 @@
+// Package eval computes the values that a configuration's files settle alone:
+// literals, variables, locals and pure functions. Anything that needs a provider
+// or a state, and anything that fails, is unknown. It starts no process.
+package eval
+
+import (
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/convert"
+	"github.com/zclconf/go-cty/cty/function"
+
+	"tfstage.internal/tfstage/internal/addr"
+	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/tfconfig"
+)
+
+// maxInstances is the largest count that is expanded. A larger one is unknown.
+const maxInstances = 100_000
+
+// Inputs is what a run adds to the files.
+type Inputs struct {
+	// Variables has the root variables that were given a value.
+	Variables map[string]cty.Value
+	Workspace string
+	// WorkingDir is path.cwd.
+	WorkingDir string
+}
+
+// Module is one instance of a module.
+type Module struct {
+	Scope *graph.Scope
+	Path  []addr.Step
+
+	root      string
+	inputs    *Inputs
+	parent    *Module
+	instance  Instance
+	values    map[*graph.Node]cty.Value
+	children  map[*graph.Node]expansion
+	functions map[string]function.Function
+}
+
+type expansion struct {
+	modules []*Module
+	byKey   map[addr.Key]*Module
+	known   bool
+}
+
+// Instance is one repetition of a block.
+type Instance struct {
+	Key addr.Key
+	// symbols holds `each` or `count`.
+	symbols map[string]cty.Value
+}
+
+// InstanceAt is the instance with a key. Its each.value is unknown.
+func InstanceAt(key addr.Key) Instance {
+	text := cty.StringVal(key.Text())
+	index, err := convert.Convert(text, cty.Number)
+	if err != nil {
+		index = cty.DynamicVal
+	}
+	return Instance{key, map[string]cty.Value{
+		"each":  cty.ObjectVal(map[string]cty.Value{"key": text, "value": cty.DynamicVal}),
+		"count": cty.ObjectVal(map[string]cty.Value{"index": index}),
+	}}
+}
+
+// Root returns the root module.
+func Root(g *graph.Graph, inputs Inputs) *Module {
+	root := &Module{Scope: g.Root, root: g.Dir, inputs: &inputs, functions: fileFunctions(g.Dir)}
+	return root.initialised()
+}
+
+func (m *Module) initialised() *Module {
+	m.values, m.children = map[*graph.Node]cty.Value{}, map[*graph.Node]expansion{}
+	return m
+}
+
+// Text returns a value that is a known string.
+func Text(value cty.Value) (string, bool) {
+	if value.Type() == cty.NilType || !value.IsKnown() || value.IsNull() || value.Type() != cty.String {
+		return "", false
+	}
+	return value.AsString(), true
+}
+
+// Value evaluates an expression outside any repeated block.
+func (m *Module) Value(expr hclsyntax.Expression) cty.Value { return m.ValueIn(Instance{}, expr) }
+
+// ValueIn evaluates an expression in one instance of a block. A nil expression is null.
+func (m *Module) ValueIn(instance Instance, expr hclsyntax.Expression) cty.Value {
+	if expr == nil {
+		return cty.NullVal(cty.DynamicPseudoType)
+	}
+	value, diags := expr.Value(m.context(instance, expr))
+	if diags.HasErrors() {
+		return cty.DynamicVal
+	}
+	return value
+}
+
+// context defines everything that expr names, if only as unknown. A missing name
+// would be an error, which try() and can() would turn into a wrong value.
+func (m *Module) context(instance Instance, expr hclsyntax.Expression) *hcl.EvalContext {
+	ctx := &hcl.EvalContext{Variables: map[string]cty.Value{}, Functions: map[string]function.Function{}}
+	groups := map[string]map[string]cty.Value{}
+	for _, traversal := range expr.Variables() {
+		name := traversal.RootName()
+		ctx.Variables[name] = m.symbol(instance, name)
+		if node, _ := m.Scope.Resolve(traversal); node != nil && (node.Kind == graph.Local || node.Kind == graph.Variable || node.Kind == graph.Call) {
+			if groups[name] == nil {
+				groups[name] = map[string]cty.Value{}
+			}
+			groups[name][node.ShortName()] = m.Of(node)
+		}
+	}
+	for name, members := range groups {
+		ctx.Variables[name] = cty.ObjectVal(members)
+	}
+	_ = hclsyntax.VisitAll(expr, func(node hclsyntax.Node) hcl.Diagnostics {
+		if call, ok := node.(*hclsyntax.FunctionCallExpr); ok {
+			ctx.Functions[call.Name] = m.function(call.Name)
+		}
+		return nil
+	})
+	return ctx
+}
+
+func (m *Module) symbol(instance Instance, name string) cty.Value {
+	switch name {
+	case "path":
+		return cty.ObjectVal(map[string]cty.Value{
+			"module": cty.StringVal(m.Scope.Module.Dir), "root": cty.StringVal("."), "cwd": cty.StringVal(m.inputs.WorkingDir),
+		})
+	case "terraform", "tofu":
+		return cty.ObjectVal(map[string]cty.Value{"workspace": cty.StringVal(m.inputs.Workspace), "applying": cty.UnknownVal(cty.Bool)})
+	}
+	if value, ok := instance.symbols[name]; ok {
+		return value
+	}
+	return cty.DynamicVal
+}
+
+// Of returns the value of a local, variable, output or module call in this module.
+func (m *Module) Of(node *graph.Node) cty.Value {
+	if value, seen := m.values[node]; seen {
+		return value
+	}
+	m.values[node] = cty.DynamicVal // stands while a cycle is followed
+	var value cty.Value
+	switch expr, _ := node.Value(); node.Kind {
+	case graph.Variable:
+		value = m.variable(node)
+	case graph.Call:
+		value = m.outputs(node)
+	default:
+		value = m.Value(expr)
+	}
+	m.values[node] = value
+	return value
+}
+
+func (m *Module) variable(node *graph.Node) cty.Value {
+	value, given := m.inputs.Variables[node.Block.Name]
+	if m.parent != nil {
+		expr, _ := node.Value()
+		value, given = m.parent.ValueIn(m.instance, expr), expr != nil
+	}
+	nullable, stated := tfconfig.Constant(node.Block.Expr("nullable"), cty.Bool)
+	if !given || (value.IsNull() && stated && nullable.False()) {
+		if node.Block.Expr("default") == nil {
+			return Conform(node.Block, cty.DynamicVal)
+		}
+		value = m.Value(node.Block.Expr("default"))
+	}
+	return Conform(node.Block, value)
+}
+
+func (m *Module) outputs(call *graph.Node) cty.Value {
+	children, known := m.Children(call)
+	if !known {
+		return cty.DynamicVal
+	}
+	list, byKey := make([]cty.Value, len(children)), map[string]cty.Value{}
+	for i, child := range children {
+		outputs := map[string]cty.Value{}
+		for name := range child.Scope.Module.Outputs {
+			outputs[name] = child.Of(child.Scope.Node("output." + name))
+		}
+		list[i] = cty.ObjectVal(outputs)
+		byKey[child.instance.Key.Text()] = list[i]
+	}
+	switch repetition := call.Repetition(); {
+	case repetition == nil:
+		return list[0]
+	case repetition.Name == "count":
+		return cty.TupleVal(list)
+	}
+	return cty.ObjectVal(byKey)
+}
+
+// Instances expands a block's count or for_each, and reports whether it could.
+func (m *Module) Instances(node *graph.Node) ([]Instance, bool) {
+	repetition := node.Repetition()
+	if repetition == nil {
+		// OpenTofu's lifecycle.enabled can switch a single instance off.
+		enabled := cty.True
+		if expr := node.Block.Lifecycle("enabled"); expr != nil {
+			enabled = m.Value(expr)
+		}
+		if enabled.RawEquals(cty.True) {
+			return []Instance{{}}, true
+		}
+		return nil, enabled.RawEquals(cty.False)
+	}
+	return Expand(repetition.Name, m.Value(repetition.Expr))
+}
+
+// Expand lists the instances that the value of a count or for_each argument gives.
+func Expand(argument string, value cty.Value) ([]Instance, bool) {
+	if !value.IsKnown() || value.IsNull() {
+		return nil, false
+	}
+	var instances []Instance
+	if argument == "count" {
+		number, err := convert.Convert(value, cty.Number)
+		if err != nil {
+			return nil, false
+		}
+		count, _ := number.AsBigFloat().Int64()
+		if count > maxInstances {
+			return nil, false
+		}
+		for i := range count {
+			index := cty.ObjectVal(map[string]cty.Value{"index": cty.NumberIntVal(i)})
+			instances = append(instances, Instance{addr.IntKey(int(i)), map[string]cty.Value{"count": index}})
+		}
+		return instances, true
+	}
+	if !value.CanIterateElements() {
+		return nil, false
+	}
+	for elements := value.ElementIterator(); elements.Next(); {
+		key, element := elements.Element()
+		if !key.IsKnown() || key.IsNull() || key.Type() != cty.String {
+			return nil, false
+		}
+		each := cty.ObjectVal(map[string]cty.Value{"key": key, "value": element})
+		instances = append(instances, Instance{addr.StringKey(key.AsString()), map[string]cty.Value{"each": each}})
+	}
+	return instances, true
+}
+
+// Children expands a module call, and reports whether it could.
+func (m *Module) Children(call *graph.Node) ([]*Module, bool) {
+	if cached, seen := m.children[call]; seen {
+		return cached.modules, cached.known
+	}
+	m.children[call] = expansion{} // stands while a cycle is followed
+	if m.Scope.Children[call.Block.Name] == nil {
+		return nil, false
+	}
+	instances, known := m.Instances(call)
+	modules, byKey := make([]*Module, len(instances)), make(map[addr.Key]*Module, len(instances))
+	for i, instance := range instances {
+		modules[i] = m.Child(call, instance)
+		byKey[instance.Key] = modules[i]
+	}
+	m.children[call] = expansion{modules, byKey, known}
+	return modules, known
+}
+
+// Child returns one instance of a called module. With the zero Instance, `each`
+// and `count` are unknown, so what is still known holds for every instance.
+func (m *Module) Child(call *graph.Node, instance Instance) *Module {
+	child := *m
+	child.Scope, child.parent, child.instance = m.Scope.Children[call.Block.Name], m, instance
+	child.Path = addr.Address{Module: []addr.Step{{Name: call.Block.Name, Key: instance.Key}}}.Under(m.Path).Module
+	return child.initialised()
+}
+
+// At returns the instance of a module below the root, whether or not the
+// configuration still has its keys. The modules themselves must exist.
+func (m *Module) At(path []addr.Step) *Module {
+	for _, step := range path {
+		call := m.Scope.Node("module." + step.Name)
+		m.Children(call)
+		child := m.children[call].byKey[step.Key]
+		if child == nil {
+			child = m.Child(call, InstanceAt(step.Key))
+		}
+		m = child
+	}
+	return m
+}
+
+// Descend returns every instance of a module below the root. Where a call cannot
+// be expanded one instance stands for all, and exact is false.
+func (m *Module) Descend(scope *graph.Scope) (modules []*Module, exact bool) {
+	if scope == m.Scope {
+		return []*Module{m}, true
+	}
+	parents, exact := m.Descend(scope.Parent)
+	for _, parent := range parents {
+		children, known := parent.Children(scope.Call)
+		if !known {
+			children, exact = []*Module{parent.Child(scope.Call, Instance{})}, false
+		}
+		modules = append(modules, children...)
+	}
+	return modules, exact
+}

@@ -1,0 +1,170 @@
+package eval
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2/ext/tryfunc"
+	ctyyaml "github.com/zclconf/go-cty-yaml"
+	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/function"
+	"github.com/zclconf/go-cty/cty/function/stdlib"
+
+	"tfstage.internal/tfstage/internal/tfconfig"
+)
+
+// pure has the functions that give what Terraform's give. Any other is unknown.
+var pure = map[string]function.Function{
+	"abs": stdlib.AbsoluteFunc, "can": tryfunc.CanFunc, "ceil": stdlib.CeilFunc, "chomp": stdlib.ChompFunc,
+	"chunklist": stdlib.ChunklistFunc, "coalescelist": stdlib.CoalesceListFunc, "compact": stdlib.CompactFunc,
+	"concat": stdlib.ConcatFunc, "contains": stdlib.ContainsFunc, "csvdecode": stdlib.CSVDecodeFunc,
+	"distinct": stdlib.DistinctFunc, "element": stdlib.ElementFunc, "flatten": stdlib.FlattenFunc,
+	"floor": stdlib.FloorFunc, "format": stdlib.FormatFunc, "formatlist": stdlib.FormatListFunc,
+	"join": stdlib.JoinFunc, "jsondecode": stdlib.JSONDecodeFunc, "jsonencode": stdlib.JSONEncodeFunc,
+	"keys": stdlib.KeysFunc, "lower": stdlib.LowerFunc, "max": stdlib.MaxFunc, "merge": stdlib.MergeFunc,
+	"min": stdlib.MinFunc, "parseint": stdlib.ParseIntFunc, "range": stdlib.RangeFunc, "regex": stdlib.RegexFunc,
+	"regexall": stdlib.RegexAllFunc, "reverse": stdlib.ReverseListFunc, "setintersection": stdlib.SetIntersectionFunc,
+	"setproduct": stdlib.SetProductFunc, "setsubtract": stdlib.SetSubtractFunc, "setunion": stdlib.SetUnionFunc,
+	"slice": stdlib.SliceFunc, "sort": stdlib.SortFunc, "split": stdlib.SplitFunc, "substr": stdlib.SubstrFunc,
+	"title": stdlib.TitleFunc, "trim": stdlib.TrimFunc, "trimprefix": stdlib.TrimPrefixFunc,
+	"trimspace": stdlib.TrimSpaceFunc, "trimsuffix": stdlib.TrimSuffixFunc, "try": tryfunc.TryFunc,
+	"upper": stdlib.UpperFunc, "values": stdlib.ValuesFunc, "yamldecode": ctyyaml.YAMLDecodeFunc, "zipmap": stdlib.ZipmapFunc,
+
+	"tobool": stdlib.MakeToFunc(cty.Bool), "tonumber": stdlib.MakeToFunc(cty.Number), "tostring": toString,
+	"tolist": stdlib.MakeToFunc(cty.List(cty.DynamicPseudoType)), "tomap": stdlib.MakeToFunc(cty.Map(cty.DynamicPseudoType)),
+	"toset": stdlib.MakeToFunc(cty.Set(cty.DynamicPseudoType)),
+
+	"coalesce": loose(1, coalesce), "length": loose(1, length), "lookup": loose(2, lookup), "one": loose(1, one),
+	"replace": loose(3, replace), "sensitive": loose(1, first), "nonsensitive": loose(1, first),
+
+	"basename":    onText(func(s []string) (cty.Value, error) { return cty.StringVal(filepath.Base(s[0])), nil }, 1),
+	"dirname":     onText(func(s []string) (cty.Value, error) { return cty.StringVal(filepath.Dir(s[0])), nil }, 1),
+	"startswith":  onText(func(s []string) (cty.Value, error) { return cty.BoolVal(strings.HasPrefix(s[0], s[1])), nil }, 2),
+	"endswith":    onText(func(s []string) (cty.Value, error) { return cty.BoolVal(strings.HasSuffix(s[0], s[1])), nil }, 2),
+	"strcontains": onText(func(s []string) (cty.Value, error) { return cty.BoolVal(strings.Contains(s[0], s[1])), nil }, 2),
+}
+
+var toString = stdlib.MakeToFunc(cty.String)
+
+var unknownFunction = loose(0, func([]cty.Value) (cty.Value, error) { return cty.DynamicVal, nil })
+
+func (m *Module) function(name string) function.Function {
+	if f, ok := pure[name]; ok {
+		return f
+	}
+	if f, ok := m.functions[name]; ok {
+		return f
+	}
+	return unknownFunction
+}
+
+// fileFunctions take paths relative to the root.
+func fileFunctions(root string) map[string]function.Function {
+	return map[string]function.Function{
+		"abspath": onText(func(s []string) (cty.Value, error) {
+			path, err := filepath.Abs(tfconfig.Resolve(root, s[0]))
+			return cty.StringVal(filepath.ToSlash(path)), err
+		}, 1),
+		"file": onText(func(s []string) (cty.Value, error) {
+			text, err := os.ReadFile(tfconfig.Resolve(root, s[0]))
+			return cty.StringVal(string(text)), err
+		}, 1),
+	}
+}
+
+func onText(impl func([]string) (cty.Value, error), count int) function.Function {
+	spec := &function.Spec{Type: function.StaticReturnType(cty.DynamicPseudoType)}
+	for range count {
+		spec.Params = append(spec.Params, function.Parameter{Type: cty.String})
+	}
+	spec.Impl = func(args []cty.Value, _ cty.Type) (cty.Value, error) {
+		texts := make([]string, len(args))
+		for i, arg := range args {
+			texts[i] = arg.AsString()
+		}
+		return impl(texts)
+	}
+	return function.New(spec)
+}
+
+// loose makes a function of values of any type. It is unknown if an argument is.
+func loose(atLeast int, impl func([]cty.Value) (cty.Value, error)) function.Function {
+	return function.New(&function.Spec{
+		VarParam: &function.Parameter{Type: cty.DynamicPseudoType, AllowNull: true, AllowDynamicType: true},
+		Type:     function.StaticReturnType(cty.DynamicPseudoType),
+		Impl: func(args []cty.Value, _ cty.Type) (cty.Value, error) {
+			if len(args) < atLeast {
+				return cty.NilVal, errors.New("too few arguments")
+			}
+			return impl(args)
+		},
+	})
+}
+
+func first(args []cty.Value) (cty.Value, error) { return args[0], nil }
+
+// coalesce skips empty strings too, unlike the library's.
+func coalesce(args []cty.Value) (cty.Value, error) {
+	for _, arg := range args {
+		if !arg.IsNull() && !arg.RawEquals(cty.StringVal("")) {
+			return arg, nil
+		}
+	}
+	return cty.NilVal, errors.New("every argument is null or empty")
+}
+
+func length(args []cty.Value) (cty.Value, error) {
+	switch value := args[0]; {
+	case value.Type() == cty.String:
+		return stdlib.Strlen(value)
+	case value.Type().IsObjectType():
+		return cty.NumberIntVal(int64(len(value.Type().AttributeTypes()))), nil
+	default:
+		return stdlib.Length(value)
+	}
+}
+
+// lookup allows a null default, or none, unlike the library's.
+func lookup(args []cty.Value) (cty.Value, error) {
+	key, err := toString.Call(args[1:2])
+	if err != nil {
+		return cty.NilVal, err
+	}
+	if value, found := args[0].AsValueMap()[key.AsString()]; found {
+		return value, nil
+	}
+	if len(args) < 3 {
+		return cty.NilVal, errors.New("no such key")
+	}
+	return args[2], nil
+}
+
+func one(args []cty.Value) (cty.Value, error) {
+	switch elements := args[0].AsValueSlice(); {
+	case !args[0].Length().IsKnown():
+		return cty.DynamicVal, nil
+	case len(elements) == 0:
+		return cty.NullVal(cty.DynamicPseudoType), nil
+	case len(elements) == 1:
+		return elements[0], nil
+	}
+	return cty.NilVal, errors.New("more than one element")
+}
+
+// replace takes a search text between slashes as a regular expression.
+func replace(args []cty.Value) (cty.Value, error) {
+	texts := make([]cty.Value, 3)
+	for i := range texts {
+		text, err := toString.Call(args[i : i+1])
+		if err != nil {
+			return cty.NilVal, err
+		}
+		texts[i] = text
+	}
+	if search := texts[1].AsString(); len(search) > 1 && search[0] == '/' && search[len(search)-1] == '/' {
+		return stdlib.RegexReplace(texts[0], cty.StringVal(search[1:len(search)-1]), texts[2])
+	}
+	return stdlib.Replace(texts[0], texts[1], texts[2])
+}

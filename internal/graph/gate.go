@@ -1,0 +1,201 @@
+package graph
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"tfstage.internal/tfstage/internal/tfconfig"
+)
+
+// GateKind says what must be settled.
+type GateKind string
+
+// The kinds of gate.
+const (
+	ProviderGate GateKind = "provider"
+	CountGate    GateKind = "count"
+	ForEachGate  GateKind = "for_each"
+	ImportGate   GateKind = "import"
+	FileGate     GateKind = "file"
+)
+
+// Gate is a value that Terraform needs during plan, and where it comes from.
+type Gate struct {
+	Kind GateKind
+	// Node cannot be planned, nor anything that depends on it, until the value is settled.
+	Node  *Node
+	Range hcl.Range
+	Trace
+}
+
+// String names the gate and its place.
+func (g *Gate) String() string {
+	subject := fmt.Sprintf("%s of %s", g.Kind, g.Node)
+	switch g.Kind {
+	case ProviderGate:
+		subject = fmt.Sprintf("provider %q", g.Node.ShortName())
+		if g.Node.Scope.Parent != nil {
+			subject += " in " + g.Node.Scope.String()
+		}
+	case FileGate:
+		subject = fmt.Sprintf("a file name in %s", g.Node)
+	default:
+	}
+	if g.Range.Filename == "" {
+		return subject
+	}
+	return fmt.Sprintf("%s (%s)", subject, tfconfig.Place(g.Range))
+}
+
+// Gates returns the node's own gates, whether or not they read anything.
+func (n *Node) Gates() []*Gate {
+	if n.Kind == Provider {
+		t := newTracer()
+		t.provider(n, startAt(n.Scope, n))
+		return []*Gate{{ProviderGate, n, n.Range(), t.Trace}}
+	}
+	var gates []*Gate
+	if repetition := n.Repetition(); repetition != nil {
+		t := newTracer()
+		t.repetition(n, startAt(n.Scope, nil))
+		gates = append(gates, &Gate{GateKind(repetition.Name), n, repetition.SrcRange, t.Trace})
+	}
+	for _, block := range n.Imports {
+		t, owner := newTracer(), &Node{Block: block.Block}
+		t.repetition(owner, startAt(block.Scope, nil))
+		t.whole(startAt(block.Scope, owner), block.Expr("id"), block.Expr("identity"))
+		gates = append(gates, &Gate{ImportGate, n, hcl.RangeOver(block.Header, block.Body.SrcRange), t.Trace})
+	}
+	for _, call := range n.FileCalls() {
+		t := newTracer()
+		t.expr(call.Args[0], startAt(n.WrittenIn()), nil)
+		gates = append(gates, &Gate{FileGate, n, call.Range(), t.Trace})
+	}
+	return gates
+}
+
+// FileCalls lists the node's calls of functions that read the file named by
+// their first argument.
+func (n *Node) FileCalls() []*hclsyntax.FunctionCallExpr {
+	var calls []*hclsyntax.FunctionCallExpr
+	for _, expr := range n.Expressions() {
+		calls = append(calls, Calls(expr, readsFile)...)
+	}
+	return calls
+}
+
+func readsFile(function string) bool {
+	return function == "templatefile" || strings.HasPrefix(function, "file") && function != "fileexists" && function != "fileset"
+}
+
+// Calls lists the calls with arguments, anywhere in an expression, of the functions wanted.
+func Calls(expr hclsyntax.Expression, wanted func(function string) bool) []*hclsyntax.FunctionCallExpr {
+	if expr == nil {
+		return nil
+	}
+	var calls []*hclsyntax.FunctionCallExpr
+	_ = hclsyntax.VisitAll(expr, func(node hclsyntax.Node) hcl.Diagnostics {
+		if call, ok := node.(*hclsyntax.FunctionCallExpr); ok && wanted(call.Name) && len(call.Args) > 0 {
+			calls = append(calls, call)
+		}
+		return nil
+	})
+	return calls
+}
+
+// ProviderGates returns the gate of every provider that reads anything.
+func (g *Graph) ProviderGates() []*Gate {
+	var gates []*Gate
+	for _, provider := range g.Providers() {
+		if gate := provider.Gates()[0]; len(gate.Reads) > 0 {
+			gates = append(gates, gate)
+		}
+	}
+	return gates
+}
+
+// Servers returns the reads that say where a provider's server is: those that
+// flow into a setting other than a credential. terraform_data may be a server,
+// since its provisioners can start one.
+func (g *Gate) Servers() []Read {
+	return slices.DeleteFunc(g.Sources(), func(r Read) bool {
+		source := r.Node.Provider.Source
+		return !r.Locates() || (IsLogical(source) && source != tfconfig.Builtin)
+	})
+}
+
+// Locates reports whether the read is part of a server's address.
+func (r Read) Locates() bool { return r.Role == Flows && !IsCredential(r.Setting) }
+
+// IsLogical reports whether a provider's resources exist only in the state.
+func IsLogical(source tfconfig.Source) bool {
+	return source == tfconfig.Builtin || slices.Contains([]string{"random", "tls", "time", "local", "pool"}, source.Type())
+}
+
+// FreshArguments lists a resource's arguments that are new on every run.
+func (n *Node) FreshArguments() []string {
+	var names []string
+	for name, exprs := range n.configuredArguments() {
+		if TraceOf(n, exprs...).Fresh != "" {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+// MayChangeEveryRun reports whether a resource has a fresh argument, or is replaced
+// whenever a data source answers differently, which some do on every read.
+func (n *Node) MayChangeEveryRun() bool {
+	arguments := n.configuredArguments()
+	triggers := TraceOf(n, slices.Concat(arguments["triggers"], arguments["triggers_replace"], arguments["keepers"])...)
+	return len(n.FreshArguments()) > 0 || slices.ContainsFunc(triggers.Reads, func(r Read) bool {
+		return r.Node.Kind == Data && r.Node.Provider.Source != tfconfig.Builtin
+	})
+}
+
+// Trigger is one entry of replace_triggered_by.
+type Trigger struct {
+	Node *Node
+	// Key is the instance's key as written, or nil.
+	Key  hclsyntax.Expression
+	Path Path
+}
+
+// Triggers lists a resource's replace_triggered_by.
+func (n *Node) Triggers() []Trigger {
+	var triggers []Trigger
+	for _, expr := range tfconfig.Elements(n.Block.Lifecycle("replace_triggered_by")) {
+		traversal := tfconfig.StaticPart(expr)
+		if traversal == nil {
+			continue
+		}
+		node, rest := n.Scope.Resolve(traversal)
+		if node == nil {
+			continue
+		}
+		trigger := Trigger{Node: node, Key: computedKey(expr)}
+		if len(rest) > 0 && trigger.Key == nil && node.Repetition() != nil {
+			if index, keyed := rest[0].(hcl.TraverseIndex); keyed {
+				trigger.Key, rest = &hclsyntax.LiteralValueExpr{Val: index.Key}, rest[1:]
+			}
+		}
+		trigger.Path = pathOf(rest)
+		triggers = append(triggers, trigger)
+	}
+	return triggers
+}
+
+func computedKey(expr hclsyntax.Expression) hclsyntax.Expression {
+	switch expr := expr.(type) {
+	case *hclsyntax.IndexExpr:
+		return expr.Key
+	case *hclsyntax.RelativeTraversalExpr:
+		return computedKey(expr.Source)
+	}
+	return nil
+}

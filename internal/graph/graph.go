@@ -1,0 +1,302 @@
+// Package graph holds a configuration's references and gates. It starts no process.
+//
+// A node is one block, local or variable in one place of the module tree; keys
+// play no part. There are two relations. Dependencies mirror Terraform's own
+// graph, and so tell what -target pulls in. Reads are finer: they tell which
+// attribute of which resource a value comes from.
+//
+// A gate is something that must be settled before other things can be planned.
+package graph
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"tfstage.internal/tfstage/internal/addr"
+	"tfstage.internal/tfstage/internal/tfconfig"
+)
+
+// Kind is the sort of thing that a node stands for.
+type Kind uint8
+
+// The kinds of node.
+const (
+	Managed Kind = iota
+	Data
+	Ephemeral
+	Local
+	Variable
+	Output
+	Provider
+	// Call is a module block's count, for_each and depends_on. Everything in
+	// the module depends on it.
+	Call
+	// wholeModule depends on everything in a module.
+	wholeModule
+)
+
+// Graph is a root and every module that it calls.
+type Graph struct {
+	// Dir is the root's folder on disk.
+	Dir    string
+	Root   *Scope
+	Scopes []*Scope
+	Nodes  []*Node
+	// Uninstalled lists the module calls whose code `init` has yet to fetch.
+	Uninstalled []*Node
+
+	defaults map[tfconfig.Source]*Node
+}
+
+// Scope is one module in one place of the tree.
+type Scope struct {
+	Module *tfconfig.Module
+	Parent *Scope
+	// Call is the parent's node for the module block, and nil in the root.
+	Call     *Node
+	Children map[string]*Scope
+	Path     []addr.Step
+	Nodes    []*Node
+
+	byName map[string]*Node
+	whole  *Node
+}
+
+// Node is one vertex.
+type Node struct {
+	Kind  Kind
+	Scope *Scope
+	// Name is what the module's own code calls it: vmc_sddc.main, local.x, var.x,
+	// module.x. Outputs and providers are output.x and provider.x.
+	Name string
+	// Block is nil for a local, and for a provider that has no block.
+	Block *tfconfig.Block
+	// Address is set for resources and module calls.
+	Address addr.Address
+	// Provider serves a resource.
+	Provider *Node
+	// Source is a provider's source address.
+	Source tfconfig.Source
+	// Imports are the import blocks that lead to a resource.
+	Imports []Import
+
+	Deps, Users []*Node
+
+	index int
+	value hclsyntax.Expression
+	after []*Node
+}
+
+// Import is an import block and the module that holds it.
+type Import struct {
+	*tfconfig.Block
+	Scope *Scope
+}
+
+// IsTargetable reports whether -target can name the node as a resource.
+func (n *Node) IsTargetable() bool { return n.Kind == Managed || n.Kind == Data }
+
+// ShortName is Name without the prefix that tells its kind.
+func (n *Node) ShortName() string {
+	_, name, _ := strings.Cut(n.Name, ".")
+	return name
+}
+
+func (n *Node) String() string {
+	if len(n.Scope.Path) == 0 {
+		return n.Name
+	}
+	return n.Scope.String() + "." + n.Name
+}
+
+// Range is where the node is declared. It is empty for a provider with no block.
+func (n *Node) Range() hcl.Range {
+	switch {
+	case n.Block != nil:
+		return n.Block.Header
+	case n.value != nil:
+		return n.value.Range()
+	}
+	return hcl.Range{}
+}
+
+// Repetition returns the node's count or for_each argument, or nil.
+func (n *Node) Repetition() *hclsyntax.Attribute {
+	if n.Block == nil {
+		return nil
+	}
+	return n.Block.Repetition()
+}
+
+// Value returns the expression that gives a local, an output or a child module's
+// variable its value, and the scope that it is written in.
+func (n *Node) Value() (hclsyntax.Expression, *Scope) {
+	if n.Kind == Variable {
+		return n.value, n.Scope.Parent
+	}
+	return n.value, n.Scope
+}
+
+// WrittenIn returns the module and the block that hold a node's expressions. For a
+// child module's variable those are its caller's.
+func (n *Node) WrittenIn() (*Scope, *Node) {
+	if n.Kind == Variable && n.Scope.Parent != nil {
+		return n.Scope.Parent, n.Scope.Call
+	}
+	return n.Scope, n
+}
+
+func (s *Scope) String() string { return addr.Address{Module: s.Path}.String() }
+
+// Node finds a node by the name that the module's code uses.
+func (s *Scope) Node(name string) *Node { return s.byName[name] }
+
+// ScopeOf finds the module of an address, or nil.
+func (g *Graph) ScopeOf(module []addr.Step) *Scope {
+	scope := g.Root
+	for _, step := range module {
+		if scope = scope.Children[step.Name]; scope == nil {
+			return nil
+		}
+	}
+	return scope
+}
+
+// Resource finds the node of a resource or of one of its instances, or nil.
+func (g *Graph) Resource(address addr.Address) *Node {
+	if scope := g.ScopeOf(address.Module); scope != nil && !address.IsModule() {
+		return scope.Node(address.LocalName())
+	}
+	return nil
+}
+
+// Select returns the resources that an address names, whatever its keys.
+func (g *Graph) Select(address addr.Address) []*Node {
+	if !address.IsModule() {
+		if node := g.Resource(address); node != nil {
+			return []*Node{node}
+		}
+		return nil
+	}
+	var nodes []*Node
+	var visit func(*Scope)
+	visit = func(scope *Scope) {
+		for _, node := range scope.Nodes {
+			if node.IsTargetable() {
+				nodes = append(nodes, node)
+			}
+		}
+		for _, child := range scope.Children {
+			visit(child)
+		}
+	}
+	if scope := g.ScopeOf(address.Module); scope != nil {
+		visit(scope)
+	}
+	return SetOf(nodes...).Sorted()
+}
+
+// Orphan makes a node for a resource that is in the state only. It is not added
+// to the graph. Its provider is nil if the configuration has none for it.
+func (g *Graph) Orphan(block addr.Address, provider *Node, serial int) *Node {
+	node := &Node{
+		Kind: Managed, Scope: &Scope{Path: block.Module}, Name: block.LocalName(), Address: block, Provider: provider,
+		Block: &tfconfig.Block{Name: block.Name, Body: &hclsyntax.Body{}}, index: len(g.Nodes) + serial,
+	}
+	if provider != nil {
+		node.Deps = append(node.Deps, provider)
+	}
+	for scope, rest := g.Root, block.Module; len(rest) > 0 && scope.Children[rest[0].Name] != nil; rest = rest[1:] {
+		scope = scope.Children[rest[0].Name]
+		node.Deps = append(node.Deps, scope.Call)
+	}
+	return node
+}
+
+// IsOrphan reports whether the node was made by Orphan.
+func (n *Node) IsOrphan() bool { return n.Scope.Module == nil }
+
+// Moves lists the moved blocks of every module.
+func (g *Graph) Moves() []addr.Move {
+	var moves []addr.Move
+	for _, scope := range g.Scopes {
+		for _, block := range scope.Module.Moves {
+			from, fromOK := block.Address("from")
+			to, toOK := block.Address("to")
+			if fromOK && toOK {
+				moves = append(moves, addr.Move{In: scope.callNames(), From: from, To: to})
+			}
+		}
+	}
+	return moves
+}
+
+func (s *Scope) callNames() []string {
+	names := make([]string, len(s.Path))
+	for i, step := range s.Path {
+		names[i] = step.Name
+	}
+	return names
+}
+
+// Set is a set of nodes.
+type Set map[*Node]bool
+
+// SetOf makes a set.
+func SetOf(nodes ...*Node) Set {
+	set := make(Set, len(nodes))
+	for _, node := range nodes {
+		set[node] = true
+	}
+	return set
+}
+
+// Sorted lists the nodes in the order that they were loaded.
+func (s Set) Sorted() []*Node {
+	nodes := make([]*Node, 0, len(s))
+	for node := range s {
+		nodes = append(nodes, node)
+	}
+	slices.SortFunc(nodes, func(a, b *Node) int { return cmp.Compare(a.index, b.index) })
+	return nodes
+}
+
+// Upstream returns the nodes and everything that they depend on.
+func Upstream(nodes ...*Node) Set {
+	return Reach(nodes, func(n *Node) []*Node { return n.Deps })
+}
+
+// Downstream returns the nodes and everything that depends on them.
+func Downstream(nodes ...*Node) Set {
+	return Reach(nodes, func(n *Node) []*Node { return n.Users })
+}
+
+// Reach returns the nodes and all that next leads to from them.
+func Reach(nodes []*Node, next func(*Node) []*Node) Set {
+	seen := Set{}
+	for stack := slices.Clone(nodes); len(stack) > 0; {
+		node := stack[len(stack)-1]
+		stack = stack[:len(stack)-1]
+		if !seen[node] {
+			seen[node] = true
+			stack = append(stack, next(node)...)
+		}
+	}
+	return seen
+}
+
+// RefersTo returns the nearest resources that a node's own arguments lead to.
+// What only its provider reads is left out.
+func (n *Node) RefersTo() []*Node {
+	reached := Reach(n.Deps, func(dep *Node) []*Node {
+		if dep.Kind == Managed || dep.Kind == Provider {
+			return nil
+		}
+		return dep.Deps
+	})
+	return slices.DeleteFunc(reached.Sorted(), func(dep *Node) bool { return dep.Kind != Managed })
+}

@@ -1,0 +1,201 @@
+package graph
+
+import (
+	"slices"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"tfstage.internal/tfstage/internal/addr"
+	"tfstage.internal/tfstage/internal/tfconfig"
+)
+
+// link adds the dependencies that Terraform's own graph has.
+func (g *Graph) link() {
+	for _, scope := range g.Scopes {
+		g.attachImports(scope)
+	}
+	for _, scope := range g.Scopes[1:] {
+		scope.whole = &Node{Kind: wholeModule, Scope: scope.Parent, Name: scope.Call.Name, index: len(g.Nodes)}
+		g.Nodes = append(g.Nodes, scope.whole)
+	}
+	for _, scope := range g.Scopes {
+		for _, node := range scope.Nodes {
+			g.linkNode(node)
+		}
+		if scope.whole == nil {
+			continue
+		}
+		scope.whole.dependOn(scope.Call)
+		scope.whole.dependOn(scope.Nodes...)
+		if scope.Parent.whole != nil {
+			scope.Parent.whole.dependOn(scope.whole)
+		}
+	}
+}
+
+func (g *Graph) attachImports(scope *Scope) {
+	for _, block := range scope.Module.Imports {
+		to, ok := block.Address("to")
+		if !ok || to.IsModule() {
+			continue
+		}
+		node := g.Resource(to.Under(scope.Path))
+		if node == nil && len(to.Module) == 0 {
+			// -generate-config-out is about to write the resource's block.
+			generated := &tfconfig.Block{Name: to.Name, Header: block.Header, Body: &hclsyntax.Body{Attributes: hclsyntax.Attributes{}}}
+			if provider := block.Body.Attributes["provider"]; provider != nil {
+				generated.Body.Attributes["provider"] = provider
+			}
+			node = g.addResource(scope, generated, to.Resource())
+		}
+		if node != nil {
+			node.Imports = append(node.Imports, Import{block, scope})
+		}
+	}
+}
+
+func (g *Graph) linkNode(node *Node) {
+	scope := node.Scope
+	deps := Set{}
+	refer := func(in *Scope, exprs ...hclsyntax.Expression) {
+		for _, dep := range in.references(exprs...) {
+			deps[dep] = true
+		}
+	}
+	switch node.Kind {
+	case Managed, Data, Ephemeral:
+		node.Provider = g.providerOf(node)
+		deps[node.Provider] = true
+		refer(scope, expressionsOf(node.Block.Body, "provider")...)
+		for _, block := range node.Imports {
+			refer(block.Scope, expressionsOf(block.Body, "to", "provider")...)
+		}
+	case Call:
+		refer(scope, node.Block.Expr("count"), node.Block.Expr("for_each"), node.Block.Expr("depends_on"))
+	case Variable:
+		refer(scope.Parent, node.value)
+		for _, validation := range node.Block.Nested("validation") {
+			refer(scope, expressionsOf(validation.Body)...)
+		}
+	case Local:
+		refer(scope, node.value)
+	default:
+		if node.Block != nil {
+			refer(scope, expressionsOf(node.Block.Body)...)
+		}
+	}
+	if scope.Call != nil {
+		deps[scope.Call] = true
+	}
+	delete(deps, node)
+	node.dependOn(deps.Sorted()...)
+}
+
+func (n *Node) dependOn(deps ...*Node) {
+	n.Deps = append(n.Deps, deps...)
+	for _, dep := range deps {
+		dep.Users = append(dep.Users, n)
+	}
+}
+
+// expressionsOf lists the expressions in a body and its nested blocks, except
+// for the top-level arguments named.
+func expressionsOf(body *hclsyntax.Body, except ...string) []hclsyntax.Expression {
+	var exprs []hclsyntax.Expression
+	for _, attr := range tfconfig.Arguments(body) {
+		if !slices.Contains(except, attr.Name) {
+			exprs = append(exprs, attr.Expr)
+		}
+	}
+	for _, block := range body.Blocks {
+		if block.Type == "lifecycle" {
+			exprs = append(exprs, expressionsOf(block.Body, "ignore_changes")...)
+		} else {
+			exprs = append(exprs, expressionsOf(block.Body)...)
+		}
+	}
+	return exprs
+}
+
+// references returns the nodes that expressions name. Nil ones are skipped.
+func (s *Scope) references(exprs ...hclsyntax.Expression) []*Node {
+	var nodes []*Node
+	for _, expr := range exprs {
+		if expr == nil {
+			continue
+		}
+		for _, traversal := range expr.Variables() {
+			node, rest := s.Resolve(traversal)
+			if node != nil && node.Kind == Call {
+				node = s.moduleReference(node, rest)
+			}
+			if node != nil {
+				nodes = append(nodes, node)
+			}
+		}
+	}
+	return nodes
+}
+
+// moduleReference picks what module.x... depends on: the one output when it is
+// named outright, and otherwise the whole module.
+func (s *Scope) moduleReference(call *Node, rest hcl.Traversal) *Node {
+	child := s.Children[call.Block.Name]
+	if child == nil {
+		return call
+	}
+	if len(rest) > 0 {
+		if _, keyed := rest[0].(hcl.TraverseIndex); keyed {
+			rest = rest[1:]
+		}
+	}
+	if name := attrName(rest, 0); child.Node("output."+name) != nil {
+		return child.Node("output." + name)
+	}
+	return child.whole
+}
+
+// Resolve returns the node that a reference starts with, and what follows it.
+func (s *Scope) Resolve(traversal hcl.Traversal) (*Node, hcl.Traversal) {
+	name, used := traversal.RootName()+"."+attrName(traversal, 1), 2
+	switch addr.Mode(traversal.RootName()) {
+	case addr.Data, addr.Ephemeral, addr.Action:
+		name, used = name+"."+attrName(traversal, 2), 3
+	case "resource":
+		name, used = attrName(traversal, 1)+"."+attrName(traversal, 2), 3
+	case "output", "provider":
+		return nil, nil
+	}
+	if node := s.Node(name); node != nil {
+		return node, traversal[used:]
+	}
+	return nil, nil
+}
+
+func attrName(traversal hcl.Traversal, i int) string {
+	if i < len(traversal) {
+		if attr, ok := traversal[i].(hcl.TraverseAttr); ok {
+			return attr.Name
+		}
+	}
+	return ""
+}
+
+// At returns the nodes whose code covers a line. A module that is called more
+// than once has one for each call.
+func (g *Graph) At(filename string, line int) []*Node {
+	covers := func(r hcl.Range) bool { return r.Filename == filename && r.Start.Line <= line && line <= r.End.Line }
+	var nodes []*Node
+	for _, node := range g.Nodes {
+		found := node.value != nil && covers(node.value.Range())
+		if node.Block != nil && !found {
+			found = covers(node.Block.Body.SrcRange) || slices.ContainsFunc(expressionsOf(node.Block.Body),
+				func(overridden hclsyntax.Expression) bool { return covers(overridden.Range()) })
+		}
+		if found || slices.ContainsFunc(node.Imports, func(i Import) bool { return covers(i.Body.SrcRange) }) {
+			nodes = append(nodes, node)
+		}
+	}
+	return nodes
+}

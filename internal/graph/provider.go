@@ -1,0 +1,215 @@
+package graph
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"tfstage.internal/tfstage/internal/addr"
+	"tfstage.internal/tfstage/internal/tfconfig"
+)
+
+// providerName is a provider configuration as a module's code names it.
+type providerName struct{ local, alias string }
+
+func parseProviderName(expr hclsyntax.Expression) (providerName, bool) {
+	if traversal := tfconfig.StaticPart(expr); traversal != nil {
+		return providerName{traversal.RootName(), attrName(traversal, 1)}, true
+	}
+	return providerName{}, false
+}
+
+func (g *Graph) providerOf(resource *Node) *Node {
+	name, explicit := parseProviderName(resource.Block.Expr("provider"))
+	if !explicit {
+		name.local, _, _ = strings.Cut(resource.Address.Type, "_")
+	}
+	return g.resolveProvider(resource.Scope, resource.Scope.Module.SourceOf(name.local), name.alias)
+}
+
+// resolveProvider follows `providers` arguments and inheritance up to the block
+// that configures a provider. Modules agree on sources, not on local names.
+func (g *Graph) resolveProvider(scope *Scope, source tfconfig.Source, alias string) *Node {
+	for ; scope.Parent != nil; scope = scope.Parent {
+		own := scope.providerBlock(source, alias)
+		if own != nil && len(own.Settings()) > 0 {
+			return own
+		}
+		if passed, ok := scope.passedProvider(source, alias); ok {
+			source, alias = scope.Parent.Module.SourceOf(passed.local), passed.alias
+		} else if own != nil {
+			return own
+		}
+	}
+	if own := scope.providerBlock(source, alias); own != nil {
+		return own
+	}
+	if g.defaults[source.Short()] == nil {
+		name := source.Type()
+		for local, requirement := range scope.Module.Requirements {
+			if requirement.Source.Short() == source.Short() {
+				name = local
+			}
+		}
+		node := &Node{Kind: Provider, Scope: scope, Name: "provider." + name, Source: source, index: len(g.Nodes)}
+		g.Nodes = append(g.Nodes, node)
+		g.defaults[source.Short()] = node
+	}
+	return g.defaults[source.Short()]
+}
+
+func (s *Scope) providerBlock(source tfconfig.Source, alias string) *Node {
+	for _, block := range s.Module.Providers {
+		_, blockAlias, _ := strings.Cut(block.Name, ".")
+		if node := s.Node("provider." + block.Name); blockAlias == alias && node.Source.Short() == source.Short() {
+			return node
+		}
+	}
+	return nil
+}
+
+func (s *Scope) passedProvider(source tfconfig.Source, alias string) (providerName, bool) {
+	if passed, ok := s.Call.Block.Expr("providers").(*hclsyntax.ObjectConsExpr); ok {
+		for _, item := range passed.Items {
+			inner, ok := parseProviderName(item.KeyExpr)
+			if ok && inner.alias == alias && s.Module.SourceOf(inner.local).Short() == source.Short() {
+				return parseProviderName(item.ValueExpr)
+			}
+		}
+	}
+	return providerName{}, false
+}
+
+// FindProvider returns the provider configuration that a state names, or nil.
+func (g *Graph) FindProvider(module []addr.Step, source tfconfig.Source, alias string) *Node {
+	scope := g.ScopeOf(module)
+	if scope == nil {
+		return nil
+	}
+	if block := scope.providerBlock(source, alias); block != nil || alias != "" {
+		return block
+	}
+	return g.defaults[source.Short()]
+}
+
+// Providers lists every provider configuration, with or without a block.
+func (g *Graph) Providers() []*Node {
+	return slices.DeleteFunc(slices.Clone(g.Nodes), func(n *Node) bool { return n.Kind != Provider })
+}
+
+// Requirements maps each provider that must be installed to its version constraints.
+func (g *Graph) Requirements() map[tfconfig.Source][]string {
+	required := map[tfconfig.Source][]string{}
+	note := func(source tfconfig.Source, constraint string) {
+		constraints := required[source]
+		if constraint != "" && !slices.Contains(constraints, constraint) {
+			constraints = append(constraints, constraint)
+			slices.Sort(constraints)
+		}
+		required[source] = constraints
+	}
+	for _, provider := range g.Providers() {
+		if provider.Block == nil {
+			note(provider.Source, "")
+		} else {
+			note(provider.Source, provider.Block.Text("version"))
+		}
+	}
+	for _, module := range g.Modules() {
+		for _, requirement := range module.Requirements {
+			note(requirement.Source, requirement.Version)
+		}
+	}
+	delete(required, tfconfig.Builtin)
+	return required
+}
+
+// Setting is one argument of a provider block, at any depth.
+type Setting struct {
+	// Name is the argument's own name, without the blocks around it.
+	Name string
+	Expr hclsyntax.Expression
+
+	// iterators are those of the dynamic blocks around the argument.
+	iterators *binding
+}
+
+// Settings lists a provider's arguments. Objects written out in braces are taken
+// apart, since providers use them as they use nested blocks.
+func (n *Node) Settings() []Setting {
+	if n.Block == nil {
+		return nil
+	}
+	return settingsOf(n.Block.Body, nil, "alias", "version")
+}
+
+func settingsOf(body *hclsyntax.Body, iterators *binding, except ...string) []Setting {
+	var settings []Setting
+	for _, attr := range tfconfig.Arguments(body) {
+		if !slices.Contains(except, attr.Name) {
+			settings = append(settings, flatten(Setting{attr.Name, attr.Expr, iterators})...)
+		}
+	}
+	for _, block := range body.Blocks {
+		if block.Type != "dynamic" {
+			settings = append(settings, settingsOf(block.Body, iterators)...)
+			continue
+		}
+		dynamic := &tfconfig.Block{Body: block.Body}
+		name := tfconfig.GeneratedType(block)
+		if iterator := tfconfig.StaticPart(dynamic.Expr("iterator")); iterator != nil {
+			name = iterator.RootName()
+		}
+		inner := iterators
+		if collection := dynamic.Expr("for_each"); collection != nil {
+			settings = append(settings, Setting{"for_each", collection, iterators})
+			inner = &binding{name: name, part: pair, collection: collection, key: anyKey, outer: iterators}
+		}
+		for _, content := range dynamic.Nested("content") {
+			settings = append(settings, settingsOf(content.Body, inner)...)
+		}
+	}
+	return settings
+}
+
+func flatten(setting Setting) []Setting {
+	object, ok := setting.Expr.(*hclsyntax.ObjectConsExpr)
+	if !ok {
+		return []Setting{setting}
+	}
+	var settings []Setting
+	for _, item := range object.Items {
+		name, constant := constantKey(item.KeyExpr)
+		if !constant {
+			return []Setting{setting}
+		}
+		settings = append(settings, flatten(Setting{name, item.ValueExpr, setting.iterators})...)
+	}
+	return settings
+}
+
+// credentialWords mark the settings that say who is calling rather than where
+// the server is. A provider's schema does not tell the two apart.
+var credentialWords = []string{
+	"password", "passwd", "passphrase", "secret", "token", "key", "cert", "user", "credential", "auth",
+	"role", "jwt", "login", "args", "ca_", "client_id",
+}
+
+var locationWords = []string{"host", "url", "uri", "address", "endpoint", "server"}
+
+// IsCredential reports whether a setting's name says that it identifies the caller.
+func IsCredential(name string) bool {
+	name = strings.ToLower(name)
+	has := func(word string) bool { return strings.Contains(name, word) }
+	return slices.ContainsFunc(credentialWords, has) && !slices.ContainsFunc(locationWords, has)
+}
+
+// WaitAfter makes a provider wait for resources that its block does not read.
+// Those that need the provider themselves are left out.
+func (n *Node) WaitAfter(resources []*Node) {
+	behind := Downstream(n)
+	resources = slices.DeleteFunc(slices.Clone(resources), func(r *Node) bool { return r.Kind != Managed || behind[r] })
+	n.after = append(n.after, resources...)
+	n.dependOn(resources...)
+}

@@ -1,0 +1,157 @@
+package graph
+
+import (
+	"slices"
+	"strings"
+
+	"tfstage.internal/tfstage/internal/addr"
+)
+
+// Role says how a source bears on the value that was traced. Later roles are looser.
+type Role uint8
+
+const (
+	// Flows means that the attribute becomes the value, or part of it.
+	Flows Role = iota
+	// Steers means that the attribute only picks among values.
+	Steers
+	// Postpones means that any change to the resource keeps a data source on the
+	// way from being read during plan.
+	Postpones
+	// Precedes means that any change to the resource should come first.
+	Precedes
+)
+
+// Steps of a Path that name nothing. No attribute or key starts with a NUL.
+const (
+	anyKey = "\x00any"
+	// size asks how many elements there are, and under which keys.
+	size = "\x00size"
+	// keysKnown asks only whether the keys are known, which for the instances of
+	// a resource they always are.
+	keysKnown = "\x00known"
+)
+
+// Path leads into a value, one attribute or key a step.
+type Path []string
+
+// IsWild reports whether a step stands for every key.
+func IsWild(step string) bool { return step == anyKey }
+
+func isShape(step string) bool { return step == size || step == keysKnown }
+
+func (p Path) wantsShape() bool { return len(p) > 0 && isShape(p[0]) }
+
+// split returns the first step and the rest. An empty path takes in every key.
+func (p Path) split() (string, Path) {
+	if len(p) == 0 {
+		return anyKey, nil
+	}
+	return p[0], p[1:]
+}
+
+// Read is a use of a resource, data source or root variable.
+type Read struct {
+	Node *Node
+	// Path is the part that is read, within one instance. Empty means all of it.
+	Path Path
+	Role Role
+	// Setting is the provider argument that the read serves, if any.
+	Setting string
+	// Via lists the locals, variables, outputs and data sources on the way.
+	Via []*Node
+	// SizeOnly is set when only the number of instances is read.
+	SizeOnly bool
+	// Chosen is set when a condition or a computed key on the way may pick
+	// something else, and Loose when a function hid which part is used.
+	Chosen, Loose bool
+
+	// keys has one entry for each module around Node, then one for Node itself.
+	keys []string
+}
+
+// Covers reports whether the read may concern one instance of its node.
+func (r Read) Covers(instance addr.Address) bool {
+	for i, step := range instance.Module {
+		if i < len(r.keys) && r.keys[i] != anyKey && r.keys[i] != step.Key.Text() {
+			return false
+		}
+	}
+	own := len(instance.Module)
+	return own >= len(r.keys) || r.keys[own] == anyKey || r.keys[own] == instance.Key.Text()
+}
+
+// Instance returns the one instance that is read, when every key was written out.
+func (r Read) Instance() (addr.Address, bool) {
+	address, ok := r.ModuleInstance()
+	if !ok {
+		return address, false
+	}
+	address.Key, ok = r.key(len(address.Module), r.Node)
+	return address, ok
+}
+
+// ModuleInstance returns the resource within the one module instance that is read.
+func (r Read) ModuleInstance() (addr.Address, bool) {
+	address := r.Node.Address
+	address.Module = slices.Clone(address.Module)
+	for scope := r.Node.Scope; scope.Parent != nil; scope = scope.Parent {
+		depth := len(scope.Path) - 1
+		key, ok := r.key(depth, scope.Call)
+		if !ok {
+			return address, false
+		}
+		address.Module[depth].Key = key
+	}
+	return address, true
+}
+
+func (r Read) key(depth int, repeated *Node) (addr.Key, bool) {
+	repetition := repeated.Repetition()
+	if repetition == nil {
+		return addr.NoKey, true
+	}
+	if depth >= len(r.keys) || r.keys[depth] == anyKey {
+		return addr.NoKey, false
+	}
+	if repetition.Name == "for_each" {
+		return addr.StringKey(r.keys[depth]), true
+	}
+	parsed, err := addr.Parse("a.b[" + r.keys[depth] + "]")
+	return parsed.Key, err == nil
+}
+
+// String prints the source as a reference, down to the last step that has a name.
+func (r Read) String() string {
+	text := r.Node.String()
+	if instance, ok := r.Instance(); ok && r.Node.Kind != Variable {
+		text = instance.String()
+	}
+	named := r.Path
+	if i := slices.IndexFunc(named, IsWild); i >= 0 {
+		named = named[:i]
+	}
+	return strings.Join(append([]string{text}, named...), ".")
+}
+
+// Trace is where a value comes from.
+type Trace struct {
+	Reads []Read
+	// Fresh names a function on the way that gives a new result on every run,
+	// and FreshUnknown one whose result is surely used and unknown until apply.
+	Fresh, FreshUnknown string
+}
+
+// Sources returns the reads of managed resources.
+func (t Trace) Sources() []Read {
+	return slices.DeleteFunc(slices.Clone(t.Reads), func(r Read) bool { return r.Node.Kind != Managed })
+}
+
+// NodesOf returns the distinct nodes that are read.
+func NodesOf(reads []Read) []*Node {
+	set := Set{}
+	for _, read := range reads {
+		set[read.Node] = true
+	}
+	return set.Sorted()
+}

@@ -1,0 +1,272 @@
+// Package planfile reads and writes saved plans.
+//
+// The plan of one root is Terraform's own file with a manifest added, so every
+// tool still reads it. The plans of several roots are a zip of the manifest and
+// those files.
+package planfile
+
+import (
+	"archive/zip"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+
+	"tfstage.internal/tfstage/internal/backend"
+	"tfstage.internal/tfstage/internal/scratch"
+	"tfstage.internal/tfstage/internal/stage"
+	"tfstage.internal/tfstage/internal/tfargs"
+)
+
+// FormatVersion is the manifest's version.
+const FormatVersion = 1
+
+// MaxSize bounds a plan file, and all that is unpacked from it.
+const MaxSize = 1 << 30
+
+const (
+	manifestEntry = "tfstage.json"
+	manifestKey   = "tfstage"
+	// nativeEntry is in every plan file of Terraform's.
+	nativeEntry = "tfplan"
+)
+
+// Kind says how far a root's plan can be trusted.
+type Kind string
+
+// The kinds of plan.
+const (
+	// Exact is an ordinary plan, and is applied as it is.
+	Exact Kind = "exact"
+	// Preview was made against outputs that are only planned, and is never applied.
+	Preview Kind = "preview"
+	// Waiting could not be planned at all.
+	Waiting Kind = "waiting"
+)
+
+// File is a saved plan.
+type File struct {
+	FormatVersion int `json:"format_version"`
+	// Layered is set when the roots were chosen by name.
+	Layered    bool          `json:"layered,omitempty"`
+	Unreviewed tfargs.Permit `json:"unreviewed"`
+	Roots      []*Root       `json:"roots"`
+	// Foreign is set for a file of plain Terraform's, which has no manifest.
+	Foreign bool `json:"-"`
+}
+
+// Root is one root's part of a saved plan.
+type Root struct {
+	Name      string           `json:"name"`
+	Path      string           `json:"path"`
+	Kind      Kind             `json:"kind"`
+	Workspace string           `json:"workspace"`
+	Backend   backend.Location `json:"backend"`
+	StatePath string           `json:"state_path,omitempty"`
+	// Lineage and Serial are those of the state, where several roots must all be
+	// checked before the first is applied.
+	Lineage string `json:"lineage,omitempty"`
+	Serial  uint64 `json:"serial,omitempty"`
+	// Files has the digest of everything that later stages are planned from.
+	Files   map[string]string `json:"files,omitempty"`
+	Options stage.Options     `json:"options"`
+	Stage   *stage.Stage      `json:"stage"`
+
+	// Variables, Shown and Rendering stand in for the plan of a root that has none.
+	Variables map[string]json.RawMessage `json:"variables,omitempty"`
+	Shown     []Shown                    `json:"shown,omitempty"`
+	Rendering string                     `json:"rendering,omitempty"`
+	// Plan is Terraform's file.
+	Plan []byte `json:"-"`
+}
+
+// IsNative reports whether Terraform itself can read the file.
+func (f *File) IsNative() bool { return len(f.Roots) == 1 && f.Roots[0].Kind == Exact }
+
+func planEntry(i int) string { return fmt.Sprintf("roots/%d.tfplan", i) }
+
+// Write saves the file so that only its owner can read it.
+func (f *File) Write(path string) error {
+	content, err := f.Encode()
+	if err != nil {
+		return err
+	}
+	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
+		return os.WriteFile(path, content, 0o600) // such as /dev/null, which must not be replaced
+	}
+	return scratch.Publish(path, content)
+}
+
+// Encode returns the file's bytes.
+func (f *File) Encode() ([]byte, error) {
+	f.FormatVersion = FormatVersion
+	manifest, err := json.Marshal(f)
+	if err != nil {
+		return nil, err
+	}
+	if f.IsNative() && isJSON(f.Roots[0].Plan) {
+		var envelope map[string]json.RawMessage
+		if err := json.Unmarshal(f.Roots[0].Plan, &envelope); err != nil {
+			return nil, err
+		}
+		envelope[manifestKey] = manifest
+		return json.Marshal(envelope)
+	}
+	var out bytes.Buffer
+	archive := zip.NewWriter(&out)
+	add := func(name string, content []byte) error {
+		entry, err := archive.Create(name)
+		if err == nil {
+			_, err = entry.Write(content)
+		}
+		return err
+	}
+	for i, root := range f.Roots {
+		if f.IsNative() {
+			err = copyEntries(archive, root.Plan)
+		} else if root.Kind == Exact {
+			err = errors.Join(err, add(planEntry(i), root.Plan))
+		}
+	}
+	err = errors.Join(err, add(manifestEntry, manifest), archive.Close())
+	return out.Bytes(), err
+}
+
+// isJSON recognises an encrypted OpenTofu plan.
+func isJSON(content []byte) bool { return bytes.HasPrefix(content, []byte("{")) }
+
+func copyEntries(to *zip.Writer, plan []byte) error {
+	from, err := zip.NewReader(bytes.NewReader(plan), int64(len(plan)))
+	if err != nil {
+		return err
+	}
+	for _, entry := range from.File {
+		if err := to.Copy(entry); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Read opens a saved plan, tfstage's or Terraform's.
+func Read(path string) (*File, error) {
+	info, err := os.Stat(path)
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("the plan file cannot be read: %w", err)
+	case info.IsDir():
+		return nil, fmt.Errorf("%s is a folder, not a plan file; to run in a folder, put -chdir=DIR before the command", path)
+	case info.Size() > MaxSize:
+		return nil, fmt.Errorf("%s is larger than the limit of %d MiB for a plan file", path, MaxSize>>20)
+	}
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	file, err := Decode(content)
+	if err != nil {
+		return nil, fmt.Errorf("%s is not a usable plan file: %w", path, err)
+	}
+	return file, nil
+}
+
+// Decode is Read for the file's bytes.
+func Decode(content []byte) (*File, error) {
+	foreign := &File{Foreign: true, Roots: []*Root{{Kind: Exact, Plan: content}}}
+	if isJSON(content) {
+		var envelope map[string]json.RawMessage
+		if err := json.Unmarshal(content, &envelope); err != nil || envelope["encrypted_data"] == nil {
+			return nil, errors.New("it is neither a zip archive nor an encrypted OpenTofu plan")
+		}
+		if envelope[manifestKey] == nil {
+			return foreign, nil
+		}
+		return decodeManifest(envelope[manifestKey], content, nil)
+	}
+	archive, err := zip.NewReader(bytes.NewReader(content), int64(len(content)))
+	if err != nil {
+		return nil, err
+	}
+	var unpacked uint64
+	for _, entry := range archive.File {
+		if unpacked += min(entry.UncompressedSize64, MaxSize+1); unpacked > MaxSize {
+			return nil, fmt.Errorf("it unpacks to more than the limit of %d MiB", MaxSize>>20)
+		}
+	}
+	read := func(name string) ([]byte, error) {
+		entry, err := archive.Open(name)
+		if err != nil {
+			return nil, err
+		}
+		defer func() { _ = entry.Close() }()
+		return io.ReadAll(entry) // the library holds it to its declared size
+	}
+	manifest, err := read(manifestEntry)
+	if errors.Is(err, fs.ErrNotExist) {
+		if _, err := fs.Stat(archive, nativeEntry); err != nil {
+			return nil, errors.New("it is a zip archive with no plan in it")
+		}
+		return foreign, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return decodeManifest(manifest, content, read)
+}
+
+// manifestError is a fault in the part of a file that is tfstage's.
+type manifestError struct{ error }
+
+// IsOwn reports whether Read failed on a file that is tfstage's, as opposed to one
+// that Terraform may know what to do with.
+func IsOwn(err error) bool { return errors.As(err, new(manifestError)) }
+
+func decodeManifest(manifest, content []byte, read func(entry string) ([]byte, error)) (*File, error) {
+	file, err := assemble(manifest, content, read)
+	if err != nil {
+		return nil, manifestError{err}
+	}
+	return file, nil
+}
+
+func assemble(manifest, content []byte, read func(entry string) ([]byte, error)) (*File, error) {
+	var file File
+	var header struct {
+		FormatVersion int `json:"format_version"`
+	}
+	if err := json.Unmarshal(manifest, &header); err == nil && header.FormatVersion != FormatVersion {
+		return nil, fmt.Errorf("its format version is %d, and this tfstage reads version %d", header.FormatVersion, FormatVersion)
+	}
+	decoder := json.NewDecoder(bytes.NewReader(manifest))
+	decoder.UseNumber()
+	if err := decoder.Decode(&file); err != nil {
+		return nil, fmt.Errorf("its manifest is damaged: %w", err)
+	}
+	incomplete := errors.New("its manifest is incomplete")
+	if len(file.Roots) == 0 {
+		return nil, incomplete
+	}
+	for _, root := range file.Roots {
+		if root == nil || root.Stage == nil || (root.Kind != Exact && root.Kind != Preview && root.Kind != Waiting) {
+			return nil, incomplete
+		}
+	}
+	if file.IsNative() {
+		file.Roots[0].Plan = content
+		return &file, nil
+	}
+	if read == nil || !file.Layered {
+		return nil, incomplete
+	}
+	for i, root := range file.Roots {
+		var err error
+		if root.Kind == Exact {
+			if root.Plan, err = read(planEntry(i)); err != nil {
+				return nil, fmt.Errorf("the plan of root %s is missing or damaged: %w", root.Name, err)
+			}
+		}
+	}
+	return &file, nil
+}

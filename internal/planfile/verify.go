@@ -1,0 +1,139 @@
+package planfile
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"tfstage.internal/tfstage/internal/backend"
+	"tfstage.internal/tfstage/internal/eval"
+	"tfstage.internal/tfstage/internal/root"
+	"tfstage.internal/tfstage/internal/settings"
+	"tfstage.internal/tfstage/internal/stage"
+	"tfstage.internal/tfstage/internal/tfconfig"
+)
+
+// Capture records a root's first stage and the setting that it was planned in.
+func Capture(r *root.Root, kind Kind, options stage.Options, first *stage.Stage) (*Root, error) {
+	saved := &Root{
+		Name: r.Name, Path: r.Path, Kind: kind, Workspace: r.CurrentWorkspace(), Backend: locationOf(r),
+		StatePath: r.StatePath, Options: options, Stage: first,
+	}
+	if saved.plansAgain() {
+		saved.Files = digests(r)
+	}
+	if kind != Exact {
+		saved.Variables, saved.Shown = r.Storable(), Show(first.Plan)
+		for _, message := range first.Rendering {
+			if message.Type == "" {
+				saved.Rendering += message.Plain() + "\n"
+			}
+		}
+		return saved, nil
+	}
+	var err error
+	saved.Plan, err = os.ReadFile(first.PlanFile)
+	return saved, err
+}
+
+// plansAgain reports whether applying reads the configuration on disk.
+func (s *Root) plansAgain() bool { return s.Kind != Exact || !s.Stage.Final }
+
+// locationOf names a local state relative to its root, so that it is the same in
+// another checkout.
+func locationOf(r *root.Root) backend.Location {
+	location, _ := r.Location() // one that is known only in part is compared in part
+	if dir, err := filepath.EvalSymlinks(r.Dir); err == nil && location.Type == backend.Local {
+		if relative, err := filepath.Rel(dir, location.Key); err == nil && !hasAbsolutePath(r) {
+			location.Key = filepath.ToSlash(relative)
+		}
+	}
+	return location
+}
+
+func hasAbsolutePath(r *root.Root) bool {
+	config, _ := r.Backend()
+	path, _ := eval.Text(config.Settings["path"])
+	return filepath.IsAbs(path)
+}
+
+// VerifySetting refuses a root whose workspace or backend is not the plan's.
+// Terraform would apply the first stage to one state, and plan the next on another.
+func (s *Root) VerifySetting(r *root.Root) error {
+	if now := r.CurrentWorkspace(); now != s.Workspace {
+		return fmt.Errorf("the plan was made in the workspace %q, and the current one is %q. Nothing was changed", s.Workspace, now)
+	}
+	if now := locationOf(r); !now.MayBe(s.Backend) {
+		return fmt.Errorf("the plan was made for the backend %s, and the current one is %s. Nothing was changed", s.Backend, now)
+	}
+	if r.StatePath != "" && r.StatePath != s.StatePath {
+		return fmt.Errorf("the plan was not made with -state=%s. Nothing was changed", r.StatePath)
+	}
+	return nil
+}
+
+// VerifyFiles refuses a root whose later stages would not be planned from the
+// files that were reviewed.
+func (s *Root) VerifyFiles(r *root.Root) error {
+	if !s.plansAgain() {
+		return nil
+	}
+	now := digests(r)
+	var differences []string
+	for name, digest := range s.Files {
+		if _, exists := now[name]; !exists {
+			// It may be a file whose name depends on a variable that only the plan has.
+			content, err := os.ReadFile(tfconfig.Resolve(r.Dir, strings.TrimPrefix(name, readPrefix)))
+			if !strings.HasPrefix(name, readPrefix) || err != nil || digestOf(content) != digest {
+				differences = append(differences, name+" is gone or has changed")
+			}
+		} else if now[name] != digest {
+			differences = append(differences, name+" has changed")
+		}
+	}
+	for name := range now {
+		if _, existed := s.Files[name]; !existed && !strings.HasPrefix(name, readPrefix) {
+			differences = append(differences, name+" is new")
+		}
+	}
+	if len(differences) == 0 {
+		return nil
+	}
+	slices.Sort(differences)
+	return fmt.Errorf("part of this plan is still to be planned from the files on disk, and they are not the reviewed ones: %s. "+
+		"Nothing was changed. Plan again", strings.ReplaceAll(strings.Join(differences, "; "), readPrefix, ""))
+}
+
+// readPrefix marks a file that the configuration reads with a function.
+const readPrefix = "file:"
+
+func digestOf(content []byte) string { return fmt.Sprintf("%x", sha256.Sum256(content)) }
+
+func digests(r *root.Root) map[string]string {
+	files := map[string]string{}
+	data, _ := filepath.Rel(r.Dir, r.DataPath())
+	for _, module := range r.Graph.Modules() {
+		for _, file := range module.Files {
+			name := file.Name
+			// An installed module is the same wherever the data folder is.
+			for _, prefix := range []string{data, r.DataPath()} {
+				if rest, ok := strings.CutPrefix(name, filepath.ToSlash(prefix)+"/"); ok {
+					name = ".terraform/" + rest
+				}
+			}
+			files[name] = digestOf(file.Source)
+		}
+	}
+	for _, name := range r.FilesRead() {
+		if content, err := os.ReadFile(tfconfig.Resolve(r.Dir, name)); err == nil {
+			files[readPrefix+name] = digestOf(content)
+		}
+	}
+	if text := settings.Summary(slices.Concat(r.Settings.Providers, r.Providers)) + strings.Join(r.Wiring, ";"); text != "" {
+		files[settings.FileName] = digestOf([]byte(text))
+	}
+	return files
+}

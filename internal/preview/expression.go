@@ -1,0 +1,61 @@
+package preview
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2/hclwrite"
+	"github.com/zclconf/go-cty/cty"
+)
+
+// unknownExpression is unknown during plan, of any type, and adds no resource to it.
+const unknownExpression = "jsondecode(timestamp())"
+
+// expression writes a value as HCL that gives it back with its type.
+func expression(value cty.Value) string {
+	kind := value.Type()
+	switch {
+	case !value.IsKnown(), kind.IsSetType() && !value.IsWhollyKnown():
+		return unknownExpression
+	case value.IsNull() || kind.IsPrimitiveType():
+		return literal(value)
+	}
+	var parts []string
+	open, end := "[", "]"
+	if kind.IsObjectType() || kind.IsMapType() {
+		open, end = "{", "}"
+		members := value.AsValueMap()
+		for _, key := range slices.Sorted(maps.Keys(members)) {
+			parts = append(parts, quoted(key)+" = "+expression(members[key]))
+		}
+	} else {
+		for _, element := range value.AsValueSlice() {
+			parts = append(parts, expression(element))
+		}
+	}
+	text := open + strings.Join(parts, ", ") + end
+	switch {
+	case !value.IsWhollyKnown(): // a conversion would make all of it unknown
+		return text
+	case kind.IsListType():
+		return "tolist(" + text + ")"
+	case kind.IsSetType():
+		return "toset(" + text + ")"
+	case kind.IsMapType():
+		return "tomap(" + text + ")"
+	}
+	return text
+}
+
+func literal(value cty.Value) string { return string(hclwrite.TokensForValue(value).Bytes()) }
+
+func quoted(text string) string { return literal(cty.StringVal(text)) }
+
+// guarded is expression, marked so that Terraform never prints a sensitive value.
+func guarded(value cty.Value, sensitive bool) string {
+	if sensitive {
+		return "sensitive(" + expression(value) + ")"
+	}
+	return expression(value)
+}

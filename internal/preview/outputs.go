@@ -1,0 +1,162 @@
+// Package preview plans a root against what other roots are going to output.
+//
+// A state cannot hold an unknown value, so the outputs are written as expressions
+// into a scratch copy of the root, in place of what would have been read.
+package preview
+
+import (
+	"bytes"
+	"encoding/json"
+	"maps"
+	"slices"
+
+	tfjson "github.com/hashicorp/terraform-json"
+	"github.com/zclconf/go-cty/cty"
+	ctyjson "github.com/zclconf/go-cty/cty/json"
+
+	"tfstage.internal/tfstage/internal/root"
+	"tfstage.internal/tfstage/internal/stage"
+	"tfstage.internal/tfstage/internal/tfplan"
+	"tfstage.internal/tfstage/internal/tfstate"
+)
+
+// Forecast is a root's outputs as they will be once it is applied.
+type Forecast struct {
+	Root    string
+	Outputs map[string]Output
+	// Reshaped is set when the state does not exist yet, or gains or loses an output.
+	Reshaped bool
+}
+
+// Output is one of them.
+type Output struct {
+	// Value is null for an output that will not be in the state.
+	Value     cty.Value
+	Sensitive bool
+	// Change compares it with the state.
+	Change *tfjson.Change
+}
+
+// IsChanging reports whether the output will differ from the state's, or may.
+func (o Output) IsChanging() bool { return tfplan.DiffersAt(o.Change, nil) }
+
+// Current returns the outputs that a state holds.
+func Current(name string, state *tfstate.State) *Forecast {
+	forecast := &Forecast{Root: name, Outputs: map[string]Output{}}
+	for name, stored := range state.Outputs {
+		value := decode(stored.Value)
+		forecast.Outputs[name] = Output{typed(stored.Value, stored.Type), stored.Sensitive, &tfjson.Change{Before: value, After: value}}
+	}
+	return forecast
+}
+
+// Expect returns the outputs that a root's first stage leads to. With no stage
+// nothing is known of them but what the files settle.
+func Expect(r *root.Root, state *tfstate.State, first *stage.Stage) *Forecast {
+	forecast := &Forecast{Root: r.Name, Outputs: map[string]Output{}, Reshaped: state.Lineage == ""}
+	declared := r.Graph.Root.Module.Outputs
+	for _, name := range slices.Concat(slices.Collect(maps.Keys(declared)), slices.Collect(maps.Keys(state.Outputs))) {
+		stored, existed := state.Outputs[name]
+		output := Output{Value: cty.NullVal(cty.DynamicPseudoType), Change: &tfjson.Change{Before: decode(stored.Value)}}
+		if block := declared[name]; block != nil {
+			output.Sensitive = block.Flag("sensitive")
+			if planned, ok := plannedOutput(first, name); ok {
+				output.Change.After, output.Change.AfterUnknown = planned.After, planned.AfterUnknown
+				output.Value, output.Sensitive = valueOf(planned), output.Sensitive || tfplan.Flagged(planned.AfterSensitive)
+			} else {
+				output.Value = r.Values.Of(r.Graph.Root.Node("output." + name))
+				output.Change.After, output.Change.AfterUnknown = split(output.Value)
+			}
+		}
+		forecast.Outputs[name] = output
+		forecast.Reshaped = forecast.Reshaped || existed == output.Value.IsNull()
+	}
+	return forecast
+}
+
+func plannedOutput(first *stage.Stage, name string) (tfplan.Output, bool) {
+	if first == nil || slices.Contains(first.Unevaluated, name) {
+		return tfplan.Output{}, false
+	}
+	planned, ok := first.Plan.Outputs[name]
+	return planned, ok
+}
+
+func decode(document json.RawMessage) (value any) {
+	decoder := json.NewDecoder(bytes.NewReader(document))
+	decoder.UseNumber()
+	_ = decoder.Decode(&value) // an output that the state lacks is null
+	return value
+}
+
+func typed(value, typeJSON json.RawMessage) cty.Value {
+	want, err := ctyjson.UnmarshalType(typeJSON)
+	if err != nil {
+		want, _ = ctyjson.ImpliedType(value)
+	}
+	result, err := ctyjson.Unmarshal(value, want)
+	if err != nil {
+		return cty.DynamicVal
+	}
+	return result
+}
+
+func valueOf(planned tfplan.Output) cty.Value {
+	if tfplan.Flagged(planned.AfterUnknown) {
+		return join(planned.After, planned.AfterUnknown)
+	}
+	document, _ := json.Marshal(planned.After) // it was decoded from JSON
+	return typed(document, planned.Type)
+}
+
+// join puts a plan's known parts and its mask of unknown ones together.
+func join(known, unknown any) cty.Value {
+	switch mask := unknown.(type) {
+	case bool:
+		if mask {
+			return cty.DynamicVal
+		}
+	case map[string]any:
+		object, _ := known.(map[string]any)
+		attributes := map[string]cty.Value{}
+		for _, side := range []map[string]any{object, mask} {
+			for key := range side {
+				attributes[key] = join(object[key], mask[key])
+			}
+		}
+		return cty.ObjectVal(attributes)
+	case []any:
+		list, _ := known.([]any)
+		list = append(slices.Clone(list), make([]any, len(mask))...)
+		elements := make([]cty.Value, len(mask))
+		for i := range mask {
+			elements[i] = join(list[i], mask[i])
+		}
+		return cty.TupleVal(elements)
+	}
+	document, _ := json.Marshal(known) // it was decoded from JSON
+	return typed(document, nil)
+}
+
+// split is the reverse of join.
+func split(value cty.Value) (known, unknown any) {
+	switch {
+	case value.IsWhollyKnown():
+		document, _ := ctyjson.SimpleJSONValue{Value: value}.MarshalJSON() // only unknowns fail
+		return decode(document), false
+	case !value.IsKnown() || value.Type().IsSetType():
+		return nil, true
+	case value.Type().IsObjectType() || value.Type().IsMapType():
+		object, mask := map[string]any{}, map[string]any{}
+		for key, part := range value.AsValueMap() {
+			object[key], mask[key] = split(part)
+		}
+		return object, mask
+	}
+	var list, mask []any
+	for _, part := range value.AsValueSlice() {
+		known, unknown := split(part)
+		list, mask = append(list, known), append(mask, unknown)
+	}
+	return list, mask
+}

@@ -1,0 +1,149 @@
+package preview
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+
+	ctyjson "github.com/zclconf/go-cty/cty/json"
+
+	"tfstage.internal/tfstage/internal/addr"
+	"tfstage.internal/tfstage/internal/eval"
+	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/root"
+	"tfstage.internal/tfstage/internal/shadow"
+	"tfstage.internal/tfstage/internal/stage"
+	"tfstage.internal/tfstage/internal/tfplan"
+)
+
+// StateRead is one instance of a terraform_remote_state.
+type StateRead struct {
+	Node     *graph.Node
+	Module   *eval.Module
+	Instance eval.Instance
+	// From is nil for a state that no root here writes.
+	From *Forecast
+}
+
+// Address names the instance.
+func (r StateRead) Address() addr.Address {
+	address := r.Node.Address
+	address.Module, address.Key = r.Module.Path, r.Instance.Key
+	return address
+}
+
+// Input is a variable that takes another root's output.
+type Input struct {
+	Variable, Output string
+	From             *Forecast
+}
+
+// Sources is everything that a root takes from others.
+type Sources struct {
+	Root   *root.Root
+	Reads  []StateRead
+	Inputs []Input
+}
+
+// Changing lists the outputs on their way into the root that are about to change.
+func (s Sources) Changing() []stage.Upstream {
+	var changing []stage.Upstream
+	for _, read := range s.Reads {
+		if read.From == nil {
+			continue
+		}
+		for _, name := range slices.Sorted(maps.Keys(read.From.Outputs)) {
+			if output := read.From.Outputs[name]; output.IsChanging() {
+				changing = append(changing, stage.Upstream{
+					Root: read.From.Root, Output: name, Node: read.Node, Instance: read.Address(), Path: graph.Path{"outputs", name}, Change: output.Change,
+				})
+			}
+		}
+	}
+	for _, input := range s.Inputs {
+		if output, ok := input.From.Outputs[input.Output]; ok && output.IsChanging() {
+			changing = append(changing, stage.Upstream{
+				Root: input.From.Root, Output: input.Output, Node: s.Root.Graph.Root.Node("var." + input.Variable), Change: output.Change,
+			})
+		}
+	}
+	return changing
+}
+
+// Affecting names the roots whose pending changes would make an ordinary plan wrong.
+func (s Sources) Affecting() []string {
+	var roots []string
+	for _, read := range s.Reads {
+		if read.From != nil && read.From.Reshaped {
+			roots = append(roots, read.From.Root)
+		}
+	}
+	changing := s.Changing()
+	reads := uses(changing)
+	for _, upstream := range changing {
+		if upstream.Node.Kind == graph.Variable || slices.ContainsFunc(reads, func(read graph.Read) bool { return upstream.Meets(read, tfplan.DiffersAt) }) {
+			roots = append(roots, upstream.Root)
+		}
+	}
+	slices.Sort(roots)
+	return slices.Compact(roots)
+}
+
+// uses returns the reads of whatever ends up using upstream outputs. Locals and
+// variables only pass them on.
+func uses(upstream []stage.Upstream) []graph.Read {
+	nodes := graph.Set{}
+	for _, u := range upstream {
+		nodes[u.Node] = true
+	}
+	var reads []graph.Read
+	for node := range graph.Downstream(nodes.Sorted()...) {
+		for _, gate := range node.Gates() {
+			reads = append(reads, gate.Reads...)
+		}
+		if node.IsTargetable() || node.Kind == graph.Ephemeral || (node.Kind == graph.Output && node.Scope.Parent == nil) {
+			reads = append(reads, node.Uses().Reads...)
+		}
+	}
+	return slices.DeleteFunc(reads, func(read graph.Read) bool { return !nodes[read.Node] })
+}
+
+// HandKnownInputs gives the root the inputs that an ordinary variable can carry,
+// and returns the rest.
+func (s Sources) HandKnownInputs() ([]Input, error) {
+	values := map[string]json.RawMessage{}
+	var rest []Input
+	for _, input := range s.Inputs {
+		output, stored := input.From.Outputs[input.Output]
+		document := json.RawMessage("null")
+		var err error
+		if stored {
+			document, err = ctyjson.SimpleJSONValue{Value: output.Value}.MarshalJSON()
+		}
+		if err != nil || (output.Sensitive && !s.Root.Graph.Root.Module.Variables[input.Variable].Flag("sensitive")) {
+			rest = append(rest, input)
+		} else {
+			values[input.Variable] = document
+		}
+	}
+	return rest, s.Root.Hand(values)
+}
+
+// Copy makes the scratch copy to plan. The root's state is given, and unhanded
+// has the inputs that HandKnownInputs returned.
+func (s Sources) Copy(state []byte, unhanded []Input) (*root.Root, func(), error) {
+	w, err := newRewriter(s.Root)
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := w.replaceReads(s.Reads); err != nil {
+		return nil, nil, err
+	}
+	for _, input := range unhanded {
+		if err := w.replaceInput(input); err != nil {
+			return nil, nil, err
+		}
+	}
+	w.guardOutputs()
+	return shadow.Make(s.Root, shadow.Changes{State: state, Edits: w.edits, Files: w.files})
+}

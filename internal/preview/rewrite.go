@@ -1,0 +1,268 @@
+package preview
+
+import (
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
+
+	"tfstage.internal/tfstage/internal/eval"
+	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/root"
+	"tfstage.internal/tfstage/internal/shadow"
+	"tfstage.internal/tfstage/internal/stage"
+	"tfstage.internal/tfstage/internal/tfconfig"
+)
+
+const (
+	valuesFile   = shadow.Prefix + "values.tf"
+	overrideFile = shadow.Prefix + "values_override.tf"
+	emptyState   = `{"version": 4, "serial": 1, "lineage": "preview", "outputs": {}, "resources": []}`
+)
+
+// rewriter points references at locals that hold the planned values.
+type rewriter struct {
+	root       *root.Root
+	emptyState string
+	edits      []shadow.Edit
+	files      map[string]string
+	// secrets has the places where sensitive values enter.
+	secrets []stage.Upstream
+}
+
+func newRewriter(r *root.Root) (*rewriter, error) {
+	file, err := r.Host.Scratch.Write("empty-*.tfstate", []byte(emptyState))
+	return &rewriter{root: r, emptyState: file, files: map[string]string{}}, err
+}
+
+func (w *rewriter) add(module *tfconfig.Module, file, format string, args ...any) {
+	w.files[path.Join(module.Dir, file)] += fmt.Sprintf(format, args...)
+}
+
+// replaceReads rewrites each terraform_remote_state block once, however many
+// instances and module calls share it.
+func (w *rewriter) replaceReads(reads []StateRead) error {
+	var blocks []*tfconfig.Block
+	byBlock := map[*tfconfig.Block][]StateRead{}
+	for _, read := range reads {
+		if byBlock[read.Node.Block] == nil {
+			blocks = append(blocks, read.Node.Block)
+		}
+		byBlock[read.Node.Block] = append(byBlock[read.Node.Block], read)
+	}
+	for _, block := range blocks {
+		instances := byBlock[block]
+		inside := slices.DeleteFunc(slices.Clone(instances), func(read StateRead) bool { return read.From == nil })
+		if len(inside) == len(instances) {
+			if err := w.replaceBlock(instances); err != nil {
+				return err
+			}
+		} else if len(Sources{Root: w.root, Reads: inside}.Affecting()) > 0 {
+			return shadow.Unfaithful("%s (%s) reads both a changing root and a state that no root here writes", instances[0].Node, tfconfig.Place(block.Header))
+		}
+	}
+	return nil
+}
+
+// replaceBlock keeps the block, with its count, for_each and depends_on, and has
+// it read an empty state. Its workspace_dir, which that does not use, carries the
+// key under which each instance finds its root's outputs.
+func (w *rewriter) replaceBlock(instances []StateRead) error {
+	node := instances[0].Node
+	module, name := node.Scope.Module, node.Block.Name
+	selector, err := selectorOf(instances)
+	if err != nil {
+		return err
+	}
+	parsed, _ := hclsyntax.ParseExpression([]byte(selector), "", hcl.InitialPos) // made of expressions that parsed
+	table, rows := map[string]*Forecast{}, ""
+	for _, read := range instances {
+		key := read.Module.ValueIn(read.Instance, parsed)
+		if !key.IsKnown() || (table[key.AsString()] != nil && table[key.AsString()] != read.From) {
+			return shadow.Unfaithful("the instances of %s (%s) cannot be told apart", node, tfconfig.Place(node.Range()))
+		}
+		if table[key.AsString()] == nil {
+			rows += fmt.Sprintf("    %s = %s\n", literal(key), outputsOf(read.From))
+		}
+		table[key.AsString()] = read.From
+		for output, value := range read.From.Outputs {
+			if value.Sensitive {
+				w.secrets = append(w.secrets, stage.Upstream{Node: read.Node, Instance: read.Address(), Path: graph.Path{"outputs", output}})
+			}
+		}
+	}
+	w.add(module, overrideFile, "data \"terraform_remote_state\" %q {\n  backend = \"local\"\n  workspace = null\n  config = { path = %s, workspace_dir = %s }\n}\n",
+		name, quoted(w.emptyState), selector)
+
+	outputs := fmt.Sprintf("local.tfstage_outputs_%s[d.config.workspace_dir]", name)
+	if node.Block.Expr("defaults") != nil {
+		outputs = "merge(d.defaults, " + outputs + ")"
+	}
+	value, reference := "merge(d, { outputs = "+outputs+" })", "data.terraform_remote_state."+name
+	switch repetition := node.Repetition(); {
+	case repetition == nil:
+		value = fmt.Sprintf("[for d in [%s] : %s][0]", reference, value)
+	case repetition.Name == "count":
+		value = fmt.Sprintf("[for d in %s : %s]", reference, value)
+	default:
+		value = fmt.Sprintf("{ for k, d in %s : k => %s }", reference, value)
+	}
+	w.add(module, valuesFile, "locals {\n  tfstage_outputs_%s = {\n%s  }\n  tfstage_state_%[1]s = %[3]s\n}\n", name, rows, value)
+	return w.redirect(module, reference, "local.tfstage_state_"+name)
+}
+
+func outputsOf(forecast *Forecast) string {
+	var members []string
+	for _, name := range slices.Sorted(maps.Keys(forecast.Outputs)) {
+		if output := forecast.Outputs[name]; !output.Value.IsNull() { // a state holds no null output
+			members = append(members, quoted(name)+" = "+guarded(output.Value, output.Sensitive))
+		}
+	}
+	return "{ " + strings.Join(members, ", ") + " }"
+}
+
+// selectorOf returns an expression that differs between instances that read
+// different roots. It is made of the block's own settings that differ.
+func selectorOf(instances []StateRead) (string, error) {
+	node := instances[0].Node
+	if !slices.ContainsFunc(instances, func(read StateRead) bool { return read.From != instances[0].From }) {
+		return `"all"`, nil
+	}
+	var parts []string
+	for _, argument := range []string{"backend", "workspace", "config"} {
+		expr := node.Block.Expr(argument)
+		if expr == nil {
+			continue
+		}
+		if tfconfig.IsJSON(expr.Range().Filename) {
+			return "", shadow.Unfaithful("%s reads several roots, and is written in JSON", node)
+		}
+		source := "(" + node.Scope.Module.Source(expr.Range()) + "\n)"
+		if argument != "config" {
+			parts = append(parts, source)
+			continue
+		}
+		for _, setting := range differingSettings(instances, expr) {
+			parts = append(parts, fmt.Sprintf("try(%s[%s], null)", source, quoted(setting)))
+		}
+	}
+	return "nonsensitive(sensitive(jsonencode([" + strings.Join(parts, ", ") + "])))", nil
+}
+
+func differingSettings(instances []StateRead, config hclsyntax.Expression) []string {
+	first := instances[0].Module.ValueIn(instances[0].Instance, config).AsValueMap()
+	differing := map[string]bool{}
+	for _, read := range instances {
+		for name, value := range read.Module.ValueIn(read.Instance, config).AsValueMap() {
+			if other, shared := first[name]; value.IsWhollyKnown() && (!shared || !value.RawEquals(other)) {
+				differing[name] = true
+			}
+		}
+	}
+	return slices.Sorted(maps.Keys(differing))
+}
+
+// replaceInput turns a variable into a local, since a variable cannot be given an unknown.
+func (w *rewriter) replaceInput(input Input) error {
+	module := w.root.Graph.Root.Module
+	variable, output := module.Variables[input.Variable], input.From.Outputs[input.Output]
+	for _, file := range module.Files {
+		for _, block := range file.Body.Blocks {
+			if block.Type != "variable" || !slices.Equal(block.Labels, []string{input.Variable}) {
+				continue
+			}
+			if tfconfig.IsJSON(file.Name) {
+				return shadow.Unfaithful("the variable %q would be unknown, and is declared in JSON", input.Variable)
+			}
+			// It stays declared, for any file that sets it, but loses its validations.
+			w.edits = append(w.edits, shadow.Edit{Range: block.Range(), Text: fmt.Sprintf("variable %q { default = null }", input.Variable)})
+		}
+	}
+	value := cty.DynamicVal
+	if output.Value.IsKnown() {
+		value = eval.Conform(variable, output.Value)
+	}
+	w.add(module, valuesFile, "locals {\n  tfstage_input_%s = %s\n}\n", input.Variable, guarded(value, output.Sensitive || variable.Flag("sensitive")))
+	if output.Sensitive {
+		w.secrets = append(w.secrets, stage.Upstream{Node: w.root.Graph.Root.Node("var." + input.Variable)})
+	}
+	return w.redirect(module, "var."+input.Variable, "local.tfstage_input_"+input.Variable)
+}
+
+// redirect replaces the start of every reference in a module, except in depends_on.
+func (w *rewriter) redirect(module *tfconfig.Module, from, to string) error {
+	names := strings.Split(from, ".")
+	for _, file := range module.Files {
+		var found, ordering []hcl.Range
+		_ = hclsyntax.VisitAll(file.Body, func(node hclsyntax.Node) hcl.Diagnostics {
+			if attr, ok := node.(*hclsyntax.Attribute); ok && attr.Name == "depends_on" {
+				ordering = append(ordering, attr.Expr.Range())
+			}
+			if expr, ok := node.(*hclsyntax.ScopeTraversalExpr); ok && startsWith(expr.Traversal, names) {
+				found = append(found, expr.Traversal[:len(names)].SourceRange())
+			}
+			return nil
+		})
+		for _, place := range found {
+			if slices.ContainsFunc(ordering, place.Overlaps) {
+				continue
+			}
+			// Escapes in a JSON string shift the places within it.
+			if strings.Join(strings.Fields(string(place.SliceBytes(file.Source))), "") != from {
+				return shadow.Unfaithful("the reference to %s at %s cannot be rewritten", from, tfconfig.Place(place))
+			}
+			w.edits = append(w.edits, shadow.Edit{Range: place, Text: to})
+		}
+	}
+	return nil
+}
+
+func startsWith(traversal hcl.Traversal, names []string) bool {
+	if len(traversal) < len(names) || traversal.RootName() != names[0] {
+		return false
+	}
+	for i, name := range names[1:] {
+		if attr, ok := traversal[i+1].(hcl.TraverseAttr); !ok || attr.Name != name {
+			return false
+		}
+	}
+	return true
+}
+
+// guardOutputs marks the outputs that a secret may reach. A real
+// terraform_remote_state drops the mark, so the root need not have declared them.
+func (w *rewriter) guardOutputs() {
+	for _, node := range w.root.Graph.Root.Nodes {
+		if node.Kind == graph.Output && len(w.secrets) > 0 && w.mayHoldSecret(node.Uses(), graph.Set{}) {
+			w.add(node.Scope.Module, overrideFile, "output %q {\n  sensitive = true\n}\n", node.Block.Name)
+		}
+	}
+}
+
+func (w *rewriter) mayHoldSecret(trace graph.Trace, seen graph.Set) bool {
+	return slices.ContainsFunc(trace.Reads, func(read graph.Read) bool {
+		if read.Node.Kind != graph.Managed {
+			return slices.ContainsFunc(w.secrets, func(secret stage.Upstream) bool { return secret.Meets(read, nil) })
+		}
+		if seen[read.Node] || slices.Equal(read.Path, graph.Path{"id"}) {
+			return false
+		}
+		// A resource's attribute keeps the mark of the argument that sets it.
+		if len(read.Path) > 0 && read.Node.Block.Expr(read.Path[0]) != nil {
+			return w.mayHoldSecret(graph.TraceOf(read.Node, read.Node.Block.Expr(read.Path[0])), union(seen, read.Node))
+		}
+		seen[read.Node] = true
+		return w.mayHoldSecret(read.Node.Uses(), seen)
+	})
+}
+
+func union(set graph.Set, node *graph.Node) graph.Set {
+	more := maps.Clone(set)
+	more[node] = true
+	return more
+}

@@ -1,0 +1,47 @@
+package root
+
+import (
+	"slices"
+	"strings"
+)
+
+// PassThrough readies the root for one of Terraform's own commands, and returns
+// the words to run. It adds what stages.yaml says that the command takes.
+func (r *Root) PassThrough(words []string) ([]string, error) {
+	if err := r.Start(); err != nil {
+		return nil, err
+	}
+	if err := r.servePoolToCommand(words); err != nil {
+		return nil, err
+	}
+	for _, entry := range r.env {
+		if strings.HasPrefix(entry, "TF_CLI_ARGS") {
+			r.TF.Env = append(r.TF.Env, entry)
+		}
+	}
+	if len(words) == 0 {
+		return nil, nil
+	}
+	var added []string
+	switch {
+	case words[0] == "init":
+		for _, item := range r.BackendConfig {
+			added = append(added, "-backend-config="+item)
+		}
+		if r.Workspace != "" {
+			r.TF.Env = r.TF.Env.Without("TF_WORKSPACE=")
+		}
+	case TakesVariables(words[0]):
+		for _, variable := range r.assignments() {
+			if variable.File != "" {
+				added = append(added, "-var-file="+variable.File)
+			}
+		}
+	}
+	return slices.Insert(slices.Clone(words), 1, added...), nil
+}
+
+// TakesVariables reports whether one of Terraform's commands evaluates the configuration.
+func TakesVariables(command string) bool {
+	return slices.Contains([]string{"import", "console", "refresh", "plan", "apply", "destroy"}, command)
+}

@@ -1,0 +1,109 @@
+package root
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"tfstage.internal/tfstage/internal/addr"
+	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/settings"
+	"tfstage.internal/tfstage/internal/suggest"
+)
+
+// Policy is what stages.yaml says of one provider configuration.
+type Policy struct {
+	// Tolerant is wait: false, and EmptyFirst is on_replace: destroy.
+	Tolerant, EmptyFirst bool
+}
+
+// Policy returns a provider's settings.
+func (r *Root) Policy(provider *graph.Node) Policy { return r.policies[provider] }
+
+// Waits reports whether a provider may be a gate.
+func (r *Root) Waits(provider *graph.Node) bool { return !r.policies[provider].Tolerant }
+
+// resolvePolicies applies the settings from the general to the particular: the
+// file's before the root's, and a local name before name.alias.
+func (r *Root) resolvePolicies() error {
+	r.policies = map[*graph.Node]Policy{}
+	after := map[*graph.Node][]*graph.Node{}
+	var problems []error
+	for i, entries := range [][]settings.Provider{r.Settings.Providers, r.Providers} {
+		entries = slices.SortedStableFunc(slices.Values(entries), func(a, b settings.Provider) int {
+			return strings.Count(a.Name.Value, ".") - strings.Count(b.Name.Value, ".")
+		})
+		for _, entry := range entries {
+			// A module that is not installed yet may hold what is named.
+			if strict := r.Alone || i == 1; strict && r.Graph.IsComplete() {
+				problems = append(problems, CheckProvider(entry, r))
+			}
+			for _, provider := range r.providersNamed(entry.Name.Value) {
+				policy := r.policies[provider]
+				if entry.Wait != nil {
+					policy.Tolerant = !*entry.Wait
+				}
+				if entry.Empty != nil {
+					policy.EmptyFirst = *entry.Empty
+				}
+				r.policies[provider] = policy
+				for _, text := range entry.After {
+					after[provider] = append(after[provider], r.selected(text)...)
+				}
+			}
+		}
+	}
+	for _, provider := range r.Graph.Providers() {
+		if resources := after[provider]; len(resources) > 0 {
+			provider.WaitAfter(resources)
+		}
+	}
+	return errors.Join(problems...)
+}
+
+func (r *Root) providersNamed(name string) []*graph.Node {
+	return slices.DeleteFunc(r.Graph.Providers(), func(provider *graph.Node) bool {
+		return provider.ShortName() != name && !strings.HasPrefix(provider.ShortName(), name+".")
+	})
+}
+
+func (r *Root) selected(text settings.Text) []*graph.Node {
+	address, _ := addr.Parse(text.Value) // checked when the file was read
+	return r.Graph.Select(address)
+}
+
+// CheckProvider reports a provider or an address in an entry that none of the roots has.
+func CheckProvider(entry settings.Provider, roots ...*Root) error {
+	users := slices.DeleteFunc(slices.Clone(roots), func(r *Root) bool { return len(r.providersNamed(entry.Name.Value)) == 0 })
+	if len(users) == 0 {
+		var names []string
+		for _, r := range roots {
+			for _, provider := range r.Graph.Providers() {
+				names = append(names, provider.ShortName())
+			}
+		}
+		return entry.Name.Errorf("there is no provider %q.%s", entry.Name.Value, suggest.Nearest(entry.Name.Value, names))
+	}
+	var problems []error
+	for _, text := range entry.After {
+		var found, usable bool
+		var names []string
+		for _, r := range users {
+			behind := graph.Downstream(r.providersNamed(entry.Name.Value)[0])
+			for _, node := range r.selected(text) {
+				found, usable = true, usable || (node.Kind == graph.Managed && (!behind[node] || len(r.providersNamed(entry.Name.Value)) > 1))
+			}
+			for _, node := range r.Graph.Nodes {
+				if node.Kind == graph.Managed || node.Kind == graph.Call {
+					names = append(names, node.String())
+				}
+			}
+		}
+		if !found {
+			problems = append(problems, text.Errorf("there is no resource at %s.%s", text.Value, suggest.Nearest(text.Value, names)))
+		} else if !usable {
+			problems = append(problems, text.Errorf("provider %q cannot wait for %s, which needs that provider or creates nothing", entry.Name.Value, text.Value))
+		}
+	}
+	return errors.Join(problems...)
+}

@@ -1,0 +1,126 @@
+package runner
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+	"os/signal"
+	"sync"
+	"syscall"
+)
+
+// ErrInterrupted ends a run that was asked to stop.
+var ErrInterrupted = errors.New("interrupted")
+
+// Supervisor sees to it that each signal reaches every running process exactly
+// once, and that none starts after one. It never kills: the first signal makes
+// Terraform save and unlock, and the second, which only a user sends, makes it
+// leave at once.
+type Supervisor struct {
+	mu       sync.Mutex
+	running  map[*os.Process]bool
+	stopping chan struct{}
+	signals  chan os.Signal
+	group    *group
+}
+
+// Supervise takes over this process's signals until Close.
+func Supervise() *Supervisor {
+	s := &Supervisor{running: map[*os.Process]bool{}, stopping: make(chan struct{}), signals: make(chan os.Signal, 8)}
+	s.group = joinGroup(s.signals)
+	signal.Notify(s.signals, os.Interrupt, syscall.SIGTERM)
+	go func() {
+		for received := range s.signals {
+			switch received {
+			case syscall.SIGPIPE: // the write fails too, and its writer calls Stop
+			case syscall.SIGHUP:
+				s.Stop()
+			default:
+				s.relay(received)
+			}
+		}
+	}()
+	return s
+}
+
+// Close gives the signals back.
+func (s *Supervisor) Close() {
+	signal.Stop(s.signals)
+	close(s.signals)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.group.leave()
+}
+
+// Stopping is closed once the run has been asked to stop.
+func (s *Supervisor) Stopping() <-chan struct{} { return s.stopping }
+
+// Stopped reports whether the run has been asked to stop.
+func (s *Supervisor) Stopped() bool {
+	select {
+	case <-s.stopping:
+		return true
+	default:
+		return false
+	}
+}
+
+// Stop interrupts the run unless something has already. A hang-up or a closed
+// pipe can be noticed many times, and must never count as the second signal.
+func (s *Supervisor) Stop() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.Stopped() {
+		close(s.stopping)
+		s.signalAll(os.Interrupt)
+	}
+}
+
+func (s *Supervisor) relay(received os.Signal) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.Stopped() {
+		close(s.stopping)
+	}
+	if !s.group.gotLastSignal() {
+		s.signalAll(received)
+	}
+}
+
+func (s *Supervisor) signalAll(sig os.Signal) {
+	for process := range s.running {
+		_ = process.Signal(sig) // it may have just ended
+	}
+}
+
+// Run starts a process, waits for it, and returns its exit status.
+func (s *Supervisor) Run(cmd *exec.Cmd) (int, error) {
+	if err := s.start(cmd); err != nil {
+		return 0, err
+	}
+	err := cmd.Wait()
+	s.mu.Lock()
+	delete(s.running, cmd.Process)
+	s.mu.Unlock()
+	var exit *exec.ExitError
+	if !errors.As(err, &exit) {
+		return 0, err
+	}
+	if status, ok := exit.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+		return 128 + int(status.Signal()), nil
+	}
+	return exit.ExitCode(), nil
+}
+
+func (s *Supervisor) start(cmd *exec.Cmd) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.Stopped() {
+		return ErrInterrupted
+	}
+	if err := s.group.start(cmd); err != nil {
+		return err
+	}
+	s.running[cmd.Process] = true
+	return nil
+}

@@ -1,0 +1,85 @@
+// Package scratch owns the private folder for one run's temporary files.
+package scratch
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+)
+
+const pattern = "tfstage-run-*"
+
+// Dir is a folder that only its user can enter.
+type Dir struct {
+	path string
+	lock *flock.Flock
+}
+
+// New makes the folder, and removes those that killed runs left behind.
+func New() (*Dir, error) {
+	sweep()
+	path, err := os.MkdirTemp("", pattern)
+	if err != nil {
+		return nil, err
+	}
+	if path, err = filepath.Abs(path); err != nil {
+		return nil, err
+	}
+	d := &Dir{path, flock.New(filepath.Join(path, "lock"))}
+	// A file system without locks only loses the sweep.
+	_, _ = d.lock.TryLock()
+	return d, nil
+}
+
+func sweep() {
+	paths, _ := filepath.Glob(filepath.Join(os.TempDir(), pattern))
+	for _, path := range paths {
+		name := filepath.Join(path, "lock")
+		// A young folder may be one whose owner is about to lock it.
+		if info, err := os.Stat(name); err != nil || time.Since(info.ModTime()) < time.Minute {
+			continue
+		}
+		lock := flock.New(name)
+		if abandoned, _ := lock.TryLock(); abandoned {
+			_ = (&Dir{path, lock}).Close()
+		}
+	}
+}
+
+// Close removes the folder.
+func (d *Dir) Close() error { return errors.Join(d.lock.Close(), os.RemoveAll(d.path)) }
+
+// Create opens a new file, named as for os.CreateTemp.
+func (d *Dir) Create(pattern string) (*os.File, error) { return os.CreateTemp(d.path, pattern) }
+
+// Write stores content in a new file and returns its path.
+func (d *Dir) Write(pattern string, content []byte) (string, error) {
+	file, err := d.Create(pattern)
+	if err != nil {
+		return "", err
+	}
+	_, err = file.Write(content)
+	return file.Name(), errors.Join(err, file.Close())
+}
+
+// Mkdir makes a new folder inside.
+func (d *Dir) Mkdir(pattern string) (string, error) { return os.MkdirTemp(d.path, pattern) }
+
+// Publish writes a private file outside the folder, whole or not at all.
+func Publish(path string, content []byte) error {
+	file, err := os.CreateTemp(filepath.Dir(path), ".tfstage-*")
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(content)
+	if err = errors.Join(err, file.Close()); err == nil {
+		err = os.Rename(file.Name(), path)
+	}
+	if err != nil {
+		_ = os.Remove(file.Name())
+	}
+	return err
+}

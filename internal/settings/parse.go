@@ -1,0 +1,231 @@
+package settings
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+	"github.com/hashicorp/go-version"
+	"go.yaml.in/yaml/v3"
+
+	"tfstage.internal/tfstage/internal/addr"
+	"tfstage.internal/tfstage/internal/suggest"
+)
+
+var libraryPrefix = regexp.MustCompile(`^(?:yaml: )?(?:line (\d+): )?`)
+
+// Parse reads the file strictly, and reports every mistake with its place.
+func Parse(source []byte, name string) (*File, error) {
+	var document, second yaml.Node
+	decoder := yaml.NewDecoder(bytes.NewReader(source))
+	err := decoder.Decode(&document)
+	if err == nil {
+		err = decoder.Decode(&second)
+	}
+	if err != nil && !errors.Is(err, io.EOF) {
+		place := strings.TrimSuffix(name+":"+libraryPrefix.FindStringSubmatch(err.Error())[1], ":")
+		return nil, fmt.Errorf("%s: not valid YAML: %s", place, libraryPrefix.ReplaceAllString(err.Error(), ""))
+	}
+	p, file := &parser{name: name}, &File{}
+	if len(second.Content) > 0 && second.Content[0].Tag != "!!null" {
+		p.fail(&second, "a second YAML document starts here; the file holds one")
+	}
+	if len(document.Content) > 0 {
+		if size(document.Content[0], map[*yaml.Node]int{}) > MaxValues {
+			return nil, fmt.Errorf("%s: its aliases expand to more than the limit of %d values", name, MaxValues)
+		}
+		p.file(document.Content[0], file)
+	}
+	return file, errors.Join(p.problems...)
+}
+
+// size counts values as they are after aliases are expanded, without expanding them.
+func size(node *yaml.Node, counted map[*yaml.Node]int) int {
+	if node.Kind == yaml.AliasNode {
+		node = node.Alias
+	}
+	if total, seen := counted[node]; seen {
+		return total
+	}
+	counted[node] = MaxValues + 1 // an anchor that contains itself has no end
+	total := 1
+	for _, child := range node.Content {
+		total = min(total+size(child, counted), MaxValues+1)
+	}
+	counted[node] = total
+	return total
+}
+
+type parser struct {
+	name     string
+	problems []error
+}
+
+type fields map[string]func(*yaml.Node)
+
+func (p *parser) file(node *yaml.Node, file *File) {
+	p.object(node, fields{
+		"version": func(n *yaml.Node) {
+			if text := p.text(n); text.Value != fmt.Sprint(Version) {
+				p.fail(n, "version is %q, and this tfstage reads version %d", text.Value, Version)
+			}
+		},
+		"terraform": func(n *yaml.Node) {
+			p.object(n, fields{
+				"binary": func(n *yaml.Node) { file.Binary = p.text(n) },
+				"version": func(n *yaml.Node) {
+					file.Version = p.text(n)
+					if _, err := version.NewConstraint(file.Version.Value); err != nil {
+						p.fail(n, `%q is not a version constraint such as "~> 1.11"`, file.Version.Value)
+					}
+				},
+			})
+		},
+		"exclude": func(n *yaml.Node) {
+			file.Exclude = p.texts(n, func(pattern string) error {
+				if !doublestar.ValidatePattern(pattern) {
+					return fmt.Errorf("%q is not a valid pattern", pattern)
+				}
+				return nil
+			})
+		},
+		"providers": func(n *yaml.Node) { file.Providers = p.providers(n) },
+		"roots": func(n *yaml.Node) {
+			p.entries(n, func(key, value *yaml.Node) { file.Roots = append(file.Roots, p.root(key, value)) })
+		},
+	})
+}
+
+func (p *parser) providers(node *yaml.Node) []Provider {
+	var providers []Provider
+	p.entries(node, func(key, value *yaml.Node) {
+		provider := Provider{Name: p.text(key)}
+		p.object(value, fields{
+			"wait": func(n *yaml.Node) {
+				if n.Decode(&provider.Wait) != nil {
+					p.fail(n, "wait must be true or false")
+				}
+			},
+			"after": func(n *yaml.Node) {
+				provider.After = p.texts(n, func(text string) error { _, err := addr.Parse(text); return err })
+			},
+			"on_replace": func(n *yaml.Node) {
+				choice := p.text(n).Value
+				if provider.Empty = new(choice == "destroy"); choice != "destroy" && choice != "keep" {
+					p.fail(n, "on_replace must be keep or destroy, not %q", choice)
+				}
+			},
+		})
+		if provider.Wait != nil && !*provider.Wait && (provider.After != nil || provider.Empty != nil && *provider.Empty) {
+			p.fail(key, "provider %q has wait: false, under which after and on_replace can do nothing", provider.Name.Value)
+		}
+		providers = append(providers, provider)
+	})
+	return providers
+}
+
+func (p *parser) root(key, node *yaml.Node) Root {
+	root := Root{Name: p.text(key), Path: p.text(key)}
+	p.object(node, fields{
+		"path":           func(n *yaml.Node) { root.Path = p.text(n) },
+		"workspace":      func(n *yaml.Node) { root.Workspace = p.text(n).Value },
+		"var_files":      func(n *yaml.Node) { root.VarFiles = p.texts(n, nil) },
+		"backend_config": func(n *yaml.Node) { root.BackendConfig = p.texts(n, nil) },
+		"depends_on":     func(n *yaml.Node) { root.DependsOn = p.texts(n, nil) },
+		"providers":      func(n *yaml.Node) { root.Providers = p.providers(n) },
+		"inputs": func(n *yaml.Node) {
+			p.entries(n, func(variable, value *yaml.Node) {
+				// A root's name may hold dots, and an output's may not.
+				source := p.text(value).Value
+				if dot := strings.LastIndex(source, "."); dot > 0 && dot < len(source)-1 {
+					root.Inputs = append(root.Inputs, Input{p.text(variable), source[:dot], source[dot+1:]})
+				} else {
+					p.fail(value, "an input is written ROOT.OUTPUT, not %q", source)
+				}
+			})
+		},
+	})
+	return root
+}
+
+func (p *parser) place(node *yaml.Node) string { return fmt.Sprintf("%s:%d", p.name, node.Line) }
+
+func (p *parser) fail(node *yaml.Node, format string, args ...any) {
+	p.problems = append(p.problems, Text{Place: p.place(node)}.Errorf(format, args...))
+}
+
+func resolved(node *yaml.Node) *yaml.Node {
+	if node.Kind == yaml.AliasNode {
+		return node.Alias
+	}
+	return node
+}
+
+// entries visits a mapping's own keys, then those that "<<" merges into it.
+func (p *parser) entries(node *yaml.Node, each func(key, value *yaml.Node)) {
+	seen := map[string]bool{}
+	for pending := []*yaml.Node{node}; len(pending) > 0; pending = pending[1:] {
+		mapping := resolved(pending[0])
+		if mapping.Kind != yaml.MappingNode {
+			if mapping.Tag != "!!null" {
+				p.fail(mapping, "expected keys and values here")
+			}
+			continue
+		}
+		own := map[string]bool{}
+		for pair := range slices.Chunk(mapping.Content, 2) {
+			key, value := pair[0], resolved(pair[1])
+			switch {
+			case key.Tag == "!!merge" && value.Kind == yaml.SequenceNode:
+				pending = append(pending, value.Content...)
+			case key.Tag == "!!merge":
+				pending = append(pending, value)
+			case own[key.Value]:
+				p.fail(key, "%q is given twice", key.Value)
+			case !seen[key.Value]:
+				each(key, value)
+			}
+			own[key.Value], seen[key.Value] = true, true
+		}
+	}
+}
+
+func (p *parser) object(node *yaml.Node, known fields) {
+	p.entries(node, func(key, value *yaml.Node) {
+		if read, ok := known[key.Value]; !ok {
+			p.fail(key, "unknown key %q.%s", key.Value, suggest.Nearest(key.Value, slices.Collect(maps.Keys(known))))
+		} else if value.Tag != "!!null" {
+			read(value)
+		}
+	})
+}
+
+// text takes a scalar as it was typed, so that version: 1.10 stays "1.10".
+func (p *parser) text(node *yaml.Node) Text {
+	if node = resolved(node); node.Kind != yaml.ScalarNode || node.Tag == "!!null" || node.Value == "" {
+		p.fail(node, "expected one value here")
+	}
+	return Text{node.Value, p.place(node)}
+}
+
+func (p *parser) texts(node *yaml.Node, check func(string) error) []Text {
+	if node.Kind != yaml.SequenceNode {
+		p.fail(node, "expected a list here, such as [a, b]")
+		return nil
+	}
+	texts := make([]Text, len(node.Content))
+	for i, item := range node.Content {
+		if texts[i] = p.text(item); check != nil && texts[i].Value != "" {
+			if err := check(texts[i].Value); err != nil {
+				p.fail(item, "%v", err)
+			}
+		}
+	}
+	return texts
+}

@@ -1,0 +1,168 @@
+// Package settings reads stages.yaml.
+package settings
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// FileName is the settings file's name, and Version the newest format that is read.
+const (
+	FileName = "stages.yaml"
+	Version  = 1
+)
+
+// Limits on the file. MaxValues counts a value once for each alias that repeats it.
+const (
+	MaxSize   = 4 << 20
+	MaxValues = 500_000
+)
+
+// Text is a value and where it is written.
+type Text struct {
+	Value string
+	// Place is file:line.
+	Place string
+}
+
+// Errorf makes an error that starts with the value's place.
+func (t Text) Errorf(format string, args ...any) error {
+	return fmt.Errorf("%s: %w", t.Place, fmt.Errorf(format, args...))
+}
+
+// File is a stages.yaml. The zero value stands for none.
+type File struct {
+	// Dir is the absolute folder that paths in the file are relative to.
+	Dir       string
+	Binary    Text
+	Version   Text
+	Exclude   []Text
+	Providers []Provider
+	Roots     []Root
+}
+
+// Provider has the settings for one provider configuration.
+type Provider struct {
+	// Name is a local name, or name.alias.
+	Name Text
+	// Wait and Empty are nil where the file does not say.
+	Wait  *bool
+	After []Text
+	// Empty is on_replace: destroy.
+	Empty *bool
+}
+
+// Root is one entry under roots.
+type Root struct {
+	Name          Text
+	Path          Text
+	Workspace     string
+	VarFiles      []Text
+	BackendConfig []Text
+	DependsOn     []Text
+	Inputs        []Input
+	Providers     []Provider
+}
+
+// Input hands another root's output to a variable.
+type Input struct {
+	Variable     Text
+	Root, Output string
+}
+
+// Values strips the places.
+func Values(texts []Text) []string {
+	values := make([]string, len(texts))
+	for i, text := range texts {
+		values[i] = text.Value
+	}
+	return values
+}
+
+// Summary is the same for two files exactly when all but their roots mean the same.
+func (f *File) Summary() string {
+	return fmt.Sprintf("%q %q %s", f.Binary.Value, f.Version.Value, Summary(f.Providers))
+}
+
+// Summary is the same for two entries exactly when they mean the same.
+func (r *Root) Summary() string {
+	inputs := make([]string, len(r.Inputs))
+	for i, input := range r.Inputs {
+		inputs[i] = input.String()
+	}
+	return fmt.Sprintf("%q %q %q %q %q %q %s", r.Path.Value, r.Workspace, Values(r.VarFiles), Values(r.BackendConfig), Values(r.DependsOn), inputs, Summary(r.Providers))
+}
+
+func (i Input) String() string { return i.Variable.Value + "=" + i.Root + "." + i.Output }
+
+// Summary is the same for two lists exactly when they mean the same.
+func Summary(providers []Provider) string {
+	var text strings.Builder
+	for _, provider := range providers {
+		flags, _ := json.Marshal([]*bool{provider.Wait, provider.Empty}) // booleans always marshal
+		fmt.Fprintf(&text, "%q %s %q;", provider.Name.Value, flags, Values(provider.After))
+	}
+	return text.String()
+}
+
+// Find reads the stages.yaml in dir or the nearest folder above it, going no
+// higher than the top of a git repository.
+func Find(dir string) (*File, error) {
+	start, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	for dir := start; ; dir = filepath.Dir(dir) {
+		name := filepath.Join(dir, FileName)
+		shown, _ := filepath.Rel(start, name)
+		info, err := os.Stat(name)
+		switch {
+		case err == nil && info.Size() > MaxSize:
+			return nil, fmt.Errorf("%s is larger than the limit of %d MiB", shown, MaxSize>>20)
+		case err == nil:
+			return read(name, filepath.ToSlash(shown))
+		case !errors.Is(err, fs.ErrNotExist):
+			return nil, err
+		}
+		if err := refuseNearMiss(dir); err != nil {
+			return nil, err
+		}
+		if _, err := os.Stat(filepath.Join(dir, ".git")); err == nil || filepath.Dir(dir) == dir {
+			return &File{}, nil
+		}
+	}
+}
+
+func read(name, shown string) (*File, error) {
+	source, err := os.ReadFile(name)
+	if err != nil {
+		return nil, err
+	}
+	file, err := Parse(source, shown)
+	if err != nil {
+		return nil, err
+	}
+	file.Dir = filepath.Dir(name)
+	return file, nil
+}
+
+// refuseNearMiss keeps settings from being ignored for the sake of a file's name.
+// A file that is not in this format belongs to some other tool.
+func refuseNearMiss(dir string) error {
+	entries, _ := os.ReadDir(dir) // a folder that cannot be listed has none to find
+	for _, entry := range entries {
+		if lower := strings.ToLower(entry.Name()); lower != FileName && lower != "stages.yml" {
+			continue
+		}
+		name := filepath.Join(dir, entry.Name())
+		if _, err := read(name, name); err == nil {
+			return fmt.Errorf("%s would be ignored: rename it to %s", name, FileName)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,173 @@
+// Package shadow makes a scratch copy of a root that can be planned and never applied.
+//
+// The copy stands at the root's own absolute path below a private folder, with
+// links to everything around it, so that relative paths lead where they always do.
+// It has a state of its own. It also requires a provider that exists only while
+// this run does, so neither it nor a plan of it is of any use after a crash.
+package shadow
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/hashicorp/hcl/v2/hclwrite"
+	"github.com/zclconf/go-cty/cty"
+
+	"tfstage.internal/tfstage/internal/root"
+	"tfstage.internal/tfstage/internal/tfconfig"
+)
+
+const (
+	fuseSource = "tfstage.internal/tfstage/preview"
+	// Prefix starts the name of every file that a copy adds.
+	Prefix = "zz_tfstage_"
+)
+
+// UnfaithfulError says why a copy would not behave as the root does.
+type UnfaithfulError struct{ Why string }
+
+func (e *UnfaithfulError) Error() string { return e.Why }
+
+// Unfaithful makes an UnfaithfulError.
+func Unfaithful(format string, args ...any) error {
+	return &UnfaithfulError{fmt.Sprintf(format, args...)}
+}
+
+// Changes is how the copy differs from the root.
+type Changes struct {
+	// State is the copy's state. Empty is a state that does not exist yet.
+	State []byte
+	Edits []Edit
+	// Files maps new files, relative to the root, to their content.
+	Files map[string]string
+}
+
+// Edit replaces a range of a configuration file. Lines keep their numbers.
+type Edit struct {
+	Range hcl.Range
+	Text  string
+}
+
+// Make builds the copy, and returns it with the function that removes it.
+func Make(r *root.Root, changes Changes) (*root.Root, func(), error) {
+	if r.IsEncrypted() {
+		return nil, nil, Unfaithful("its state is encrypted, and a copy would not be")
+	}
+	base, err := r.Host.Scratch.Mkdir("copy-*")
+	if err != nil {
+		return nil, nil, err
+	}
+	remove := func() { _ = os.RemoveAll(base) } // the scratch folder goes anyway
+	twin, err := build(r, changes, base)
+	if err != nil {
+		remove()
+		return nil, nil, err
+	}
+	return twin, remove, nil
+}
+
+func build(r *root.Root, changes Changes, base string) (*root.Root, error) {
+	// Terraform's ".." starts from the folder's real place.
+	dir, dirErr := filepath.EvalSymlinks(r.Dir)
+	base, baseErr := filepath.EvalSymlinks(base)
+	if err := errors.Join(dirErr, baseErr); err != nil {
+		return nil, err
+	}
+	m := mirror{top: filepath.Join(base, "fs"), scratch: filepath.Dir(base)}
+	files := map[string]string{Prefix + "fuse_override.tf": fmt.Sprintf(
+		"terraform {\n  required_providers {\n    tfstage-preview = { source = %q }\n  }\n}\n", fuseSource)}
+	maps.Copy(files, changes.Files)
+	edits := slices.Concat(changes.Edits, withoutBackend(r.Graph.Root.Module))
+	for _, module := range r.Graph.Modules() {
+		if err := m.copyTree(tfconfig.Resolve(dir, module.Dir)); err != nil {
+			return nil, err
+		}
+		for _, file := range module.Files {
+			absolute, err := realPaths(file, m.top)
+			if err != nil {
+				return nil, err
+			}
+			own := slices.DeleteFunc(slices.Concat(edits, absolute), func(e Edit) bool { return e.Range.Filename != file.Name })
+			if len(own) > 0 {
+				files[file.Name] = edited(file.Source, own)
+			}
+		}
+	}
+	for name, content := range files {
+		if filepath.IsAbs(name) {
+			return nil, Unfaithful("%s is in a module at an absolute path", name)
+		}
+		if err := m.write(tfconfig.Resolve(dir, name), content); err != nil {
+			return nil, err
+		}
+	}
+
+	// Without the record of the backend, Terraform uses a local state and needs no init.
+	data := filepath.Join(base, "data")
+	statePath := filepath.Join(base, "state")
+	if err := errors.Join(os.Mkdir(data, 0o700), os.WriteFile(statePath, changes.State, 0o600),
+		link(filepath.Join(r.DataPath(), "providers"), filepath.Join(data, "providers")),
+		link(filepath.Join(r.DataPath(), "modules"), filepath.Join(data, "modules"))); err != nil {
+		return nil, err
+	}
+	env, err := r.Attached(r.TF.Env.With("TF_DATA_DIR", data).With("TF_WORKSPACE", r.CurrentWorkspace()), fuseSource)
+	return r.InCopy(m.path(dir), statePath, env), err
+}
+
+func withoutBackend(module *tfconfig.Module) []Edit {
+	var edits []Edit
+	for _, file := range module.Files {
+		for _, settings := range file.Body.Blocks {
+			for _, block := range settings.Body.Blocks {
+				switch {
+				case settings.Type != "terraform" || (block.Type != "backend" && block.Type != "cloud"):
+				case tfconfig.IsJSON(file.Name):
+					edits = append(edits, Edit{block.OpenBraceRange, `"//"`}) // the property becomes a comment
+				default:
+					edits = append(edits, Edit{block.Range(), ""})
+				}
+			}
+		}
+	}
+	return edits
+}
+
+// realPaths makes abspath give what it gives in the root itself.
+func realPaths(file *tfconfig.File, top string) ([]Edit, error) {
+	prefix := string(hclwrite.TokensForValue(cty.StringVal(filepath.ToSlash(top))).Bytes())
+	var edits []Edit
+	_ = hclsyntax.VisitAll(file.Body, func(node hclsyntax.Node) hcl.Diagnostics {
+		if call, ok := node.(*hclsyntax.FunctionCallExpr); ok && call.Name == "abspath" {
+			edits = append(edits, Edit{call.NameRange, "trimprefix(abspath"}, Edit{call.CloseParenRange, "), " + prefix + ")"})
+		}
+		return nil
+	})
+	if len(edits) > 0 && tfconfig.IsJSON(file.Name) {
+		return nil, Unfaithful("%s calls abspath, which would name the scratch copy", file.Name)
+	}
+	return edits, nil
+}
+
+func edited(source []byte, edits []Edit) string {
+	slices.SortFunc(edits, func(a, b Edit) int { return cmp.Compare(a.Range.Start.Byte, b.Range.Start.Byte) })
+	var out strings.Builder
+	done := 0
+	for _, edit := range edits {
+		if edit.Range.Start.Byte < done {
+			continue // inside a range that was cut
+		}
+		out.Write(source[done:edit.Range.Start.Byte])
+		out.WriteString(edit.Text + strings.Repeat("\n", edit.Range.End.Line-edit.Range.Start.Line))
+		done = edit.Range.End.Byte
+	}
+	out.Write(source[done:])
+	return out.String()
+}

@@ -1,0 +1,122 @@
+package stage
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"slices"
+
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/tfconfig"
+	"tfstage.internal/tfstage/internal/tfplan"
+	"tfstage.internal/tfstage/internal/tfstate"
+)
+
+// aim is where a provider points when its settings are evaluated from the state,
+// as in a destroy without refresh.
+type aim struct {
+	// sure is set when every part of the address comes from an object in the state.
+	sure bool
+	// unset is set when a part is null or empty, so that a fallback is used, and
+	// unknown when Terraform cannot tell.
+	unset, unknown bool
+	// missed has the objects that the address is surely not taken from.
+	missed map[*tfstate.Object]bool
+}
+
+// aimOf finds out where a provider points. Behind a condition, or through an
+// instance that the configuration has dropped, only the console can say.
+func (w *world) aimOf(gate *graph.Gate) aim {
+	result := aim{sure: true, missed: map[*tfstate.Object]bool{}}
+	for _, setting := range gate.Node.Settings() {
+		reads := slices.DeleteFunc(slices.Clone(gate.Reads), func(read graph.Read) bool {
+			return read.Setting != setting.Name || !read.Locates() || !read.Node.IsTargetable()
+		})
+		if !slices.ContainsFunc(reads, w.isInDoubt) {
+			continue
+		}
+		value, known := w.evaluate(gate.Node.Scope, setting.Expr)
+		texts := leaves(value)
+		result.unknown = result.unknown || !known
+		result.unset = result.unset || (known && len(texts) == 0)
+		matched, viaData := map[*tfstate.Object]bool{}, false
+		for _, read := range reads {
+			for _, object := range w.covered(read) {
+				matched[object] = matched[object] || isTakenFrom(texts, object, read.Path)
+				viaData = viaData || (matched[object] && !object.IsManaged())
+			}
+		}
+		found := false
+		for object, isMatch := range matched {
+			found = found || isMatch
+			result.missed[object] = result.missed[object] || (known && !isMatch && !viaData)
+		}
+		result.sure = result.sure && found
+	}
+	return result
+}
+
+func (w *world) isInDoubt(read graph.Read) bool {
+	objects := w.covered(read)
+	return read.Chosen || len(objects) != 1 || w.presenceOf(objects[0].Address, false) != configured
+}
+
+// evaluate asks the console, which only reaches the root module. A variable that a
+// child module is simply handed is followed up to there.
+func (w *world) evaluate(scope *graph.Scope, expr hclsyntax.Expression) (any, bool) {
+	for scope.Parent != nil {
+		reference, ok := expr.(*hclsyntax.ScopeTraversalExpr)
+		if !ok {
+			return nil, false
+		}
+		variable, rest := scope.Resolve(reference.Traversal)
+		if variable == nil || variable.Kind != graph.Variable || len(rest) > 0 {
+			return nil, false
+		}
+		if expr, scope = variable.Value(); expr == nil {
+			return nil, false
+		}
+	}
+	source := scope.Module.Source(expr.Range())
+	if wrapped, ok := expr.(*hclsyntax.TemplateWrapExpr); ok && tfconfig.IsJSON(expr.Range().Filename) {
+		source = scope.Module.Source(wrapped.Wrapped.Range())
+	}
+	return w.console(source)
+}
+
+// isTakenFrom reports whether any text holds, as a whole word, an object's attribute.
+func isTakenFrom(texts []string, object *tfstate.Object, path graph.Path) bool {
+	var attributes any
+	decoder := json.NewDecoder(bytes.NewReader(object.Attributes))
+	decoder.UseNumber()
+	if decoder.Decode(&attributes) != nil {
+		return false
+	}
+	return slices.ContainsFunc(leaves(tfplan.Select(attributes, path)), func(part string) bool {
+		word, err := regexp.Compile(`(^|[^\pL\pN])` + regexp.QuoteMeta(part) + `($|[^\pL\pN])`)
+		return err == nil && slices.ContainsFunc(texts, word.MatchString)
+	})
+}
+
+// leaves returns the strings and numbers in a JSON value, leaving out empty ones.
+func leaves(value any) []string {
+	var texts []string
+	switch value := value.(type) {
+	case []any:
+		for _, child := range value {
+			texts = append(texts, leaves(child)...)
+		}
+	case map[string]any:
+		for _, child := range value {
+			texts = append(texts, leaves(child)...)
+		}
+	case string, json.Number:
+		if text := fmt.Sprint(value); text != "" {
+			texts = append(texts, text)
+		}
+	}
+	return texts
+}

@@ -1,0 +1,163 @@
+package stage
+
+import (
+	"errors"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"tfstage.internal/tfstage/internal/runner"
+	"tfstage.internal/tfstage/internal/tfplan"
+)
+
+// apply applies exactly one stage's plan.
+func (r *Run) apply(stage *Stage) error {
+	started := time.Now()
+	defer func() { stage.Duration += time.Since(started) }()
+	r.debts, r.ledgerRead = stage.Owed, true
+	// Written first, so that not even kill -9 loses a replacement. A run of one
+	// stage keeps none, like plain Terraform.
+	keepsLedger := r.options.Mode == runner.Normal && (!stage.IsOnly() || r.inherited || stage.Saved)
+	save := func() error {
+		if !keepsLedger {
+			return nil
+		}
+		return writeLedger(r.ledger, r.lineage, r.debts)
+	}
+	if !stage.Final {
+		if err := save(); err != nil {
+			return err
+		}
+	}
+
+	var err error
+	if !stage.HasChanges && !stage.Saved && !r.options.JSON && r.options.StateOut == "" && tfplan.RefreshedNothing(stage.PlanFile) {
+		err = r.reportNothingToDo()
+	} else {
+		err = r.runApply(stage, func(address string) {
+			if left := without(r.debts, address); len(left) < len(r.debts) {
+				r.debts = left
+				_ = save() // tried again when the stage ends
+			}
+		})
+	}
+	if err == nil {
+		r.record(stage)
+		r.settleDebts(stage)
+		if r.options.StateOut != "" {
+			r.root.StatePath, r.options.StateOut = r.options.StateOut, ""
+		}
+		r.options.Backup = "-" // the backup is of the state before the run
+	}
+	_ = os.Remove(stage.PlanFile) // the scratch folder goes anyway
+	if err != nil && stage.IsOnly() {
+		return err
+	}
+	return errors.Join(err, save())
+}
+
+// settleDebts drops what a stage has paid. Its triggers have now surely fired.
+func (r *Run) settleDebts(stage *Stage) {
+	for _, change := range stage.Plan.Effective() {
+		if len(r.debts) > 0 && !change.Deposed && (change.Creates() || change.Deletes()) {
+			r.debts = without(r.debts, change.Address.String())
+		}
+	}
+	var left []Debt
+	limited := len(r.options.Targets)+len(r.options.Excludes) > 0
+	for _, debt := range r.debts {
+		// What the last stage ignored is outside the user's targets, or does not exist.
+		if !stage.Final || (limited && !slices.ContainsFunc(r.options.Replaces, debt.Address.Equal)) {
+			left = append(left, Debt{Address: debt.Address})
+		}
+	}
+	r.debts = left
+}
+
+func (r *Run) runApply(stage *Stage, paid func(address string)) error {
+	flags := stage.ApplyFlags
+	if !stage.Saved {
+		var err error
+		if flags, err = r.root.ApplyFlags(); err != nil {
+			return err
+		}
+	}
+	flags = slices.Concat([]string{"apply", "-input=false"}, flags, r.commonFlags(r.root))
+	if r.options.StateOut != "" {
+		flags = append(flags, "-state-out="+r.options.StateOut)
+	}
+	if r.options.Backup != "" {
+		flags = append(flags, "-backup="+r.options.Backup)
+	}
+	filter := applyFilter{stage: stage, destroying: r.options.Mode == runner.Destroy}
+	result, err := r.root.TF.Stream(append(flags, stage.PlanFile), func(message runner.Message) {
+		if address := message.Created + message.Destroyed; address != "" {
+			paid(address)
+		}
+		if message, shown := filter.pass(message); shown && !r.isRepeatedVersion(message) {
+			r.observer.Output(message)
+		}
+	})
+	// After an interrupt these are all that tells what was left undone.
+	if result.Status == 0 || r.root.Host.Supervisor.Stopped() {
+		for _, message := range result.Trailer {
+			r.observer.Output(message)
+		}
+	}
+	return r.root.TF.Check("apply", result, err)
+}
+
+// reportNothingToDo ends a run as Terraform would, without starting it and every
+// provider once more to write nothing.
+func (r *Run) reportNothingToDo() error {
+	summary := "Apply complete! Resources: 0 added, 0 changed, 0 destroyed."
+	if r.options.Mode == runner.Destroy {
+		summary = "Destroy complete! Resources: 0 destroyed."
+	}
+	text := "\n" + success(summary)
+	if len(r.root.Graph.Root.Module.Outputs) > 0 && !r.options.Brief && r.options.Mode != runner.Destroy {
+		outputs, err := r.root.Outputs()
+		if err != nil {
+			return err
+		}
+		text += "\n\n" + success("Outputs:") + "\n\n" + strings.TrimRight(string(outputs), "\n")
+	}
+	for line := range strings.SplitSeq(text, "\n") {
+		r.observer.Output(runner.Message{Text: line})
+	}
+	return nil
+}
+
+func success(text string) string { return "\x1b[1m\x1b[32m" + text + "\x1b[0m" }
+
+// applyFilter makes the apply of a plan file read like part of one command.
+type applyFilter struct {
+	stage      *Stage
+	destroying bool
+	inOutputs  bool
+}
+
+var (
+	destroySummary = regexp.MustCompile(`Apply complete! Resources: 0 added, 0 changed, (\d+) destroyed`)
+	applyOperation = strings.NewReplacer(`"operation":"apply"`, `"operation":"destroy"`)
+)
+
+func (f *applyFilter) pass(message runner.Message) (runner.Message, bool) {
+	if f.destroying && strings.Contains(message.Text, "Apply complete!") {
+		message.Text = applyOperation.Replace(destroySummary.ReplaceAllString(message.Text, "Destroy complete! Resources: $1 destroyed"))
+	}
+	if !f.stage.Saved && (message.Type == "planned_change" || message.Type == "resource_drift") {
+		return message, false // shown with the plan
+	}
+	if f.stage.Final && len(f.stage.Waits) == 0 {
+		return message, true
+	}
+	// Outputs are stale until the last stage.
+	f.inOutputs = f.inOutputs || (message.Type == "" && message.Plain() == "Outputs:")
+	if message.Type == "outputs" || (f.inOutputs && message.Diagnostic == nil) {
+		return message, false
+	}
+	return message.WithoutTargetingWarning()
+}

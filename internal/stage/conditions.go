@@ -1,0 +1,71 @@
+package stage
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/zclconf/go-cty/cty"
+
+	"tfstage.internal/tfstage/internal/eval"
+	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/tfconfig"
+)
+
+// checkConditions finds a validation or precondition that a targeted plan skips and
+// that the files show to be false. Terraform would report it only in a later stage,
+// when part of the change has been made.
+func (r *round) checkConditions() error {
+	for _, node := range r.graph.Nodes {
+		rules := conditionsOf(node)
+		if len(rules) == 0 || !r.isWithin(node) {
+			continue
+		}
+		modules, exact := r.values.Descend(node.Scope)
+		if !exact {
+			continue // the module may have no instance
+		}
+		for _, module := range modules {
+			instances, _ := module.Instances(node)
+			for _, instance := range instances {
+				for _, rule := range rules {
+					if module.ValueIn(instance, rule.Expr("condition")).RawEquals(cty.False) {
+						return failedCondition(node, rule, module, instance)
+					}
+				}
+			}
+		}
+	}
+	return nil
+}
+
+func conditionsOf(node *graph.Node) []*tfconfig.Block {
+	if node.Block == nil || node.Kind == graph.Provider {
+		return nil
+	}
+	switch node.Kind {
+	case graph.Variable:
+		return node.Block.Nested("validation")
+	case graph.Output:
+		return node.Block.Nested("precondition")
+	default:
+	}
+	var rules []*tfconfig.Block
+	for _, lifecycle := range node.Block.Nested("lifecycle") {
+		rules = append(rules, lifecycle.Nested("precondition")...)
+	}
+	return rules
+}
+
+func failedCondition(node *graph.Node, rule *tfconfig.Block, module *eval.Module, instance eval.Instance) error {
+	expr := rule.Expr("error_message")
+	message := "its error_message is at " + tfconfig.Place(rule.Header)
+	// A message built from variables may hold a secret, which only Terraform can tell.
+	secret := slices.ContainsFunc(graph.TraceOf(node, expr).Reads, func(read graph.Read) bool {
+		return read.Node.Block.Flag("sensitive") || read.Node.Block.Flag("ephemeral") ||
+			slices.ContainsFunc(read.Via, func(via *graph.Node) bool { return via.Block != nil && via.Block.Flag("sensitive") })
+	})
+	if text, known := eval.Text(module.ValueIn(instance, expr)); known && !secret {
+		message = text
+	}
+	return fmt.Errorf("%s: the %s of %s failed, so nothing was changed: %s", tfconfig.Place(rule.Header), rule.Name, node, message)
+}

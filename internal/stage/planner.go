@@ -1,0 +1,330 @@
+package stage
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"tfstage.internal/tfstage/internal/backend"
+	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/root"
+	"tfstage.internal/tfstage/internal/runner"
+	"tfstage.internal/tfstage/internal/shadow"
+	"tfstage.internal/tfstage/internal/tfplan"
+	"tfstage.internal/tfstage/internal/tfstate"
+)
+
+// planner asks Terraform for the plans that a round decides on.
+type planner struct {
+	*round
+	run *Run
+}
+
+// attempt is one plan, which may have failed and may be thrown away.
+type attempt struct {
+	file   string
+	plan   *tfplan.Plan
+	output []runner.Message
+	result runner.Result
+	// ours is set when the targets are tfstage's choice.
+	ours bool
+}
+
+const (
+	statusFailed  = 1
+	statusChanges = 2
+)
+
+func (a *attempt) failed() bool { return a.result.Status == statusFailed }
+
+func (a *attempt) discard() { _ = os.Remove(a.file) } // the scratch folder goes anyway
+
+// rendering is Terraform's output without what it says of tfstage's own targets.
+func (a *attempt) rendering() []runner.Message {
+	var kept []runner.Message
+	for _, message := range a.output {
+		left := true
+		if a.ours {
+			message, left = message.WithoutTargetingWarning()
+		}
+		if left {
+			kept = append(kept, message)
+		}
+	}
+	return kept
+}
+
+func (a *attempt) stage(kind Kind) *Stage {
+	stage := &Stage{Kind: kind, Final: !a.ours, HasChanges: a.result.Status == statusChanges, PlanFile: a.file, Plan: a.plan}
+	// An early stage that says "No changes" would be telling half the truth.
+	if stage.HasChanges || stage.Final {
+		stage.Rendering = append(a.rendering(), a.result.Trailer...)
+	}
+	return stage
+}
+
+func (p *planner) plan(in *root.Root, request runner.PlanRequest, ours bool, flags ...string) (*attempt, error) {
+	file, err := in.Host.Scratch.Write("plan-*", nil)
+	if err != nil {
+		return nil, err
+	}
+	variables, err := in.VarFlags()
+	if err != nil {
+		return nil, err
+	}
+	request.Out, request.Flags = file, slices.Concat(variables, p.run.commonFlags(in), flags)
+	if request.Mode == runner.Normal {
+		request.Replaces = debtAddresses(p.run.debts)
+	}
+	a, tf := &attempt{file: file, ours: ours, plan: tfplan.Of()}, *in.TF
+	tf.Env = tf.Env.With("TF_IN_AUTOMATION", "1") // or it would tell the user to apply the private file
+	a.result, err = tf.Stream(request.Args(), func(message runner.Message) {
+		if message.Type == "" && strings.HasPrefix(message.Plain(), "Acquiring state lock") {
+			p.run.observer.Working("Waiting for the state lock")
+		} else {
+			a.output = append(a.output, message)
+		}
+	})
+	if err != nil || tf.Supervisor.Stopped() {
+		return nil, errors.Join(err, runner.ErrInterrupted)
+	}
+	// Without a plan file, it failed before any gate could matter.
+	if info, err := os.Stat(file); err != nil || info.Size() == 0 || a.result.Status > statusChanges {
+		a.output = slices.DeleteFunc(a.output, func(m runner.Message) bool { return m.Diagnostic == nil && m.Type != "version" })
+		return nil, a.failure(a.result.Trailer, true)
+	}
+	if a.result.Status != 0 || p.Inspect {
+		if a.plan, err = in.Inspect(file); err != nil && a.failed() {
+			return nil, a.failure(a.result.Trailer, false)
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	for _, change := range a.plan.Changes {
+		if p.state != nil {
+			p.see(change.Address)
+		}
+	}
+	return a, nil
+}
+
+// failure is the error for a plan that no stage can cure. Its output comes too,
+// unless it would show a plan that was never meant to be seen.
+func (a *attempt) failure(errors []runner.Message, withOutput bool) error {
+	if withOutput {
+		errors = slices.Concat(a.rendering(), errors)
+	}
+	return &runner.Failure{Command: "plan", Result: runner.Result{Status: a.result.Status, Trailer: errors}}
+}
+
+// absorb turns a failed plan into blocks, or into the error that ends the run.
+func (p *planner) absorb(a *attempt) error {
+	if err := p.run.survey(p.world); err != nil {
+		return err
+	}
+	for _, change := range a.plan.Changes {
+		p.see(change.Address)
+	}
+	blocks, fatal, err := p.diagnose(a.result.Trailer, a.plan)
+	switch {
+	case len(fatal) > 0 && (a.ours || len(blocks) > 0):
+		return a.failure(fatal, false)
+	case err != nil:
+		return err
+	case len(fatal) > 0 || !p.add(blocks...):
+		return a.failure(a.result.Trailer, !a.ours)
+	}
+	return nil
+}
+
+// settleProviders closes every provider gate that configuration and state show to
+// be unsettled, without configuring that provider.
+func (p *planner) settleProviders(refresh bool) error {
+	for _, gate := range p.gates {
+		for _, read := range gate.Sources() {
+			if instance, exact := read.ModuleInstance(); exact {
+				p.see(instance)
+			}
+		}
+	}
+	for undecided := p.gates; ; {
+		undecided = slices.DeleteFunc(slices.Clone(undecided), func(gate *graph.Gate) bool { return p.blocked[gate.Node] })
+		next := foremost(undecided)
+		if len(next) == 0 {
+			return nil // or a cycle is left, which Terraform reports
+		}
+		sources := graph.Set{}
+		for _, gate := range next {
+			if closed, isClosed := p.closedWithoutPlan(gate); isClosed {
+				p.add(closed)
+				continue
+			}
+			for _, source := range graph.NodesOf(gate.Sources()) {
+				sources[source] = true
+			}
+		}
+		if len(sources) > 0 {
+			a, err := p.guard(sources, p.downstream(providersOf(undecided)...), refresh)
+			if err != nil {
+				return err
+			}
+			if _, err := p.closeGates(next, a.plan); err != nil {
+				return err
+			}
+			if a.failed() {
+				if err := p.absorb(a); err != nil {
+					return err
+				}
+				continue // the sources that it did not get to are still to be seen
+			}
+		}
+		undecided = slices.DeleteFunc(undecided, func(gate *graph.Gate) bool { return slices.Contains(next, gate) })
+	}
+}
+
+// errMovesFirst says that no guard plan can be made until pending moves are recorded.
+var errMovesFirst = errors.New("pending moves must be recorded first")
+
+// guard plans just the sources of some gates. It is never shown or applied.
+func (p *planner) guard(sources, undecided graph.Set, refresh bool) (*attempt, error) {
+	for node := range p.blocked {
+		undecided[node] = true
+	}
+	above := graph.Upstream(sources.Sorted()...)
+	isAbove := func(object *tfstate.Object) bool { return above[p.nodeOf[object]] }
+	moving := p.moving()
+	own := slices.DeleteFunc(slices.Clone(moving), func(object *tfstate.Object) bool { return !isAbove(object) })
+	in := p.run.root
+	if len(own) < len(moving) {
+		// Terraform would insist on planning the other moved resources too, and so
+		// configure their providers. It cannot miss what its state does not have.
+		state, err := p.state.Only(func(object *tfstate.Object) bool { return !object.IsMoving() || isAbove(object) })
+		if err != nil {
+			return nil, err
+		}
+		twin, remove, err := withState(in, state)
+		if err != nil {
+			return nil, err
+		}
+		defer remove()
+		in = twin
+	}
+	for _, object := range own {
+		sources[p.nodeOf[object]] = true
+	}
+	a, err := p.plan(in, runner.PlanRequest{Mode: runner.Normal, NoRefresh: !refresh, Targets: p.targetsFor(sources, undecided, own)}, true)
+	if err == nil {
+		a.discard()
+	}
+	return a, err
+}
+
+func withState(r *root.Root, state []byte) (*root.Root, func(), error) {
+	if r.BackendType() == backend.Local && !r.IsEncrypted() {
+		file, err := r.Host.Scratch.Write("state-*", state)
+		return r.InCopy(r.TF.Chdir, file, r.TF.Env), func() { _ = os.Remove(file) }, err
+	}
+	twin, remove, err := shadow.Make(r, shadow.Changes{State: state})
+	if unfaithful := (*shadow.UnfaithfulError)(nil); errors.As(err, &unfaithful) {
+		err = errMovesFirst
+	}
+	return twin, remove, err
+}
+
+// ordinary finds the next stage of a normal run.
+func (p *planner) ordinary() (*Stage, error) {
+	if err := p.settleProviders(false); errors.Is(err, errMovesFirst) {
+		p.add(p.allProvidersWait()...)
+		return p.moves()
+	} else if err != nil {
+		return nil, err
+	}
+	for {
+		if p.state != nil && slices.ContainsFunc(p.moving(), func(object *tfstate.Object) bool { return p.blocked[p.nodeOf[object]] }) {
+			return p.moves()
+		}
+		var flags []string
+		if p.GenerateConfigOut != "" {
+			flags = append(flags, "-generate-config-out="+p.GenerateConfigOut)
+		}
+		request := p.request()
+		a, err := p.plan(p.run.root, request, len(p.blocks) > 0, flags...)
+		if err != nil {
+			return nil, err
+		}
+		if again, err := p.reconsider(a); err != nil {
+			return nil, err
+		} else if !again {
+			return p.conclude(a)
+		}
+		a.discard()
+		p.run.discardGenerated()
+	}
+}
+
+// reconsider reports whether a plan must be thrown away for a narrower one.
+func (p *planner) reconsider(a *attempt) (bool, error) {
+	// A refresh can show a gate that nothing else did. The provider has then been
+	// given unknown settings, so even this plan's errors mean nothing.
+	if closed, err := p.closeGates(p.gates, a.plan); closed || err != nil {
+		return true, err
+	}
+	if a.failed() {
+		return true, p.absorb(a)
+	}
+	if !a.ours {
+		return false, nil
+	}
+	return p.hold(a.plan)
+}
+
+func (p *planner) conclude(a *attempt) (*Stage, error) {
+	stage := a.stage(Ordinary)
+	if !a.ours {
+		return stage, p.checkFinal(stage)
+	}
+	stage.Waits, stage.Notes, stage.Unevaluated = p.waits(), p.notes, p.unevaluated()
+	changes := stage.Plan.Effective()
+	if guess := p.guess(); guess != nil && len(p.Upstream) == 0 && slices.ContainsFunc(changes, tfplan.Change.Deletes) {
+		return nil, a.failure([]runner.Message{*guess}, false)
+	}
+	if err := p.checkConditions(); err != nil {
+		return nil, err
+	}
+	if toEmpty, err := p.reviewServers(stage); err != nil {
+		return nil, err
+	} else if toEmpty != nil {
+		return p.emptying(*toEmpty)
+	}
+	if err := errors.Join(p.annotate(stage), p.checkAbandoned(stage.Plan)); err != nil {
+		return nil, err
+	}
+	progress := slices.ContainsFunc(changes, func(c tfplan.Change) bool { return !p.applied[c.Address.String()] })
+	if !progress && len(p.Upstream) == 0 {
+		if guess := p.guess(); guess != nil {
+			return nil, a.failure([]runner.Message{*guess}, false)
+		}
+		return nil, fmt.Errorf("no stage gets any further: %s\nNothing that can be targeted now changes that. "+
+			"If it is in a module whose keys are not known yet, or is left out by -target or -exclude, apply it by its full address first", p.blocks[0].reason)
+	}
+	return stage, nil
+}
+
+func (p *planner) checkFinal(stage *Stage) error {
+	orphaned := false
+	for _, change := range stage.Plan.Effective() {
+		if change.Alters() && p.applied[change.Address.String()] {
+			stage.Warnings = append(stage.Warnings, fmt.Sprintf("%s was applied in an earlier stage, and changes again: it differs in every plan.", change.Address))
+		}
+		orphaned = orphaned || p.graph.Resource(change.Address) == nil
+	}
+	if !orphaned {
+		return nil
+	}
+	if err := p.run.survey(p.world); err != nil {
+		return err
+	}
+	return p.checkAbandoned(stage.Plan)
+}

@@ -1,0 +1,108 @@
+package tfargs
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"tfstage.internal/tfstage/internal/addr"
+	"tfstage.internal/tfstage/internal/tfconfig"
+)
+
+// TakeChdir removes -chdir from before the command, and returns its value.
+func TakeChdir(words []string) (dir string, rest []string, err error) {
+	command := slices.IndexFunc(words, func(word string) bool { return !strings.HasPrefix(word, "-") })
+	if command < 0 {
+		command = len(words)
+	} else if command > 0 && flagName(words[command-1]) == "chdir" && !strings.Contains(words[command-1], "=") {
+		command++
+	}
+	dirs, before, err := take("chdir", words[:command])
+	if len(dirs) > 0 {
+		dir = dirs[len(dirs)-1]
+	}
+	return dir, slices.Concat(before, words[command:]), err
+}
+
+// TakeRoot removes -root from a command that is passed through, and returns its value.
+func TakeRoot(words []string) (name string, rest []string, err error) {
+	names, rest, err := take("root", words)
+	switch {
+	case len(names) > 1:
+		return "", nil, fmt.Errorf("%s runs in one root, and -root is given %d times", rest[0], len(names))
+	case len(names) == 1:
+		name = names[0]
+	}
+	return name, rest, err
+}
+
+func flagName(word string) string {
+	if !strings.HasPrefix(word, "-") {
+		return ""
+	}
+	name, _, _ := strings.Cut(strings.TrimPrefix(word[1:], "-"), "=")
+	return name
+}
+
+func take(name string, words []string) (values, rest []string, err error) {
+	for i := 0; i < len(words); i++ {
+		if flagName(words[i]) != name {
+			rest = append(rest, words[i])
+			continue
+		}
+		_, value, inline := strings.Cut(words[i], "=")
+		if !inline && i+1 < len(words) {
+			i++
+			value = words[i]
+		}
+		if value == "" {
+			return nil, nil, fmt.Errorf("-%s needs a value", name)
+		}
+		values = append(values, value)
+	}
+	return values, rest, nil
+}
+
+// InitFlags sorts the words of TF_CLI_ARGS_init for an init that tfstage runs by
+// itself. Flags that upgrade, or move or drop a state, are the user's to type.
+func InitFlags(words []string) (backendConfig, others []string, err error) {
+	backendConfig, others, err = take("backend-config", words)
+	return backendConfig, slices.DeleteFunc(others, func(word string) bool {
+		return slices.Contains([]string{"upgrade", "reconfigure", "migrate-state", "force-copy", "no-color", "json", "input"}, flagName(word))
+	}), err
+}
+
+// ReadAddressFiles adds the lines of -target-file and -exclude-file, which are
+// relative to dir, to the targets and excludes.
+func (a *Args) ReadAddressFiles(dir string) (err error) {
+	if a.Targets, err = readAddresses(dir, a.TargetFiles, a.Targets); err != nil {
+		return err
+	}
+	a.Excludes, err = readAddresses(dir, a.ExcludeFiles, a.Excludes)
+	return err
+}
+
+func readAddresses(dir string, names []string, addresses []addr.Address) ([]addr.Address, error) {
+	for _, name := range names {
+		text, err := os.ReadFile(tfconfig.Resolve(dir, name))
+		if err != nil {
+			return nil, err
+		}
+		before := len(addresses)
+		for i, line := range strings.Split(string(text), "\n") {
+			if line = strings.Trim(line, "\ufeff \t\r"); line == "" || strings.HasPrefix(line, "#") {
+				continue
+			}
+			address, err := addr.Parse(line)
+			if err != nil {
+				return nil, fmt.Errorf("%s:%d: %w", name, i+1, err)
+			}
+			addresses = append(addresses, address)
+		}
+		if len(addresses) == before {
+			return nil, fmt.Errorf("%s holds no address, so the run would not be limited at all", name)
+		}
+	}
+	return addresses, nil
+}

@@ -1,0 +1,146 @@
+// Package tfplan reads what `terraform show -json` says of a plan.
+package tfplan
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	tfjson "github.com/hashicorp/terraform-json"
+
+	"tfstage.internal/tfstage/internal/addr"
+)
+
+// Plan is the part of a plan that tfstage decides on.
+type Plan struct {
+	// Errored marks a plan that failed. Its changes are those planned until then.
+	Errored bool
+	// Changes has every instance that was planned, also those left as they are.
+	Changes []Change
+	// Vanished lists the instances that the refresh found gone.
+	Vanished  []addr.Address
+	Outputs   map[string]Output
+	Variables map[string]json.RawMessage
+	// JSON is the whole document. It holds secrets, and is nil for a plan that
+	// Terraform said has no changes and nobody asked to see.
+	JSON []byte
+
+	byBlock map[string][]Change
+}
+
+// Change is what a plan does to one instance.
+type Change struct {
+	Address addr.Address
+	// Moved is set when the instance had another address.
+	Moved bool
+	// Deposed is set for an old object that an earlier replacement left behind.
+	Deposed  bool
+	Provider string
+	*tfjson.Change
+}
+
+// Output is what a plan does to a root output.
+type Output struct {
+	*tfjson.Change
+	// Type is set when the value is wholly known.
+	Type json.RawMessage
+}
+
+// Parse reads the JSON form of a plan. tfjson.Plan is not used whole, because it
+// drops `errored` and would hold three copies of a large state.
+func Parse(document []byte) (*Plan, error) {
+	var raw struct {
+		Errored         bool
+		Variables       map[string]struct{ Value json.RawMessage }
+		ResourceChanges []*tfjson.ResourceChange `json:"resource_changes"`
+		ResourceDrift   []struct {
+			Address addr.Address
+			Change  struct{ Actions tfjson.Actions }
+		} `json:"resource_drift"`
+		OutputChanges map[string]*tfjson.Change `json:"output_changes"`
+		PlannedValues struct {
+			Outputs map[string]struct{ Type json.RawMessage }
+		} `json:"planned_values"`
+	}
+	decoder := json.NewDecoder(bytes.NewReader(document))
+	decoder.UseNumber()
+	if err := decoder.Decode(&raw); err != nil {
+		return nil, fmt.Errorf("the plan's JSON cannot be read: %w", err)
+	}
+	changes := make([]Change, 0, len(raw.ResourceChanges))
+	for _, change := range raw.ResourceChanges {
+		address, err := addr.Parse(change.Address)
+		if err != nil || change.Change == nil {
+			return nil, fmt.Errorf("the plan's JSON has a change to %q that cannot be read", change.Address)
+		}
+		changes = append(changes, Change{address, change.PreviousAddress != "", change.DeposedKey != "", change.ProviderName, change.Change})
+	}
+	plan := Of(changes...)
+	plan.Errored, plan.JSON = raw.Errored, document
+	for _, drift := range raw.ResourceDrift {
+		if drift.Change.Actions.Delete() {
+			plan.Vanished = append(plan.Vanished, drift.Address)
+		}
+	}
+	for name, change := range raw.OutputChanges {
+		plan.Outputs[name] = Output{change, raw.PlannedValues.Outputs[name].Type}
+	}
+	for name, variable := range raw.Variables {
+		plan.Variables[name] = variable.Value
+	}
+	return plan, nil
+}
+
+// Of makes a plan of changes.
+func Of(changes ...Change) *Plan {
+	plan := &Plan{Changes: changes, Outputs: map[string]Output{}, Variables: map[string]json.RawMessage{}, byBlock: map[string][]Change{}}
+	for _, change := range changes {
+		block := change.Address.Block().String()
+		plan.byBlock[block] = append(plan.byBlock[block], change)
+	}
+	return plan
+}
+
+// For returns what was planned for the instances of a block.
+func (p *Plan) For(block addr.Address) []Change { return p.byBlock[block.String()] }
+
+// Effective returns the changes that do something to a managed resource.
+func (p *Plan) Effective() []Change {
+	return slices.DeleteFunc(slices.Clone(p.Changes), func(c Change) bool {
+		return c.Address.Mode != addr.Managed || len(c.Verbs()) == 0
+	})
+}
+
+// Alters reports whether the real object is created, changed or let go of.
+func (c Change) Alters() bool { return !c.Actions.NoOp() && !c.Actions.Read() }
+
+// Creates reports whether a new object is made, also as a replacement.
+func (c Change) Creates() bool { return slices.Contains(c.Actions, tfjson.ActionCreate) }
+
+// Deletes reports whether an object is destroyed, also for a replacement.
+func (c Change) Deletes() bool { return slices.Contains(c.Actions, tfjson.ActionDelete) }
+
+// The verbs that are not among Terraform's actions.
+const (
+	Import = "import"
+	Move   = "move"
+)
+
+// Verbs lists Terraform's actions, after import and move where those apply. It is
+// empty when nothing happens.
+func (c Change) Verbs() []string {
+	var verbs []string
+	if c.Importing != nil {
+		verbs = append(verbs, Import)
+	}
+	if c.Moved {
+		verbs = append(verbs, Move)
+	}
+	for _, action := range c.Actions {
+		if c.Alters() {
+			verbs = append(verbs, string(action))
+		}
+	}
+	return verbs
+}

@@ -1,0 +1,209 @@
+// Package tfstate reads a state as `terraform state pull` prints it. Unlike
+// `show -json`, that form names each object's provider alias and needs no provider.
+package tfstate
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"tfstage.internal/tfstage/internal/addr"
+	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/tfconfig"
+)
+
+// State is one snapshot. The zero value is a state that does not exist yet.
+type State struct {
+	Lineage string
+	Serial  uint64
+	Objects []*Object
+	Outputs map[string]Output
+	// Raw is the document that was read.
+	Raw []byte
+}
+
+// Output is a root output.
+type Output struct {
+	Value, Type json.RawMessage
+	Sensitive   bool
+}
+
+// Object is one resource instance.
+type Object struct {
+	// Address is where the object will be once pending moves are recorded, and
+	// Stored where it is now.
+	Address, Stored addr.Address
+	Provider        Provider
+	// Dependencies has the blocks that it depended on when it was last applied.
+	Dependencies []string
+	Attributes   json.RawMessage
+	Deposed      bool
+}
+
+// Provider is a provider configuration's address.
+type Provider struct {
+	Module []addr.Step
+	Source tfconfig.Source
+	Alias  string
+}
+
+// IsManaged tells a resource from a data source.
+func (o *Object) IsManaged() bool { return o.Address.Mode == addr.Managed }
+
+// IsMoving reports whether the next plan records a move of the object.
+func (o *Object) IsMoving() bool { return !o.Address.Equal(o.Stored) }
+
+// Fingerprint changes whenever the object's attributes do.
+func (o *Object) Fingerprint() string {
+	var compact bytes.Buffer
+	_ = json.Compact(&compact, o.Attributes) // it was decoded as JSON
+	sum := sha256.Sum256(compact.Bytes())
+	return hex.EncodeToString(sum[:])
+}
+
+type storedResource struct {
+	Module, Mode, Type, Name, Provider string
+	Instances                          []struct {
+		IndexKey     any `json:"index_key"`
+		Deposed      string
+		Provider     string // set in place of the resource's under OpenTofu's provider for_each
+		Attributes   json.RawMessage
+		Dependencies []string
+	}
+}
+
+func (r storedResource) address() (addr.Address, error) {
+	var address addr.Address
+	var err error
+	if r.Module != "" {
+		address, err = addr.Parse(r.Module)
+	}
+	address.Mode, address.Type, address.Name = addr.Mode(strings.TrimPrefix(r.Mode, "managed")), r.Type, r.Name
+	return address, err
+}
+
+// Parse reads a state. Empty input is a state that does not exist yet.
+func Parse(document []byte) (*State, error) {
+	if len(bytes.TrimSpace(document)) == 0 {
+		return &State{}, nil
+	}
+	var raw struct {
+		Version   int
+		Lineage   string
+		Serial    uint64
+		Outputs   map[string]Output
+		Resources []storedResource
+	}
+	if err := json.Unmarshal(document, &raw); err != nil {
+		return nil, fmt.Errorf("the state cannot be read: %w", err)
+	}
+	if raw.Version != 4 {
+		return nil, errors.New("the state is encrypted, or not in format version 4")
+	}
+	state := &State{Lineage: raw.Lineage, Serial: raw.Serial, Outputs: raw.Outputs, Raw: document}
+	for _, resource := range raw.Resources {
+		address, err := resource.address()
+		if err != nil {
+			return nil, fmt.Errorf("the state cannot be read: %w", err)
+		}
+		for _, instance := range resource.Instances {
+			switch key := instance.IndexKey.(type) {
+			case string:
+				address.Key = addr.StringKey(key)
+			case float64:
+				address.Key = addr.IntKey(int(key))
+			default:
+				address.Key = addr.NoKey
+			}
+			state.Objects = append(state.Objects, &Object{
+				Address: address, Stored: address, Provider: parseProvider(resource.Provider + instance.Provider),
+				Dependencies: instance.Dependencies, Attributes: instance.Attributes, Deposed: instance.Deposed != "",
+			})
+		}
+	}
+	return state, nil
+}
+
+var providerAddress = regexp.MustCompile(`^(?:(.*?)\.)?provider\["([^"]+)"\](?:\.([^\[.]+))?`)
+
+func parseProvider(text string) Provider {
+	match := providerAddress.FindStringSubmatch(text)
+	if match == nil {
+		return Provider{}
+	}
+	module, _ := addr.Parse(match[1]) // empty in the root
+	return Provider{module.Module, tfconfig.ParseSource(match[2]), match[3]}
+}
+
+// IsEmpty reports whether there is nothing to destroy.
+func (s *State) IsEmpty() bool {
+	return len(s.Outputs) == 0 && !slices.ContainsFunc(s.Objects, (*Object).IsManaged)
+}
+
+// FollowMoves sets each object's Address as the next plan will: by the moved
+// blocks, then by count being added to or taken from its resource.
+func (s *State) FollowMoves(g *graph.Graph) {
+	taken := make(map[string]bool, len(s.Objects))
+	for _, object := range s.Objects {
+		taken[object.Stored.String()] = true
+	}
+	moves := g.Moves()
+	for _, object := range s.Objects {
+		if !object.IsManaged() {
+			continue
+		}
+		address := object.Stored
+		for range moves { // a chain is no longer than the list, and Terraform rejects a cycle
+			before := address
+			for _, move := range moves {
+				address, _ = move.Apply(address)
+			}
+			if address.Equal(before) {
+				break
+			}
+		}
+		if node := g.Resource(address); node != nil {
+			switch repetition := node.Repetition(); {
+			case repetition == nil && address.Key == addr.IntKey(0):
+				address.Key = addr.NoKey
+			case repetition != nil && repetition.Name == "count" && address.Key == addr.NoKey:
+				address.Key = addr.IntKey(0)
+			}
+		}
+		if !taken[address.String()] {
+			object.Address = address
+		}
+	}
+}
+
+// Only returns the document with just the resources of the objects that keep accepts.
+func (s *State) Only(keep func(*Object) bool) ([]byte, error) {
+	kept := map[string]bool{}
+	for _, object := range s.Objects {
+		if keep(object) {
+			kept[object.Stored.Resource().String()] = true
+		}
+	}
+	var document map[string]json.RawMessage
+	var lists struct{ Resources []json.RawMessage }
+	if err := errors.Join(json.Unmarshal(s.Raw, &document), json.Unmarshal(s.Raw, &lists)); err != nil {
+		return nil, err
+	}
+	resources := slices.DeleteFunc(lists.Resources, func(raw json.RawMessage) bool {
+		var resource storedResource
+		_ = json.Unmarshal(raw, &resource) // Parse has read it
+		address, _ := resource.address()
+		return !kept[address.String()]
+	})
+	var err error
+	if document["resources"], err = json.Marshal(resources); err != nil {
+		return nil, err
+	}
+	return json.Marshal(document)
+}

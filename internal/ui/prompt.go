@@ -1,0 +1,84 @@
+package ui
+
+import (
+	"errors"
+	"io"
+	"os"
+	"strings"
+
+	"golang.org/x/term"
+
+	"tfstage.internal/tfstage/internal/runner"
+)
+
+// Approve asks about the stage that was last shown. Only "yes" approves.
+func (c *Console) Approve(question string) (bool, error) {
+	answer, err := c.prompt(question, "Only 'yes' will be accepted to approve.", false)
+	if errors.Is(err, io.EOF) {
+		c.Notice("There is no input to take an answer from. -auto-approve applies without asking.")
+		return false, nil
+	}
+	return strings.TrimSpace(answer) == "yes", err
+}
+
+// Ask gets a variable's value.
+func (c *Console) Ask(name, description string, hidden bool) (string, error) {
+	defer c.display.yieldFloor(c)
+	return c.prompt("var."+name, description, hidden)
+}
+
+func (c *Console) prompt(title, detail string, hidden bool) (string, error) {
+	d, out := c.display, c.display.out
+	d.takeFloor(c)
+	text := "\n" + out.strong.Render(title) + "\n"
+	if detail != "" {
+		text += "  " + detail + "\n"
+	}
+	d.write(c, out, c.marked(out, text)+c.prefix(out)+"  "+out.strong.Render("Enter a value:")+" ")
+	defer d.write(c, out, "\n")
+
+	read := func() (string, error) { return readLine(d.in) }
+	if file, ok := d.in.(*os.File); ok && hidden && term.IsTerminal(int(file.Fd())) {
+		terminal := int(file.Fd())
+		if state, err := term.GetState(terminal); err == nil {
+			defer func() { _ = term.Restore(terminal, state) }() // an interrupt leaves the read unfinished
+		}
+		read = func() (string, error) {
+			secret, err := term.ReadPassword(terminal)
+			return string(secret), err
+		}
+	}
+	select {
+	case <-d.Stopping: // an earlier read may still be waiting for its line
+		return "", runner.ErrInterrupted
+	default:
+	}
+	var answer string
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		answer, err = read()
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return answer, err
+	case <-d.Stopping:
+		return "", runner.ErrInterrupted
+	}
+}
+
+// readLine reads no further than the line's end, which leaves the rest of a
+// script's input to the commands after this one.
+func readLine(in io.Reader) (string, error) {
+	var line []byte
+	for next := make([]byte, 1); ; line = append(line, next[0]) {
+		_, err := io.ReadFull(in, next)
+		if err != nil && len(line) == 0 {
+			return "", err
+		}
+		if err != nil || next[0] == '\n' {
+			return strings.TrimSuffix(string(line), "\r"), nil
+		}
+	}
+}
