@@ -33,7 +33,7 @@ func (r *Run) apply(stage *Stage) error {
 	}
 
 	var err error
-	if !stage.HasChanges && !stage.Saved && !r.options.JSON && r.options.StateOut == "" && tfplan.RefreshedNothing(stage.PlanFile) {
+	if !stage.HasChanges && !stage.Saved && r.options.Mode == runner.Normal && !r.options.JSON && r.options.StateOut == "" && tfplan.RefreshedNothing(stage.PlanFile) {
 		err = r.reportNothingToDo()
 	} else {
 		err = r.runApply(stage, func(address string) {
@@ -112,12 +112,8 @@ func (r *Run) runApply(stage *Stage, paid func(address string)) error {
 // reportNothingToDo ends a run as Terraform would, without starting it and every
 // provider once more to write nothing.
 func (r *Run) reportNothingToDo() error {
-	summary := "Apply complete! Resources: 0 added, 0 changed, 0 destroyed."
-	if r.options.Mode == runner.Destroy {
-		summary = "Destroy complete! Resources: 0 destroyed."
-	}
-	text := "\n" + success(summary)
-	if len(r.root.Graph.Root.Module.Outputs) > 0 && !r.options.Brief && r.options.Mode != runner.Destroy {
+	text := "\n" + success("Apply complete! Resources: 0 added, 0 changed, 0 destroyed.")
+	if len(r.root.Graph.Root.Module.Outputs) > 0 && !r.options.Brief {
 		outputs, err := r.root.Outputs()
 		if err != nil {
 			return err

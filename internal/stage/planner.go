@@ -90,12 +90,15 @@ func (p *planner) plan(in *root.Root, request runner.PlanRequest, ours bool, fla
 	if err != nil || tf.Supervisor.Stopped() {
 		return nil, errors.Join(err, runner.ErrInterrupted)
 	}
+	if request.Mode == runner.Destroy && a.failed() {
+		return a, nil // one that fails in its refresh leaves no plan to read
+	}
 	// Without a plan file, it failed before any gate could matter.
 	if info, err := os.Stat(file); err != nil || info.Size() == 0 || a.result.Status > statusChanges {
 		a.output = slices.DeleteFunc(a.output, func(m runner.Message) bool { return m.Diagnostic == nil && m.Type != "version" })
 		return nil, a.failure(a.result.Trailer, true)
 	}
-	if a.result.Status != 0 || p.Inspect {
+	if a.result.Status != 0 || p.Inspect || request.Mode == runner.RefreshOnly {
 		if a.plan, err = in.Inspect(file); err != nil && a.failed() {
 			return nil, a.failure(a.result.Trailer, false)
 		} else if err != nil {

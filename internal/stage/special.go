@@ -6,9 +6,12 @@ import (
 	"slices"
 	"strings"
 
+	tfjson "github.com/hashicorp/terraform-json"
+
 	"tfstage.internal/tfstage/internal/addr"
 	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/runner"
+	"tfstage.internal/tfstage/internal/tfplan"
 	"tfstage.internal/tfstage/internal/tfstate"
 )
 
@@ -57,8 +60,16 @@ func (p *planner) moves() (*Stage, error) {
 	if a.failed() || len(a.plan.Vanished) > 0 { // it may have asked a fallback server
 		return nil, refusal
 	}
+	// Terraform counts a move as no change in this mode, and lists none.
 	stage := a.stage(Moves)
-	stage.Notes = []string{"This stage only records that " + listed(addressesOf(moving)) + " moved."}
+	stage.HasChanges = true
+	var changes []tfplan.Change
+	for _, object := range moving {
+		stage.Notes = append(stage.Notes, fmt.Sprintf("This stage records that %s has moved to %s.", object.Stored, object.Address))
+		changes = append(changes, tfplan.Change{Address: object.Address, Moved: true, Change: &tfjson.Change{Actions: tfjson.Actions{tfjson.ActionNoop}}})
+	}
+	stage.Plan = tfplan.Of(changes...)
+	stage.Plan.JSON, stage.Plan.Variables = a.plan.JSON, a.plan.Variables
 	stage.Waits = p.everythingWaits("It is planned once the moves are recorded.")
 	stage.Unevaluated = p.unevaluated()
 	return stage, nil
@@ -121,14 +132,17 @@ func (p *planner) destroy() (*Stage, error) {
 			_, isGate := gateKindOf(d)
 			return isGate || (mayLackDependency(d) && p.failedInRefresh(d))
 		})
+		if !metGate {
+			return nil, a.failure(a.result.Trailer, !ours)
+		}
 		if err := p.run.survey(p.world); err != nil {
 			return nil, err
 		}
 		left := slices.DeleteFunc(slices.Clone(p.state.Objects), func(object *tfstate.Object) bool { return !object.IsManaged() })
 		switch {
-		case metGate && !request.NoRefresh:
+		case !request.NoRefresh:
 			request.NoRefresh = true
-		case metGate && !ours && p.chosen == nil && len(left) > 0:
+		case !ours && p.chosen == nil && len(left) > 0:
 			request.Targets, ours = resourcesOf(left), true
 		default:
 			return nil, a.failure(a.result.Trailer, !ours)
