@@ -53,7 +53,7 @@ func newFinding(rule string, at hcl.Range, owner *graph.Node) *Finding {
 }
 
 func (f *Finding) String() string {
-	text := fmt.Sprintf("%s:%d: %s\n\n    %s\n", f.File, f.Line, f.Cause, strings.ReplaceAll(strings.TrimRight(f.Correction, "\n"), "\n", "\n    "))
+	text := fmt.Sprintf("%s:%d: %s\n\n    %s\n", f.File, f.Line, f.Cause, indented(f.Correction, "    "))
 	if f.Advice != "" {
 		text += "\n  " + f.Advice + "\n"
 	}

@@ -25,8 +25,12 @@ type edit struct {
 
 // formatted lays out generated code, indented to stand at a place in a file.
 func formatted(code, indent string) string {
-	text := strings.TrimRight(string(hclwrite.Format([]byte(strings.ReplaceAll(code, "\r\n", "\n")))), "\n")
-	lines := strings.Split(text, "\n")
+	return indented(string(hclwrite.Format([]byte(strings.ReplaceAll(code, "\r\n", "\n")))), indent)
+}
+
+// indented indents every line but the first.
+func indented(text, indent string) string {
+	lines := strings.Split(strings.TrimRight(text, "\n"), "\n")
 	for i := 1; i < len(lines); i++ {
 		if lines[i] != "" {
 			lines[i] = indent + lines[i]

@@ -189,7 +189,13 @@ func (s Subject) quoted(l literal, owner *graph.Node, scope *graph.Scope, refere
 	}
 	lookup := fmt.Sprintf("%s[each.value.%s].%s", target.Name, l.key, attribute)
 	if target.Repetition() == nil {
-		lookup = fmt.Sprintf("{ %s = %s.%s }[each.value.%s]", key, target.Name, attribute, l.key)
+		var choices []string
+		for _, sibling := range target.Scope.Nodes {
+			if sibling == target || (sibling.Kind == target.Kind && sibling.Address.Type == target.Address.Type && sibling.IsTargetable() && sibling.Repetition() == nil) {
+				choices = append(choices, fmt.Sprintf("%s = %s.%s", sibling.Block.Name, sibling.Name, attribute))
+			}
+		}
+		lookup = fmt.Sprintf("{ %s }[each.value.%s]", strings.Join(choices, ", "), l.key)
 	}
 	f.Correction = fmt.Sprintf("# here\n%s = %q\n\n# where it is used, beside %s\n%s", l.key, key, tfconfig.Place(target.Range()), lookup)
 	f.Advice = fmt.Sprintf("%s cannot be referred to from here. Pass a key, and look the resource up in the module that has it.", target)

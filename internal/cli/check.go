@@ -123,7 +123,7 @@ func (a *app) printFindings(findings []*check.Finding, skipped []string) {
 		a.display.Print("No findings.\n")
 	case fixable > 0:
 		a.display.Print(fmt.Sprintf("Findings: %d. `tfstage check -fix` corrects %d of them.\n", left, fixable))
-	default:
+	case left > 0:
 		a.display.Print(fmt.Sprintf("Findings left to correct by hand: %d.\n", left))
 	}
 }

@@ -12,7 +12,9 @@ import (
 	"tfstage.internal/tfstage/internal/planfile"
 	"tfstage.internal/tfstage/internal/root"
 	"tfstage.internal/tfstage/internal/runner"
+	"tfstage.internal/tfstage/internal/stage"
 	"tfstage.internal/tfstage/internal/tfargs"
+	"tfstage.internal/tfstage/internal/tfplan"
 	"tfstage.internal/tfstage/internal/tfstate"
 )
 
@@ -33,6 +35,8 @@ type task struct {
 	layer *Layer
 	// prepare is safe to call from the roots around it, which may need its state.
 	prepare func() error
+	// peek plans the root out of sight, once.
+	peek    func() (*stage.Stage, error)
 	reading sync.Mutex
 	state   *tfstate.State
 	failed  bool
@@ -54,6 +58,12 @@ func (r *Repo) NewRun(consoles Consoles) *Run {
 		t := &task{Job: job.New(layer.Root, args, consoles(layer)), layer: layer}
 		t.Options.Brief = r.Layered && len(r.Selection()) > 1
 		t.prepare = sync.OnceValue(func() error { return layer.Prepare(t.Console) })
+		t.peek = sync.OnceValues(func() (*stage.Stage, error) {
+			if err := run.handInputs(t); err != nil {
+				return nil, err
+			}
+			return stage.New(layer.Root, stage.Options{Mode: runner.Normal, NoRefresh: true, NoLock: true}, stage.Unobserved{}).Plan()
+		})
 		run.tasks[layer] = t
 	}
 	return run
@@ -264,17 +274,29 @@ func (r *Run) handInputs(t *task) error {
 			return err
 		}
 		output, stored := state.Outputs[input.Output]
-		// A state holds no null output, so one that is missing may also be null.
-		if !stored && (!source.Outcome.Status.Succeeded() || r.args.Mode == runner.Destroy) {
-			if r.args.Mode != runner.Destroy || state.IsEmpty() {
+		if !stored {
+			if state.Lineage == "" || !r.isNull(source, input.Output) {
 				return input.Variable.Errorf("the state of root %s has no output %q. Apply that root first, or add -with-dependencies", from.Name, input.Output)
 			}
+			output.Value = json.RawMessage("null")
 		}
-		if values[input.Variable.Value] = output.Value; !stored {
-			values[input.Variable.Value] = json.RawMessage("null")
-		}
+		values[input.Variable.Value] = output.Value
 	}
 	return t.layer.Hand(values)
+}
+
+// isNull tells an output that is null, which no state holds, from one that has not
+// been applied yet. Unless its root has just been applied, only a plan can.
+func (r *Run) isNull(source *task, output string) bool {
+	if source.layer.Selected && r.args.Command == "apply" && r.args.Mode != runner.Destroy {
+		return true
+	}
+	first, err := source.peek()
+	if err != nil || slices.Contains(first.Unevaluated, output) {
+		return false
+	}
+	planned, has := first.Plan.Outputs[output]
+	return !has || !tfplan.DiffersAt(planned.Change, nil)
 }
 
 // HandInputs gives the one selected root its inputs, for a command that is passed through.

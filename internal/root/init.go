@@ -97,6 +97,16 @@ func (r *Root) providersToInstall() map[string][]string {
 	return wanted
 }
 
+// HasIdleProvider reports whether a provider is installed that the configuration
+// neither uses nor configures. Only the state can then have objects of it.
+func (r *Root) HasIdleProvider() bool {
+	idle := readLock(r.Dir)
+	for _, provider := range r.Graph.Providers() {
+		delete(idle, provider.Source.Full(r.TF.Tofu))
+	}
+	return len(idle) > 0
+}
+
 // initFlags returns the -backend-config values and the other flags for init.
 func (r *Root) initFlags() (backendConfig, others []string, err error) {
 	words, err := tfargs.FromEnvironment("init", r.env.Without("TF_CLI_ARGS=").Get)

@@ -286,7 +286,12 @@ func (p *planner) reconsider(a *attempt) (bool, error) {
 func (p *planner) conclude(a *attempt) (*Stage, error) {
 	stage := a.stage(Ordinary)
 	if !a.ours {
-		return stage, p.checkFinal(stage)
+		for _, change := range stage.Plan.Effective() {
+			if change.Alters() && p.applied[change.Address.String()] {
+				stage.Warnings = append(stage.Warnings, fmt.Sprintf("%s was applied in an earlier stage, and changes again: it differs in every plan.", change.Address))
+			}
+		}
+		return stage, nil
 	}
 	stage.Waits, stage.Notes, stage.Unevaluated = p.waits(), p.notes, p.unevaluated()
 	changes := stage.Plan.Effective()
@@ -301,7 +306,7 @@ func (p *planner) conclude(a *attempt) (*Stage, error) {
 	} else if toEmpty != nil {
 		return p.emptying(*toEmpty)
 	}
-	if err := errors.Join(p.annotate(stage), p.checkAbandoned(stage.Plan)); err != nil {
+	if err := p.annotate(stage); err != nil {
 		return nil, err
 	}
 	progress := slices.ContainsFunc(changes, func(c tfplan.Change) bool { return !p.applied[c.Address.String()] })
@@ -313,21 +318,4 @@ func (p *planner) conclude(a *attempt) (*Stage, error) {
 			"If it is in a module whose keys are not known yet, or is left out by -target or -exclude, apply it by its full address first", p.blocks[0].reason)
 	}
 	return stage, nil
-}
-
-func (p *planner) checkFinal(stage *Stage) error {
-	orphaned := false
-	for _, change := range stage.Plan.Effective() {
-		if change.Alters() && p.applied[change.Address.String()] {
-			stage.Warnings = append(stage.Warnings, fmt.Sprintf("%s was applied in an earlier stage, and changes again: it differs in every plan.", change.Address))
-		}
-		orphaned = orphaned || p.graph.Resource(change.Address) == nil
-	}
-	if !orphaned {
-		return nil
-	}
-	if err := p.run.survey(p.world); err != nil {
-		return err
-	}
-	return p.checkAbandoned(stage.Plan)
 }

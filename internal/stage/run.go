@@ -95,8 +95,11 @@ func (r *Run) next() (*Stage, error) {
 		return nil, err
 	}
 	// A root with no provider gate is planned at once, like plain Terraform.
-	if len(r.Stages) > 0 || len(w.graph.ProviderGates()) > 0 {
+	if len(r.Stages) > 0 || len(w.graph.ProviderGates()) > 0 || r.root.HasIdleProvider() {
 		if err := r.survey(w); err != nil {
+			return nil, err
+		}
+		if err := w.checkAbandoned(); err != nil {
 			return nil, err
 		}
 	}

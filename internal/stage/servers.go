@@ -2,7 +2,9 @@ package stage
 
 import (
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 
 	"tfstage.internal/tfstage/internal/addr"
 	"tfstage.internal/tfstage/internal/graph"
@@ -174,35 +176,31 @@ func (r *round) checkEmptying(l loss, plan *tfplan.Plan) error {
 	return nil
 }
 
-// checkAbandoned refuses a plan for objects whose provider block has been deleted
-// together with their server. Their provider now has only its fallback. The sign is
-// in the state: all its objects are orphans that depend on one resource of another
-// provider, and that is being deleted too.
-func (w *world) checkAbandoned(plan *tfplan.Plan) error {
-	byProvider := map[tfconfig.Source][]*tfstate.Object{}
+// checkAbandoned refuses to plan objects whose provider block has been deleted along
+// with them. Their provider now has only its fallback. The sign is in the state, which
+// records a provider's sources as dependencies of each of its objects. A user who
+// targets the objects is taken to know.
+func (w *world) checkAbandoned() error {
+	byProvider, sources := map[tfconfig.Source][]*tfstate.Object{}, map[string]tfconfig.Source{}
 	for _, object := range w.state.Objects {
-		if object.IsManaged() {
-			byProvider[object.Provider.Source] = append(byProvider[object.Provider.Source], object)
+		if source := object.Provider.Source; object.IsManaged() && !graph.IsLogical(source) {
+			byProvider[source], sources[object.Stored.Block().String()] = append(byProvider[source], object), source
 		}
 	}
-	for _, orphan := range w.orphans {
-		server := w.objects[orphan][0]
-		if graph.IsLogical(server.Provider.Source) || !slices.ContainsFunc(plan.For(orphan.Address), tfplan.Change.Deletes) {
-			continue
+	for _, source := range slices.Sorted(maps.Keys(byProvider)) {
+		objects := byProvider[source]
+		shared := slices.DeleteFunc(slices.Clone(objects[0].Dependencies), func(block string) bool { return sources[block] == "" || sources[block] == source })
+		for _, object := range objects {
+			node := w.nodeOf[object]
+			known := !node.IsOrphan() || len(w.Targets) > 0 || !w.isWithin(node) || w.isForgotten(object) || (node.Provider != nil && node.Provider.Block != nil)
+			shared = slices.DeleteFunc(shared, func(block string) bool { return known || !slices.Contains(object.Dependencies, block) })
 		}
-		for source, objects := range byProvider {
-			ordinary := slices.ContainsFunc(objects, func(object *tfstate.Object) bool {
-				node := w.nodeOf[object]
-				return !node.IsOrphan() || !w.isWithin(node) || (node.Provider != nil && (node.Provider.Block != nil || w.policy(node.Provider).Tolerant)) ||
-					!slices.Contains(object.Dependencies, orphan.String())
-			})
-			if !ordinary && source != server.Provider.Source && !graph.IsLogical(source) {
-				return fmt.Errorf("%s would be deleted, and every object of provider %q depends on it: %s. That provider has no block any more, "+
-					"so if it was configured from %s, it now reaches only a fallback server. Nothing was changed.\n"+
-					"Put back the provider block and %s, and apply that first. If the environment names the right server, run this first:\n\n  %s",
-					orphan, source.Type(), listed(addressesOf(objects)), orphan, orphan,
-					w.command(slices.Concat([]string{"apply"}, runner.AddressFlags("-target", resourcesOf(objects)))...))
-			}
+		if len(shared) > 0 {
+			return fmt.Errorf("%s would be deleted through provider %q, which has no block any more. All its objects depend on %s, "+
+				"and if it was configured from that, it now reaches only a fallback server. Nothing was changed.\n"+
+				"Put the provider block back until its objects are gone. If the environment does name the right server, run this first:\n\n  %s",
+				listed(addressesOf(objects)), source.Type(), strings.Join(shared, ", "),
+				w.command(slices.Concat([]string{"apply"}, runner.AddressFlags("-target", resourcesOf(objects)))...))
 		}
 	}
 	return nil

@@ -170,9 +170,8 @@ func (p *planner) concludeDestroy(a *attempt, request runner.PlanRequest) (*Stag
 			return nil, errors.New("no stage gets any further: a targeted destroy plans nothing")
 		}
 		stage.Waits = []Wait{{Reason: "Outputs and data sources are removed once nothing else is left.", Deferred: []addr.Address{}}}
-		return stage, nil
 	}
-	return stage, p.checkFinal(stage)
+	return stage, nil
 }
 
 // refreshOnly plans the one stage of a -refresh-only run. A provider whose source

@@ -147,3 +147,18 @@ type Observer interface {
 	// Show presents a stage that has been planned.
 	Show(stage *Stage)
 }
+
+// Unobserved is the Observer of a plan that nobody is to see.
+type Unobserved struct{}
+
+// Working does nothing.
+func (Unobserved) Working(string) {}
+
+// Output does nothing.
+func (Unobserved) Output(runner.Message) {}
+
+// Notice does nothing.
+func (Unobserved) Notice(string) {}
+
+// Show does nothing.
+func (Unobserved) Show(*Stage) {}

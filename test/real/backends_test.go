@@ -1,0 +1,185 @@
+//go:build real
+
+package real
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"go.yaml.in/yaml/v3"
+
+	"tfstage.internal/tfstage/test/testbed"
+)
+
+// stateServer starts a server, and returns the settings that locate a state on it.
+type stateServer func(s sandbox) (settings func(state string) string)
+
+func postgresStates(s sandbox) func(string) string {
+	needs(s.t, "initdb", "pg_ctl", "psql")
+	port := freePort()
+	s.script("postgres", []string{"DIR=" + filepath.Join(s.Top, "pg"), "PORT=" + port, "PASSWORD=test"}, "start", "password")
+	s.set("PGHOST=127.0.0.1", "PGPORT="+port, "PGPASSWORD=test")
+	// The backend's own set-up is not safe for two first inits at once.
+	s.ok(psql(port, "test", "CREATE SEQUENCE public.global_states_id_seq AS bigint")...)
+	return func(state string) string {
+		return fmt.Sprintf("conn_str = \"postgres://admin@127.0.0.1:%s/postgres?sslmode=disable\"\nschema_name = %q\n", port, state)
+	}
+}
+
+func consulStates(s sandbox) func(string) string {
+	needs(s.t, "consul")
+	port := freePort()
+	s.daemon("consul", "agent", "-dev", "-bind=127.0.0.1", "-http-port="+port, "-server-port="+freePort(), "-serf-lan-port="+freePort(),
+		"-serf-wan-port=-1", "-dns-port=-1", "-grpc-port=-1", "-grpc-tls-port=-1", "-hcl=disable_update_check=true")
+	s.set("CONSUL_HTTP_ADDR=127.0.0.1:" + port)
+	s.await("sh", "-c", "curl --silent --noproxy '*' http://127.0.0.1:"+port+"/v1/health/state/passing | grep -q serfHealth")
+	return func(state string) string {
+		return fmt.Sprintf("address = \"127.0.0.1:%s\"\npath = \"states/%s\"\n", port, state)
+	}
+}
+
+func s3States(s sandbox) func(string) string {
+	needs(s.t, "minio", "curl")
+	address, data := "127.0.0.1:"+freePort(), filepath.Join(s.Top, "minio")
+	must(s.t, os.MkdirAll(filepath.Join(data, "states"), 0o750))
+	s.daemon("MINIO_ROOT_USER=testing", "MINIO_ROOT_PASSWORD=testing-only", "MINIO_UPDATE=off", "MINIO_BROWSER=off", "minio", "server", "--address="+address, data)
+	s.set("AWS_ACCESS_KEY_ID=testing", "AWS_SECRET_ACCESS_KEY=testing-only", "AWS_EC2_METADATA_DISABLED=true", "AWS_ENDPOINT_URL=http://"+address)
+	s.await("curl", "--silent", "--fail", "--noproxy", "*", "http://"+address+"/minio/health/cluster")
+	return func(state string) string {
+		return fmt.Sprintf("bucket = \"states\"\nkey = \"%s.tfstate\"\nregion = \"us-east-1\"\nendpoints = { s3 = \"http://%s\" }\nuse_path_style = true\n", state, address) +
+			"skip_credentials_validation = true\nskip_requesting_account_id = true\nskip_metadata_api_check = true\nskip_s3_checksum = true\n"
+	}
+}
+
+func (s sandbox) await(words ...string) {
+	if !testbed.Await(func() bool { return s.Run(words...).Status == 0 }) {
+		s.t.Fatalf("the server never answered %s", strings.Join(words, " "))
+	}
+}
+
+// network is a root's name that would break a shell or a pipeline if it were not kept as text.
+const network = "net work's ${{ $(x) }}"
+
+// layered has a server in a workspace of a partial backend, and a root that reads it.
+func layered(kind string, settings func(string) string) map[string]string {
+	return map[string]string{
+		"stages.yaml":      fmt.Sprintf("roots:\n  %q: { path: network }\n  sddc: { workspace: prod, backend_config: [state.hcl] }\n", network),
+		".gitignore":       ".terraform*\n",
+		"sddc/versions.tf": testbed.Versions, "network/versions.tf": testbed.Versions,
+		"sddc/state.hcl": settings("sddc"),
+		"sddc/main.tf": fmt.Sprintf("terraform {\nbackend %q {}\n}\n", kind) + `
+variable "name" { default = "a" }
+resource "vmc_sddc" "main" { sddc_name = var.name }
+output "host" { value = vmc_sddc.main.nsxt_reverse_proxy_url }
+`,
+		"network/main.tf": fmt.Sprintf("terraform {\nbackend %q {\n%s}\n}\ndata \"terraform_remote_state\" \"sddc\" {\nbackend = %[1]q\nworkspace = \"prod\"\nconfig = {\n%[3]s}\n}\n",
+			kind, settings("network"), settings("sddc")) + `
+provider "nsxt" { host = data.terraform_remote_state.sddc.outputs.host }
+resource "nsxt_edge" "gw" { display_name = "gw" }
+provider "nsxt" {
+  alias = "edge"
+  host  = nsxt_edge.gw.url
+}
+`,
+		"network/inner.tf": "resource \"nsxt_policy_segment\" \"inner\" {\nprovider = nsxt.edge\ndisplay_name = \"inner\"\n}\n",
+	}
+}
+
+func (s sandbox) holds(want string) {
+	s.t.Helper()
+	if got := s.CloudHolds(); got != want {
+		s.t.Fatalf("the cloud holds %q, want %q", got, want)
+	}
+}
+
+const built = "edge-gw edge-gw/segment.inner sddc-a sddc-a/edge.gw"
+
+func TestLayersOnRealBackends(t *testing.T) {
+	t.Parallel()
+	for kind, server := range map[string]stateServer{"pg": postgresStates, "consul": consulStates, "s3": s3States} {
+		t.Run(kind, func(t *testing.T) {
+			t.Parallel()
+			s := newSandbox(t, "")
+			must(t, s.Write(layered(kind, server(s))))
+			s.says("sddc\n"+network, "tfstage", "roots")
+			s.says(`reads the output "host" of root sddc`, "tfstage", "plan", "-out=all.plan")
+			s.ok("tfstage", "apply", "all.plan")
+			s.holds(built)
+			s.ok("tfstage", "plan", "-detailed-exitcode")
+			s.says("planned (preview)", "tfstage", "plan", "-var=name=b")
+
+			// A rename behind a gate is checked against a copy of the remote state.
+			must(t, s.Write(map[string]string{"network/inner.tf": "resource \"nsxt_policy_segment\" \"renamed\" {\nprovider = nsxt.edge\ndisplay_name = \"inner\"\n}\n" +
+				"moved {\nfrom = nsxt_policy_segment.inner\nto = nsxt_policy_segment.renamed\n}\n"}))
+			s.ClearLogs()
+			if s.says("has moved to", "tfstage", "apply", "-auto-approve", "-root="+network); len(s.Commands("^apply")) != 1 {
+				t.Errorf("want one stage: %q", s.Commands(""))
+			}
+			for range 2 {
+				s.ok("tfstage", "destroy", "-all", "-auto-approve")
+				s.holds("")
+			}
+		})
+	}
+}
+
+// pipelineJob is a job of either system.
+type pipelineJob struct {
+	Needs  []string
+	Script []string
+	Steps  []struct{ If, Run string }
+}
+
+// TestPipelines runs each generated job's commands in a checkout of its own.
+func TestPipelines(t *testing.T) {
+	t.Parallel()
+	needs(t, "actionlint", "git")
+	s := newSandbox(t, "")
+	must(t, s.Write(layered("pg", postgresStates(s))))
+	s.ok("sh", "-ec", "git init -q . && git add -A && git commit -qm roots")
+	for _, system := range []string{"github", "gitlab"} {
+		text := s.ok("tfstage", "ci", system)
+		var jobs map[string]pipelineJob
+		if system == "github" {
+			must(t, s.Write(map[string]string{".github/workflows/tfstage.yml": text}))
+			s.ok("actionlint")
+			must(t, yaml.Unmarshal([]byte(text), &struct{ Jobs *map[string]pipelineJob }{&jobs}))
+		} else {
+			must(t, yaml.Unmarshal([]byte(text), &jobs))
+			delete(jobs, "workflow")
+		}
+		for _, event := range []string{"pull_request", "push"} {
+			for done := map[string]bool{}; len(done) < len(jobs); {
+				for id, job := range jobs {
+					if !done[id] && !slices.ContainsFunc(job.Needs, func(other string) bool { return !done[other] }) {
+						s.runJob(job, event)
+						done[id] = true
+					}
+				}
+			}
+			s.holds(map[string]string{"push": built}[event])
+		}
+		s.ok("tfstage", "destroy", "-all", "-auto-approve")
+	}
+}
+
+func (s sandbox) runJob(job pipelineJob, event string) {
+	checkout, err := os.MkdirTemp(s.Top, "job")
+	must(s.t, err)
+	s.ok("git", "clone", "-q", ".", checkout)
+	commands, summary := job.Script, filepath.Join(checkout, "tfstage-summary.md")
+	for _, step := range job.Steps {
+		if step.If == "" || strings.Contains(step.If, event) {
+			commands = append(commands, step.Run)
+		}
+	}
+	source := map[string]string{"pull_request": "merge_request_event", "push": "push"}[event]
+	s.ok("GITHUB_STEP_SUMMARY="+summary, "CI_PROJECT_DIR="+checkout, "CI_PIPELINE_SOURCE="+source, "sh", "-ec", `cd "$CI_PROJECT_DIR"`+"\n"+strings.Join(commands, "\n"))
+	if text, _ := os.ReadFile(summary); strings.Contains(string(text), "planned") != (event == "pull_request") {
+		s.t.Errorf("on %s the summary is %q", event, text)
+	}
+}

@@ -1,0 +1,156 @@
+//go:build real
+
+package real
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+)
+
+// life describes an example's server, so that all go through the same steps.
+type life struct {
+	sandbox
+	// stages is how many a first apply takes.
+	stages int
+	// probe is a command that asks the server itself for the objects, and prints want.
+	probe func(secret string) []string
+	want  string
+	// identity prints something that changes if the objects are made again.
+	identity func(secret string) []string
+	// fallbacks counts the connections to the servers that the environment names.
+	fallbacks []*atomic.Int32
+}
+
+func (l life) run() {
+	apply := func(secret string, flags ...string) []string {
+		return append([]string{"TF_VAR_secret=" + secret, "tfstage", "apply", "-auto-approve"}, flags...)
+	}
+	step := func(name, secret, says string, flags ...string) string {
+		l.t.Log(name)
+		l.says(says, apply(secret, flags...)...)
+		l.says(l.want, l.probe(secret)...)
+		l.ok(append([]string{"TF_VAR_secret=" + secret, "tf", "plan", "-detailed-exitcode"}, flags...)...)
+		return l.ok(l.identity(secret)...)
+	}
+	created := step("create", "first-secret", fmt.Sprintf("Finished in %d stages", l.stages))
+	rotated := step("rotate", "second-secret", "Finished in 2 stages")
+	l.fails(l.probe("first-secret")...)
+	updated := step("update in place", "second-secret", "Finished in 2 stages: 0 added, 1 changed, 0 destroyed", "-var=label=new")
+	replaced := step("replace", "second-secret", "objects live on it", "-var=generation=2")
+	if created != rotated || created != updated || created == replaced {
+		l.t.Errorf("only a replacement may make the objects anew, and their identities were %q", []string{created, rotated, updated, replaced})
+	}
+	// With the first generation asked for again, the destroy meets a closed gate.
+	l.ok("TF_VAR_secret=second-secret", "tfstage", "destroy", "-auto-approve")
+	l.fails(l.probe("second-secret")...)
+	if left := l.ok("tf", "state", "list"); left != "" {
+		l.t.Errorf("the state still has %s", left)
+	}
+	for _, connections := range l.fallbacks {
+		if n := connections.Load(); n > 0 {
+			l.t.Errorf("a fallback server got %d connections", n)
+		}
+	}
+}
+
+// fallBackToPostgres starts the server that the postgresql provider falls back to.
+func (s sandbox) fallBackToPostgres() *atomic.Int32 {
+	port := freePort()
+	s.script("postgres", []string{"DIR=" + filepath.Join(s.Top, "other-pg"), "PORT=" + port, "PASSWORD=other"}, "start", "password")
+	front, connections := watch(s.t, port)
+	s.set("PGHOST=127.0.0.1", "PGPORT="+front, "PGPASSWORD=other", "PGSSLMODE=disable")
+	return connections
+}
+
+func psql(port, password, query string) []string {
+	return []string{"PGPASSWORD=" + password, "psql", "--host=127.0.0.1", "--port=" + port, "--username=admin", "--dbname=postgres", "-Atc", query}
+}
+
+func TestPostgres(t *testing.T) {
+	t.Parallel()
+	needs(t, "initdb", "pg_ctl", "psql", "provider:postgresql")
+	s, port := newSandbox(t, "postgres"), freePort()
+	s.set("TF_VAR_port=" + port)
+	s.script("postgres", []string{"DIR=.servers/postgres"})
+	fallback := s.fallBackToPostgres()
+	life{
+		sandbox: s, stages: 2, want: "app owns app", fallbacks: []*atomic.Int32{fallback},
+		probe: func(secret string) []string {
+			return psql(port, secret, "SELECT datdba::regrole || ' owns ' || datname FROM pg_database")
+		},
+		identity: func(secret string) []string {
+			return psql(port, secret, "SELECT system_identifier, 'app'::regrole::oid FROM pg_control_system()")
+		},
+	}.run()
+
+	// The trap is real: plain Terraform, given the same start, reaches the other server.
+	s.ok("TF_VAR_secret=x", "tfstage", "apply", "-auto-approve")
+	if s.Run("TF_VAR_secret=x", "tf", "plan", "-var=generation=2"); fallback.Load() == 0 {
+		t.Error("plain Terraform did not reach the fallback, so this test shows nothing")
+	}
+}
+
+func TestVault(t *testing.T) {
+	t.Parallel()
+	needs(t, "vault", "initdb", "pg_ctl", "psql", "provider:vault", "provider:postgresql")
+	s, port, databasePort, other := newSandbox(t, "vault"), freePort(), freePort(), freePort()
+	s.script("vault", []string{"DIR=.servers/vault", "PORT=" + port})
+	s.script("postgres", []string{"DIR=.servers/database"})
+	s.script("vault", []string{"DIR=" + filepath.Join(s.Top, "other-vault"), "PORT=" + other, "TOKEN=other"}, "start", "token")
+	front, connections := watch(t, other)
+	s.set("TF_VAR_port="+port, "TF_VAR_database_port="+databasePort, "VAULT_ADDR=http://127.0.0.1:"+front, "VAULT_TOKEN=other")
+	vault := func(secret string) string {
+		return "VAULT_ADDR=http://127.0.0.1:" + port + " VAULT_TOKEN=" + secret + " vault "
+	}
+	life{
+		sandbox: s, stages: 3, want: "role app", fallbacks: []*atomic.Int32{connections, s.fallBackToPostgres()},
+		probe: func(secret string) []string { // with the password that Vault holds, ask the second server
+			return []string{"sh", "-ec", "password=$(" + vault(secret) + "kv get -field=password apps/database); PGPASSWORD=$password " +
+				strings.Join(psql(databasePort, "", `"SELECT 'role ' || rolname FROM pg_roles"`)[1:], " ")}
+		},
+		identity: func(secret string) []string {
+			return []string{"sh", "-c", vault(secret) + "read -field=uuid sys/mounts/apps"}
+		},
+	}.run()
+}
+
+func TestKubernetes(t *testing.T) {
+	t.Parallel()
+	needs(t, "etcd", "kube-apiserver", "openssl", "curl", "provider:kubernetes")
+	s, port, other := newSandbox(t, "kubernetes"), freePort(), freePort()
+	s.script("kubernetes", []string{"DIR=.servers/kubernetes"})
+	s.script("kubernetes", []string{
+		"DIR=" + filepath.Join(s.Top, "other"), "PORT=" + other, "ETCD_PORT=" + freePort(), "PEER_PORT=" + freePort(), "TOKEN=other",
+	}, "start", "token")
+	front, connections := watch(t, other)
+	must(t, s.Write(map[string]string{"kubeconfig": `{"apiVersion": "v1", "kind": "Config", "current-context": "other",
+"clusters": [{"name": "other", "cluster": {"server": "https://127.0.0.1:` + front + `", "insecure-skip-tls-verify": true}}],
+"users": [{"name": "other", "user": {"token": "other"}}],
+"contexts": [{"name": "other", "context": {"cluster": "other", "user": "other"}}]}`}))
+	s.set("TF_VAR_port="+port, "TF_VAR_etcd_ports=["+freePort()+","+freePort()+"]", "KUBE_CONFIG_PATH="+filepath.Join(s.Work, "kubeconfig"))
+	widget := func(secret string) []string {
+		return []string{
+			"curl", "--silent", "--fail", "--insecure", "--noproxy", "*", "--header", "Authorization: Bearer " + secret,
+			"https://127.0.0.1:" + port + "/apis/example.com/v1/namespaces/default/widgets/first",
+		}
+	}
+	life{sandbox: s, stages: 3, want: `"size": 3`, probe: widget, identity: widget, fallbacks: []*atomic.Int32{connections}}.run()
+}
+
+// TestAzure only validates, which configures no provider and so contacts no cloud.
+func TestAzure(t *testing.T) {
+	t.Parallel()
+	needs(t, "provider:azurerm")
+	s := newSandbox(t, "azure-availability-sets")
+	for _, dir := range []string{".", "broken"} { // the mistake is one that validate cannot see
+		s.ok("tfstage", "-chdir="+dir, "init")
+		s.says("The configuration is valid", "tfstage", "-chdir="+dir, "validate")
+	}
+	s.says("No findings", "tfstage", "check")
+	if said := s.fails("tfstage", "-chdir=broken", "check"); !strings.Contains(said, `as = "master"`) {
+		t.Errorf("check does not suggest a key:\n%s", said)
+	}
+}
