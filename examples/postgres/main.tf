@@ -35,10 +35,10 @@ resource "terraform_data" "password" {
   }
 }
 
-# While these are unknown, the provider falls back to PGHOST and PGPORT.
+# While the host is unknown, the provider falls back to PGHOST.
 provider "postgresql" {
   host     = terraform_data.server.output.host
-  port     = terraform_data.server.output.port
+  port     = var.port
   username = "admin"
   password = terraform_data.password.output
   sslmode  = "disable"

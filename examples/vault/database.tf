@@ -27,7 +27,7 @@ ephemeral "vault_kv_secret_v2" "database" {
 
 provider "postgresql" {
   host     = terraform_data.database.output.host
-  port     = terraform_data.database.output.port
+  port     = var.database_port
   username = "admin"
   password = ephemeral.vault_kv_secret_v2.database.data.password
   sslmode  = "disable"

@@ -3,6 +3,7 @@ package binary
 
 import (
 	"cmp"
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/hashicorp/go-version"
 
+	"tfstage.internal/tfstage/internal/runner"
 	"tfstage.internal/tfstage/internal/tfconfig"
 )
 
@@ -37,13 +39,12 @@ func ReadSigns(dir string) Signs {
 	}
 	const lockFile = ".terraform.lock.hcl"
 	lock, _ := os.ReadFile(filepath.Join(dir, lockFile))
-	// The header says who wrote the file. Its provider addresses do not, since
+	// The header says who wrote the file. Its provider addresses say less, since
 	// either program can use the other's registry.
-	if strings.Contains(string(lock), `"tofu init"`) {
-		signs.Tofu = cmp.Or(signs.Tofu, lockFile)
-	} else if strings.Contains(string(lock), `"terraform init"`) {
+	switch text := string(lock); {
+	case strings.Contains(text, `"terraform init"`):
 		signs.Terraform = lockFile
-	} else if strings.Contains(string(lock), `provider "registry.opentofu.org/`) {
+	case strings.Contains(text, `"tofu init"`), strings.Contains(text, `provider "registry.opentofu.org/`):
 		signs.Tofu = cmp.Or(signs.Tofu, lockFile)
 	}
 	for dir, _ = filepath.Abs(dir); !signs.readVersionFiles(dir); dir = filepath.Dir(dir) {
@@ -110,8 +111,15 @@ type Need struct {
 // Constraint is a version constraint and the place that sets it.
 type Constraint struct{ Text, Place string }
 
-func (n Need) allowsProduct(tofu bool) bool {
-	return (tofu && n.Terraform == "") || (!tofu && n.Tofu == "")
+// accepts says why a program that was found on PATH will not do, if it will not.
+func (n Need) accepts(program runner.Program) error {
+	if (program.Tofu && n.Terraform != "") || (!program.Tofu && n.Tofu != "") {
+		return fmt.Errorf("%s is %s", program.Path, program.Name())
+	}
+	if program.Tofu {
+		n.Required = nil // whether required_version binds OpenTofu depends on its release
+	}
+	return fits(program, n.constraints())
 }
 
 // unmet returns the first constraint that a version fails, or nil. One that

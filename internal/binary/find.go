@@ -51,13 +51,8 @@ func (f *Finder) Find(ctx context.Context, dir string, need Need) (runner.Progra
 	for _, command := range []string{"terraform", "tofu"} {
 		for _, path := range f.onPath(command) {
 			program, err := f.identify(ctx, dir, path, need)
-			if err == nil && !need.allowsProduct(program.Tofu) {
-				err = fmt.Errorf("%s is %s", path, program.Name())
-			} else if err == nil && program.Tofu {
-				// Whether required_version binds OpenTofu depends on its release.
-				err = fits(program, Need{Signs: need.Signs, Versions: need.Versions}.constraints())
-			} else if err == nil {
-				err = fits(program, need.constraints())
+			if err == nil {
+				err = need.accepts(program)
 			}
 			if err == nil {
 				return program, nil

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
-	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/hashicorp/hcl/v2/hclwrite"
 
 	"tfstage.internal/tfstage/internal/scratch"
@@ -49,8 +48,8 @@ func indentOf(module *tfconfig.Module, at hcl.Range) string {
 
 // appendBlock returns the edit that adds a block at the end of a body. A body
 // written on one line cannot take one, and is opened up.
-func appendBlock(module *tfconfig.Module, body *hclsyntax.Body, code string) edit {
-	whole := body.SrcRange
+func appendBlock(module *tfconfig.Module, block *tfconfig.Block, code string) edit {
+	whole := block.Braces
 	indent := indentOf(module, whole)
 	added := indent + "  " + formatted(code, indent+"  ") + "\n" + indent + "}"
 	source := module.Source(whole)

@@ -127,7 +127,7 @@ func (s Subject) keysOf(node *graph.Node, collection hclsyntax.Expression) (keys
 func (s Subject) numbered(node *graph.Node, parent *hclsyntax.Body, block *hclsyntax.Block, families []family) *Finding {
 	module, label := node.Scope.Module, block.Labels[0]
 	dynamic := &tfconfig.Block{Body: block.Body}
-	collection, content := dynamic.Expr("for_each"), dynamic.Nested("content")[0].Body
+	collection, content := dynamic.Expr("for_each"), dynamic.Nested("content")[0]
 	source, iterator := module.Source(collection.Range()), label
 	if named := dynamic.Expr("iterator"); named != nil {
 		iterator = module.Source(named.Range())
@@ -154,13 +154,13 @@ func (s Subject) numbered(node *graph.Node, parent *hclsyntax.Body, block *hclsy
 			}
 			valid = append(valid, cty.StringVal(key))
 			slots = append(slots, fmt.Sprintf("dynamic %q {\nfor_each = { for slot, settings in %s : slot => settings if slot == %q }\niterator = %s\ncontent %s\n}\n",
-				slot, source, key, iterator, module.Source(content.SrcRange)))
+				slot, source, key, iterator, module.Source(content.Braces)))
 		}
 		if fam.container != "" {
 			slots = []string{fam.container + " {\n" + strings.Join(slots, "") + "}\n"}
 		}
 		blocks, ranges = append(blocks, slots...), append(ranges, fam.slots[0]+" to "+fam.slots[len(fam.slots)-1])
-		certain = certain && accepts(fam.schema, content) && !taken[fam.container]
+		certain = certain && accepts(fam.schema, content.Body) && !taken[fam.container]
 	}
 	certain = certain && len(valid) > 0 && !slices.ContainsFunc(keys, func(key string) bool { return !slices.ContainsFunc(valid, cty.StringVal(key).RawEquals) })
 
@@ -171,7 +171,7 @@ func (s Subject) numbered(node *graph.Node, parent *hclsyntax.Body, block *hclsy
 	f.Correction = formatted(code, "") + "\n\n" + formatted(guard, "")
 	f.Advice = "Each slot gets a guarded block, all driven by " + source + ", whose keys must name slots."
 	// Only the content is carried over, and a heredoc's layout is part of its value.
-	if around := strings.Replace(module.Source(block.Range()), module.Source(content.SrcRange), "", 1); certain && !strings.Contains(code, "<<") {
+	if around := strings.Replace(module.Source(block.Range()), module.Source(content.Braces), "", 1); certain && !strings.Contains(code, "<<") {
 		indent := indentOf(module, block.Range())
 		f.edits = []edit{{block.Range(), commentsIn(around, indent) + formatted(code, indent)}, guardEdit}
 	}
@@ -199,12 +199,12 @@ func slotGuard(node *graph.Node, collection hclsyntax.Expression, valid []cty.Va
 		hclwrite.TokensForValue(cty.TupleVal(valid)).Bytes(), hclwrite.TokensForValue(cty.StringVal("Each key must name a slot: "+ranges+".")).Bytes())
 	if reference, ok := collection.(*hclsyntax.ScopeTraversalExpr); ok {
 		if variable, rest := node.Scope.Resolve(reference.Traversal); variable != nil && variable.Kind == graph.Variable && len(rest) == 0 && !tfconfig.IsJSON(variable.Range().Filename) {
-			return fmt.Sprintf("# in variable %q\nvalidation %s", variable.Block.Name, rule), appendBlock(module, variable.Block.Body, "validation "+rule)
+			return fmt.Sprintf("# in variable %q\nvalidation %s", variable.Block.Name, rule), appendBlock(module, variable.Block, "validation "+rule)
 		}
 	}
 	code := "lifecycle {\nprecondition " + rule + "}\n"
 	for _, lifecycle := range node.Block.Nested("lifecycle") {
-		return code, appendBlock(module, lifecycle.Body, "precondition "+rule)
+		return code, appendBlock(module, lifecycle, "precondition "+rule)
 	}
-	return code, appendBlock(module, node.Block.Body, code)
+	return code, appendBlock(module, node.Block, code)
 }

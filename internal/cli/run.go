@@ -120,7 +120,7 @@ func (a *app) consoles(repo *layers.Repo) layers.Consoles {
 	}
 	return func(layer *layers.Layer) job.Console {
 		name := layer.Name
-		if layer.Selected && len(selection) == 1 && !(repo.Layered && a.display.JSON) {
+		if layer.Selected && len(selection) == 1 && (!repo.Layered || !a.display.JSON) {
 			name = ""
 		}
 		console := a.display.Root(name, width, !layer.Selected)
@@ -252,7 +252,7 @@ func (a *app) runUnstaged(args *tfargs.Args, repo *layers.Repo) ([]*job.Outcome,
 	r.Variables = r.Variables[len(args.Variables):] // the user's own are in Native
 	err = a.attach(r, append([]string{args.Command}, args.Native...), a.streams.Out)
 	switch {
-	case err != nil && !(args.DetailedExitCode && errors.Is(err, exitChanges)):
+	case err != nil && (!args.DetailedExitCode || !errors.Is(err, exitChanges)):
 		j.Outcome.Status = job.Failed
 	case args.Command == "plan":
 		j.Outcome.Status = job.Planned

@@ -96,7 +96,7 @@ func names(nodes []*graph.Node) []string {
 }
 
 func gateOf(g *graph.Graph, from graph.ForecastGate) Gate {
-	gate := Gate{Kind: from.Kind, Address: from.Node.String(), Certain: from.Certain, Stage: from.Stage, label: from.Gate.String()}
+	gate := Gate{Kind: from.Kind, Address: from.Node.String(), Certain: from.Certain, Stage: from.Stage, label: from.String()}
 	if from.Range.Filename != "" {
 		gate.Place = tfconfig.Place(from.Range)
 	}

@@ -21,6 +21,7 @@ import (
 // Limits on a module tree.
 const (
 	MaxDepth = 64
+	MaxCalls = 20_000
 	MaxNodes = 1_000_000
 )
 
@@ -149,8 +150,8 @@ func (l *loader) call(parent *Scope, block *tfconfig.Block) error {
 	if len(child.Path) > MaxDepth {
 		return fail("is nested deeper than the limit of %d modules", MaxDepth)
 	}
-	if len(l.graph.Nodes) > MaxNodes {
-		return fail("takes the configuration past the limit of %d blocks and values", MaxNodes)
+	if len(l.graph.Scopes) > MaxCalls || len(l.graph.Nodes) > MaxNodes {
+		return fail("takes the configuration past the limit of %d module calls, or of %d blocks and values", MaxCalls, MaxNodes)
 	}
 	dir, installed := l.locate(child)
 	if !installed {
@@ -159,8 +160,9 @@ func (l *loader) call(parent *Scope, block *tfconfig.Block) error {
 	if dir == "" {
 		return nil
 	}
+	// A cycle that leaves the root and comes back by name shows on its second turn.
 	for ancestor := parent; ancestor != nil; ancestor = ancestor.Parent {
-		if tfconfig.Resolve(l.Dir, ancestor.Module.Dir) == tfconfig.Resolve(l.Dir, dir) {
+		if ancestor.Module.Dir == dir {
 			return fail("calls %s, which it is already inside: modules may not form a cycle", dir)
 		}
 	}

@@ -63,11 +63,16 @@ func (r *Root) needsInit() (bool, error) {
 	locked := readLock(r.Dir)
 	for source := range r.providersToInstall() {
 		entry, isLocked := locked[source]
-		if _, err := os.Stat(filepath.Join(r.DataPath(), "providers", source, entry.version, platform)); !isLocked || err != nil {
+		if !isLocked || !r.hasInstalled(source, entry.version) {
 			return true, nil
 		}
 	}
 	return false, nil
+}
+
+func (r *Root) hasInstalled(source, version string) bool {
+	_, err := os.Stat(filepath.Join(r.DataPath(), "providers", source, version, platform))
+	return err == nil
 }
 
 // backendIsStale also catches a backend_config that has changed since the last

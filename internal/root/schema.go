@@ -50,9 +50,8 @@ func (r *Root) Schema(source tfconfig.Source) (*tfjson.ProviderSchema, error) {
 		return nil, err
 	}
 	var options []tfexec.InitOption
-	installed := filepath.Join(r.DataPath(), "providers")
-	if _, err := os.Stat(filepath.Join(installed, full, locked.version, platform)); err == nil {
-		options = append(options, tfexec.PluginDir(installed))
+	if r.hasInstalled(full, locked.version) {
+		options = append(options, tfexec.PluginDir(filepath.Join(r.DataPath(), "providers")))
 	}
 	if err := tf.Init(r.Host.Context, options...); err != nil {
 		return nil, fmt.Errorf("provider %s could not be installed", full)

@@ -54,16 +54,18 @@ func (r *round) toHold(plan *tfplan.Plan) ([]block, error) {
 			continue
 		}
 		deletes := slices.ContainsFunc(changes, tfplan.Change.Deletes)
+		replaced, fires := triggers[node.String()]
 		var reason string
-		if replaced, fires := triggers[node.String()]; fires {
+		switch referring := users[node.String()]; {
+		case fires:
 			reason = fmt.Sprintf("A change to %s replaces %s, which is deferred, so it waits too.", node, replaced)
-		} else if user := users[node.String()]; deletes && len(user) > 0 {
-			reason = fmt.Sprintf("%s is deleted or replaced, and waits with %s, which refers to it.", node, user[0])
-		} else if deletes && guessing {
+		case deletes && len(referring) > 0:
+			reason = fmt.Sprintf("%s is deleted or replaced, and waits with %s, which refers to it.", node, referring[0])
+		case deletes && guessing:
 			reason = "Nothing is deleted until every resource can be planned."
-		} else if node.MayChangeEveryRun() {
+		case node.MayChangeEveryRun():
 			reason = fmt.Sprintf("%s (%s) may change in every plan, and waits so that it runs only once.", node, tfconfig.Place(node.Range()))
-		} else {
+		default:
 			continue
 		}
 		blocks = append(blocks, block{node: node, reason: reason})

@@ -55,8 +55,8 @@ type Block struct {
 	// Name is the last label, followed by the alias for a provider.
 	Name string
 	Body *hclsyntax.Body
-	// Header covers the block's type and labels.
-	Header hcl.Range
+	// Header covers the block's type and labels, and Braces its body from { to }.
+	Header, Braces hcl.Range
 }
 
 // Resource is a resource, data, ephemeral or action block.
@@ -189,7 +189,7 @@ func (m *Module) Source(r hcl.Range) string {
 func Place(r hcl.Range) string { return fmt.Sprintf("%s:%d", r.Filename, r.Start.Line) }
 
 func newBlock(block *hclsyntax.Block) *Block {
-	b := &Block{Name: block.Type, Body: block.Body, Header: block.DefRange()}
+	b := &Block{Name: block.Type, Body: block.Body, Header: block.DefRange(), Braces: hcl.RangeBetween(block.OpenBraceRange, block.CloseBraceRange)}
 	if n := len(block.Labels); n > 0 {
 		b.Name = block.Labels[n-1]
 	}

@@ -275,12 +275,12 @@ func (c *Console) Finish(outcome *job.Outcome) {
 	c.display.mu.Lock()
 	c.result = report.RootOf(outcome).Label()
 	c.display.mu.Unlock()
-	switch {
-	case outcome.Status == job.Declined:
+	switch outcome.Status {
+	case job.Declined:
 		c.Notice("Apply cancelled. The same command goes on from here.")
-	case outcome.Status == job.Interrupted:
+	case job.Interrupted:
 		c.Notice("Interrupted. No further stage was started, and the same command goes on from here.")
-	case outcome.Status == job.Skipped:
+	case job.Skipped:
 		c.Notice("Skipped: " + outcome.Reason + ".")
 	}
 }

@@ -78,7 +78,7 @@ func readLine(in io.Reader) (string, error) {
 			return "", err
 		}
 		if err != nil || next[0] == '\n' {
-			return strings.TrimSuffix(string(line), "\r"), nil
+			return strings.TrimSuffix(string(line), "\r"), nil //nolint:nilerr // the last line needs no line break
 		}
 	}
 }

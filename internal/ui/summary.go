@@ -85,7 +85,7 @@ func (d *Display) stageTable(root report.Root) string {
 	}
 	counts, verdict := root.Counts(), d.out.good.Render("Finished in "+plural(applied, "stage")+":")
 	if !root.Status.Succeeded() {
-		verdict = d.out.warning.Render("Not finished; " + plural(applied, "stage") + " applied:")
+		verdict = d.out.warning.Render("Not finished. In the " + plural(applied, "stage") + " that completed:")
 	}
 	return d.table("Stage", rows) + fmt.Sprintf("\n%s %d added, %d changed, %d destroyed.\n", verdict, counts.Add, counts.Change, counts.Destroy)
 }

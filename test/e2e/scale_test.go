@@ -55,7 +55,9 @@ func TestProviderIsFetchedOnce(t *testing.T) {
 		case "1.0.0.json":
 			_, _ = fmt.Fprintf(w, `{"archives": {%q: {"url": "provider.zip"}}}`, testbed.Platform)
 		default:
-			downloads.Add(1)
+			if r.Method == http.MethodGet {
+				downloads.Add(1)
+			}
 			_, _ = w.Write(archive.Bytes())
 		}
 	}))

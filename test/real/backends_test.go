@@ -34,7 +34,7 @@ func consulStates(s sandbox) func(string) string {
 	needs(s.t, "consul")
 	port := freePort()
 	s.daemon("consul", "agent", "-dev", "-bind=127.0.0.1", "-http-port="+port, "-server-port="+freePort(), "-serf-lan-port="+freePort(),
-		"-serf-wan-port=-1", "-dns-port=-1", "-grpc-port=-1", "-grpc-tls-port=-1", "-hcl=disable_update_check=true")
+		"-serf-wan-port=-1", "-dns-port=-1", "-grpc-port=-1", "-hcl=disable_update_check=true")
 	s.set("CONSUL_HTTP_ADDR=127.0.0.1:" + port)
 	s.await("sh", "-c", "curl --silent --noproxy '*' http://127.0.0.1:"+port+"/v1/health/state/passing | grep -q serfHealth")
 	return func(state string) string {

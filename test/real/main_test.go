@@ -137,7 +137,7 @@ var lastPort atomic.Int32
 
 func freePort() string {
 	for {
-		port := fmt.Sprint(21000 + lastPort.Add(1))
+		port := fmt.Sprint(21000 + lastPort.Add(2))                            // Vault also takes the one after its own
 		if listener, err := net.Listen("tcp", "127.0.0.1:"+port); err == nil { //nolint:noctx // it returns at once
 			_ = listener.Close()
 			return port
@@ -145,11 +145,11 @@ func freePort() string {
 	}
 }
 
-// watch puts a port in front of a server, and counts the connections to it.
-func watch(t *testing.T, port string) (front string, connections *atomic.Int32) {
+// watch puts an address in front of a server's port, and counts the connections to it.
+func watch(t *testing.T, front, port string) *atomic.Int32 {
 	t.Helper()
-	front, connections = freePort(), &atomic.Int32{}
-	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:"+front)
+	connections := &atomic.Int32{}
+	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", front)
 	must(t, err)
 	t.Cleanup(func() { _ = listener.Close() })
 	relay := func(to, from net.Conn) {
@@ -165,5 +165,5 @@ func watch(t *testing.T, port string) (front string, connections *atomic.Int32) 
 			}
 		}
 	}()
-	return front, connections
+	return connections
 }

@@ -57,12 +57,12 @@ func (l life) run() {
 }
 
 // fallBackToPostgres starts the server that the postgresql provider falls back to.
-func (s sandbox) fallBackToPostgres() *atomic.Int32 {
+// It keeps the port that it was given, so the server stands at another loopback address.
+func (s sandbox) fallBackToPostgres(frontPort string) *atomic.Int32 {
 	port := freePort()
 	s.script("postgres", []string{"DIR=" + filepath.Join(s.Top, "other-pg"), "PORT=" + port, "PASSWORD=other"}, "start", "password")
-	front, connections := watch(s.t, port)
-	s.set("PGHOST=127.0.0.1", "PGPORT="+front, "PGPASSWORD=other", "PGSSLMODE=disable")
-	return connections
+	s.set("PGHOST=127.0.0.2", "PGPORT="+frontPort, "PGPASSWORD=other", "PGSSLMODE=disable")
+	return watch(s.t, "127.0.0.2:"+frontPort, port)
 }
 
 func psql(port, password, query string) []string {
@@ -75,7 +75,7 @@ func TestPostgres(t *testing.T) {
 	s, port := newSandbox(t, "postgres"), freePort()
 	s.set("TF_VAR_port=" + port)
 	s.script("postgres", []string{"DIR=.servers/postgres"})
-	fallback := s.fallBackToPostgres()
+	fallback := s.fallBackToPostgres(port)
 	life{
 		sandbox: s, stages: 2, want: "app owns app", fallbacks: []*atomic.Int32{fallback},
 		probe: func(secret string) []string {
@@ -88,8 +88,8 @@ func TestPostgres(t *testing.T) {
 
 	// The trap is real: plain Terraform, given the same start, reaches the other server.
 	s.ok("TF_VAR_secret=x", "tfstage", "apply", "-auto-approve")
-	if s.Run("TF_VAR_secret=x", "tf", "plan", "-var=generation=2"); fallback.Load() == 0 {
-		t.Error("plain Terraform did not reach the fallback, so this test shows nothing")
+	if plain := s.Run("TF_VAR_secret=x", "tf", "plan", "-var=generation=2"); fallback.Load() == 0 {
+		t.Errorf("plain Terraform did not reach the fallback, so this test shows nothing:\n%s", plain.Stderr)
 	}
 }
 
@@ -100,13 +100,14 @@ func TestVault(t *testing.T) {
 	s.script("vault", []string{"DIR=.servers/vault", "PORT=" + port})
 	s.script("postgres", []string{"DIR=.servers/database"})
 	s.script("vault", []string{"DIR=" + filepath.Join(s.Top, "other-vault"), "PORT=" + other, "TOKEN=other"}, "start", "token")
-	front, connections := watch(t, other)
+	front := freePort()
+	connections := watch(t, "127.0.0.1:"+front, other)
 	s.set("TF_VAR_port="+port, "TF_VAR_database_port="+databasePort, "VAULT_ADDR=http://127.0.0.1:"+front, "VAULT_TOKEN=other")
 	vault := func(secret string) string {
 		return "VAULT_ADDR=http://127.0.0.1:" + port + " VAULT_TOKEN=" + secret + " vault "
 	}
 	life{
-		sandbox: s, stages: 3, want: "role app", fallbacks: []*atomic.Int32{connections, s.fallBackToPostgres()},
+		sandbox: s, stages: 3, want: "role app", fallbacks: []*atomic.Int32{connections, s.fallBackToPostgres(databasePort)},
 		probe: func(secret string) []string { // with the password that Vault holds, ask the second server
 			return []string{"sh", "-ec", "password=$(" + vault(secret) + "kv get -field=password apps/database); PGPASSWORD=$password " +
 				strings.Join(psql(databasePort, "", `"SELECT 'role ' || rolname FROM pg_roles"`)[1:], " ")}
@@ -125,7 +126,8 @@ func TestKubernetes(t *testing.T) {
 	s.script("kubernetes", []string{
 		"DIR=" + filepath.Join(s.Top, "other"), "PORT=" + other, "ETCD_PORT=" + freePort(), "PEER_PORT=" + freePort(), "TOKEN=other",
 	}, "start", "token")
-	front, connections := watch(t, other)
+	front := freePort()
+	connections := watch(t, "127.0.0.1:"+front, other)
 	must(t, s.Write(map[string]string{"kubeconfig": `{"apiVersion": "v1", "kind": "Config", "current-context": "other",
 "clusters": [{"name": "other", "cluster": {"server": "https://127.0.0.1:` + front + `", "insecure-skip-tls-verify": true}}],
 "users": [{"name": "other", "user": {"token": "other"}}],

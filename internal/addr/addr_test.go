@@ -1,0 +1,80 @@
+package addr
+
+import (
+	"testing"
+
+	"tfstage.internal/tfstage/internal/fixture"
+)
+
+var valid = []string{
+	"a.b", "a.b[0]", "data.a.b", "ephemeral.a.b", "module.m", `module.m["x"].module.n[1].a.b["y"]`,
+	`a.b["say \"hi\""]`, `a.b["$${x}"]`, `a.b["back\\slash"]`, `a.b["größe\n"]`, `a.b[""]`, "module.module.a.b",
+}
+
+func parse(text string) Address { return fixture.Must(Parse(text)) }
+
+func TestPrintsAsItParses(t *testing.T) {
+	for _, text := range valid {
+		fixture.Equal(t, parse(text).String(), text)
+	}
+	for _, text := range []string{"", "a", "a.b.c", "module", "data.a", "a[0].b", "a.b[0][1]", "a.b[1.5]", "a.b[x]", "a.b[*]", "module.m.module"} {
+		_, err := Parse(text)
+		fixture.Error(t, err, "is not an address")
+	}
+}
+
+func FuzzParse(f *testing.F) {
+	for _, text := range valid {
+		f.Add(text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		first, err := Parse(text)
+		if err != nil {
+			return
+		}
+		if second, err := Parse(first.String()); err != nil || !second.Equal(first) || !first.Contains(second) {
+			t.Fatalf("%q prints as %q, which parses as %q: %v", text, first, second, err)
+		}
+	})
+}
+
+func TestContains(t *testing.T) {
+	for _, c := range []struct {
+		target, other string
+		want          bool
+	}{
+		{"a.b", "a.b[1]", true},
+		{"a.b[0]", "a.b[1]", false},
+		{"a.b[0]", `a.b["0"]`, false},
+		{"a.b", "data.a.b", false},
+		{"a.b", "module.m.a.b", false},
+		{"module.m", `module.m["x"].module.n.a.b`, true},
+		{`module.m["x"]`, `module.m["y"].a.b`, false},
+		{"module.m.a.b", "module.m[0].a.b", false},
+		{"module.m.module.n", "module.m[0].module.n.a.b", false},
+	} {
+		if got := parse(c.target).Contains(parse(c.other)); got != c.want {
+			t.Errorf("%s contains %s: %v", c.target, c.other, got)
+		}
+	}
+}
+
+func TestMove(t *testing.T) {
+	for _, c := range []struct {
+		in                       []string
+		from, to, instance, want string
+	}{
+		{nil, "a.b", "a.c", "a.b[3]", "a.c[3]"},
+		{nil, "a.b", `a.b["x"]`, "a.b", `a.b["x"]`},
+		{nil, "a.b", `a.c["x"]`, "a.b[1]", "a.b[1]"},
+		{nil, "a.b[0]", "a.c", "a.b[0]", "a.c"},
+		{nil, "a.b", "module.m[0].a.b", "a.b[2]", "module.m[0].a.b[2]"},
+		{nil, "module.m", "module.n", "module.m[1].module.x.a.b", "module.n[1].module.x.a.b"},
+		{nil, "module.m", "module.m[0]", "module.m.a.b", "module.m[0].a.b"},
+		{[]string{"m"}, "a.b", "a.c", `module.m["k"].a.b`, `module.m["k"].a.c`},
+		{[]string{"m"}, "a.b", "a.c", "a.b", "a.b"},
+	} {
+		got, _ := Move{c.in, parse(c.from), parse(c.to)}.Apply(parse(c.instance))
+		fixture.Equal(t, got.String(), c.want)
+	}
+}

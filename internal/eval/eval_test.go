@@ -1,0 +1,61 @@
+package eval
+
+import (
+	"testing"
+
+	ctyjson "github.com/zclconf/go-cty/cty/json"
+
+	"tfstage.internal/tfstage/internal/fixture"
+	"tfstage.internal/tfstage/internal/graph"
+)
+
+func TestValues(t *testing.T) {
+	const files = `
+variable "order" { default = "default" }
+variable "env" {}
+variable "missing" {}
+variable "list" { type = list(number) }
+variable "shaped" {
+  type    = object({ port = optional(number, 443) })
+  default = {}
+}
+resource "s" "x" {}
+module "m" {
+  source   = "./m"
+  for_each = toset(["a"])
+  in       = each.key
+}
+-- terraform.tfvars --
+order = "automatic"
+-- flag.tfvars.json --
+{"order": "${file}"}
+-- m/main.tf --
+variable "in" {}
+output "out" { value = "${path.module}/${var.in}" }
+`
+	for expr, want := range map[string]string{
+		"[var.order, var.env, var.list, var.shaped.port]": `["${file}","[1]",[2],443]`,
+		`module.m["a"].out`: `"m/a"`,
+		`format("%s-%s", terraform.workspace, upper("a"))`:    `"prod-A"`,
+		`replace("a-b", "/-(.)/", "$1")`:                      `"ab"`,
+		`[coalesce("", "x"), lookup({}, "k", null), one([])]`: `["x",null,null]`,
+		`merge({ key = "k" }, { token = s.x.id }).key`:        `"k"`,
+		`length(yamldecode(file("flag.tfvars.json")))`:        `1`,
+		`try(var.shaped.nope, "fallback")`:                    `"fallback"`,
+		`try(sha1("x"), "wrong")`:                             "unknown",
+		`try(s.x.id, "wrong")`:                                "unknown",
+		`var.missing`:                                         "unknown",
+		`local.it`:                                            "unknown",
+	} {
+		g := fixture.Must(graph.Load(graph.Options{Dir: fixture.Dir(t, "locals { it = "+expr+" }"+files)}))
+		variables := fixture.Must(Variables(g, []string{"TF_VAR_order=env", "TF_VAR_env=[1]"},
+			[]Assignment{{Name: "order", Text: "flag"}, {File: "flag.tfvars.json"}, {Name: "list", Text: `["2"]`}}))
+		got, err := ctyjson.SimpleJSONValue{Value: Root(g, Inputs{Variables: variables, Workspace: "prod"}).Of(g.Root.Node("local.it"))}.MarshalJSON()
+		if err != nil {
+			got = []byte("unknown")
+		}
+		if string(got) != want {
+			t.Errorf("%s is %s, want %s", expr, got, want)
+		}
+	}
+}

@@ -1,0 +1,78 @@
+package tfargs
+
+import (
+	"strings"
+	"testing"
+
+	"tfstage.internal/tfstage/internal/addr"
+	"tfstage.internal/tfstage/internal/eval"
+	"tfstage.internal/tfstage/internal/fixture"
+	"tfstage.internal/tfstage/internal/runner"
+)
+
+func TestParse(t *testing.T) {
+	environment := map[string]string{"TF_CLI_ARGS": "-var 'a=all of it'", "TF_CLI_ARGS_apply": "-auto-approve -var-file=env"}
+	words := fixture.Must(FromEnvironment("apply", func(name string) string { return environment[name] }))
+	args := fixture.Must(Parse("apply", words, strings.Fields("--var b==1 -scope minimal -target=a.b -all -destroy -lock-timeout 3s -compact-warnings -jobs=2 file")))
+	fixture.Equal(t, args.Variables, []Variable{
+		{eval.Assignment{File: "env"}, false}, {eval.Assignment{Name: "a", Text: "all of it"}, true}, {eval.Assignment{Name: "b", Text: "=1"}, false},
+	})
+	fixture.Equal(t, []any{args.Mode, args.AutoApprove, args.Minimal, args.All, args.Jobs}, []any{runner.Destroy, true, true, true, 2})
+	fixture.Equal(t, args.Shared, []string{"-lock-timeout=3s", "-compact-warnings"})
+	fixture.Equal(t, strings.Join(args.Native, " "), "--var b==1 -target=a.b -destroy -lock-timeout 3s -compact-warnings file")
+}
+
+func TestParseRefuses(t *testing.T) {
+	for line, want := range map[string]string{
+		"apply -auto-aprove": `The nearest valid name is "-auto-approve"`, "plan -auto-approve": "plan has no flag -auto-approve",
+		"plan -target=a": "is not an address", "plan -target=a.b -exclude=a.c": "cannot be used together", "apply a b": "too many arguments",
+		"destroy -replace=a.b": "destroy mode", "apply -unreviewed=none,create": "none stands alone", "plan -jobs=0": "from 1 up",
+		"plan -with-dependents": "add to -root", "explain -format=png": "dot or mermaid", "plan -out": "needs an argument",
+	} {
+		words := strings.Fields(line)
+		_, err := Parse(words[0], nil, words[1:])
+		fixture.Error(t, err, want)
+	}
+	if _, err := Parse("plan", nil, []string{"-var", "hunter2"}); err == nil || strings.Contains(err.Error(), "hunter2") {
+		t.Errorf("want an error without the value, got %v", err)
+	}
+}
+
+func TestTake(t *testing.T) {
+	for line, want := range map[string]string{
+		"-chdir=a plan -chdir=b": "a: plan -chdir=b", "--chdir a plan": "a: plan", "-help": ": -help", "": ": ",
+	} {
+		dir, rest, err := TakeChdir(strings.Fields(line))
+		fixture.Error(t, err, "")
+		fixture.Equal(t, dir+": "+strings.Join(rest, " "), want)
+	}
+	backendConfig, others, _ := InitFlags(strings.Fields("-upgrade -backend-config a=b --reconfigure -lockfile=readonly -migrate-state=true"))
+	fixture.Equal(t, [][]string{backendConfig, others}, [][]string{{"a=b"}, {"-lockfile=readonly"}})
+}
+
+func TestAddressFiles(t *testing.T) {
+	dir := fixture.Dir(t, "-- good --\n\ufeffa.b\r\n\r\n# note\r\n module.m\r\n-- bad --\na.b\nnope\n-- empty --\n# none\n")
+	args := &Args{TargetFiles: []string{"good"}}
+	fixture.Error(t, args.ReadAddressFiles(dir), "")
+	fixture.Equal(t, addr.Strings(args.Targets), []string{"a.b", "module.m"})
+	fixture.Error(t, (&Args{ExcludeFiles: []string{"bad"}}).ReadAddressFiles(dir), "bad:2")
+	fixture.Error(t, (&Args{TargetFiles: []string{"empty"}}).ReadAddressFiles(dir), "holds no address")
+}
+
+// FuzzParse checks that a line which parses still does without tfstage's flags, to the same effect.
+func FuzzParse(f *testing.F) {
+	f.Add("-var a=b --target a.b -scope=minimal -all -lock=false -- file")
+	f.Add("-root -- -report -- -parallelism 1")
+	f.Fuzz(func(t *testing.T, line string) {
+		words := strings.Split(line, " ")
+		_, _, _ = TakeChdir(words)
+		_, _, _ = TakeRoot(words)
+		args, err := Parse("apply", nil, words)
+		if err != nil {
+			return
+		}
+		again, err := Parse("apply", nil, args.Native)
+		fixture.Error(t, err, "")
+		fixture.Equal(t, []any{again.Variables, again.Shared, again.Operands}, []any{args.Variables, args.Shared, args.Operands})
+	})
+}
