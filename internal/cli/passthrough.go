@@ -9,6 +9,7 @@ import (
 	"runtime/debug"
 	"slices"
 
+	"tfstage.internal/tfstage/internal/job"
 	"tfstage.internal/tfstage/internal/layers"
 	"tfstage.internal/tfstage/internal/root"
 	"tfstage.internal/tfstage/internal/tfargs"
@@ -36,12 +37,16 @@ func (a *app) passThroughTo(out io.Writer, words []string) error {
 	if err != nil {
 		return err
 	}
+	command := ""
+	if len(words) > 0 {
+		command = words[0]
+	}
 	r, err := layers.Single(a.host, a.chdir, name)
-	if err != nil {
+	if err != nil && (r == nil || root.NeedsInit(command) || command == "init") {
 		return err
 	}
-	if len(words) > 0 && len(r.Awaited) > 0 && root.TakesVariables(words[0]) {
-		args := &tfargs.Args{Command: words[0], Selection: tfargs.Selection{Jobs: 1}}
+	if len(r.Awaited) > 0 && root.TakesVariables(command) {
+		args := &tfargs.Args{Command: command, Selection: tfargs.Selection{Jobs: 1}}
 		if name != "" {
 			args.Roots = []string{name}
 		}
@@ -49,12 +54,21 @@ func (a *app) passThroughTo(out io.Writer, words []string) error {
 		if err != nil {
 			return err
 		}
-		if r, err = repo.NewRun(a.consoles(repo)).HandInputs(); err != nil {
+		if r, err = repo.NewRun(a.silent).HandInputs(); err != nil {
+			return err
+		}
+	}
+	// A root that is run by name may have a data folder that only tfstage fills.
+	if name != "" && r.Graph != nil && root.NeedsInit(command) {
+		if err := r.Prepare(a.silent(nil)); err != nil {
 			return err
 		}
 	}
 	return a.attach(r, words, out)
 }
+
+// silent is the console of a root whose command owns standard output.
+func (a *app) silent(*layers.Layer) job.Console { return a.display.Run().Silenced() }
 
 func (a *app) attach(r *root.Root, words []string, out io.Writer) error {
 	words, err := r.PassThrough(words)

@@ -108,7 +108,7 @@ func (a *app) announce(repo *layers.Repo, args *tfargs.Args) {
 	}
 	if len(names) == 0 {
 		a.display.Run().Notice("No root is selected, so there is nothing to do.")
-	} else if repo.Layered && !args.JSON {
+	} else if repo.Layered {
 		a.display.Run().Notice("Roots, in order: " + strings.Join(names, ", "))
 	}
 }
@@ -152,14 +152,12 @@ func (a *app) readSaved(args *tfargs.Args) (*planfile.File, error) {
 	if !file.Layered {
 		return file, nil
 	}
-	var names []string
-	for _, root := range file.Roots {
-		names = append(names, root.Name)
+	selection := file.Selection()
+	if len(args.Roots) > 0 && !slices.Equal(slices.Sorted(slices.Values(args.Roots)), slices.Sorted(slices.Values(selection.Roots))) {
+		return nil, fmt.Errorf("a saved plan is applied whole, and this one is for %s; leave out -root", strings.Join(selection.Roots, ", "))
 	}
-	if len(args.Roots) > 0 && !slices.Equal(slices.Sorted(slices.Values(args.Roots)), slices.Sorted(slices.Values(names))) {
-		return nil, fmt.Errorf("a saved plan is applied whole, and this one is for %s; leave out -root", strings.Join(names, ", "))
-	}
-	args.Selection = tfargs.Selection{Roots: names, Jobs: args.Jobs}
+	selection.Jobs = args.Jobs
+	args.Selection = selection
 	return file, nil
 }
 

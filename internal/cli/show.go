@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"tfstage.internal/tfstage/internal/job"
-	"tfstage.internal/tfstage/internal/layers"
 	"tfstage.internal/tfstage/internal/planfile"
 	"tfstage.internal/tfstage/internal/report"
 	"tfstage.internal/tfstage/internal/tfargs"
@@ -41,19 +39,13 @@ func (a *app) showPlan(words []string) error {
 	if err := a.start(ui.Options{NoColor: has("no-color")}); err != nil {
 		return err
 	}
-	args := &tfargs.Args{Command: "show"}
-	for _, root := range file.Roots {
-		if file.Layered {
-			args.Roots = append(args.Roots, root.Name)
-		}
-	}
-	repo, err := a.open(args)
+	repo, err := a.open(&tfargs.Args{Command: "show", Selection: file.Selection()})
 	if err != nil {
 		return err
 	}
 	consoles := a.consoles(repo)
 	if asJSON { // nothing but the document may reach standard output
-		consoles = func(*layers.Layer) job.Console { return a.display.Run().Silenced() }
+		consoles = a.silent
 	}
 	run := repo.NewRun(consoles)
 	var roots []shownRoot

@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"path"
 	"slices"
 
 	"github.com/hashicorp/hcl/v2"
@@ -189,7 +190,7 @@ func (g *Graph) At(filename string, line int) []*Node {
 	var nodes []*Node
 	for _, node := range g.Nodes {
 		found := node.value != nil && covers(node.value.Range())
-		if node.Block != nil && !found {
+		if node.Block != nil && !found && path.Dir(filename) == node.Scope.Module.Dir {
 			found = covers(node.Block.Body.SrcRange) || slices.ContainsFunc(expressionsOf(node.Block.Body),
 				func(overridden hclsyntax.Expression) bool { return covers(overridden.Range()) })
 		}

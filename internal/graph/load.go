@@ -191,6 +191,11 @@ func (l *loader) locate(child *Scope) (dir string, installed bool) {
 	if _, err := os.Stat(tfconfig.Resolve(l.Dir, record.Dir)); err != nil {
 		return "", false
 	}
+	// Terraform records a source in a normal form, which keeps its ?ref= as written.
+	_, query, _ := strings.Cut(source, "?")
+	if _, recordedQuery, _ := strings.Cut(record.Source, "?"); query != recordedQuery {
+		return filepath.ToSlash(record.Dir), false
+	}
 	constraints, constraintErr := version.NewConstraint(child.Call.Block.Text("version"))
 	have, versionErr := version.NewVersion(record.Version)
 	return filepath.ToSlash(record.Dir), constraintErr != nil || versionErr != nil || constraints.Check(have)
@@ -204,6 +209,14 @@ func IsLocalSource(source string) bool {
 
 // IsComplete reports whether the code of every module could be read.
 func (g *Graph) IsComplete() bool { return len(g.Unread()) == 0 }
+
+// AwaitsDownload reports whether `init` is going to fetch code, and so change the graph.
+func (g *Graph) AwaitsDownload() bool { return slices.ContainsFunc(g.Uninstalled, isRemoteCall) }
+
+// HasRemoteModules reports whether `init` could change the graph at all.
+func (g *Graph) HasRemoteModules() bool { return slices.ContainsFunc(g.Nodes, isRemoteCall) }
+
+func isRemoteCall(n *Node) bool { return n.Kind == Call && !IsLocalSource(n.Block.Text("source")) }
 
 // Unread lists the module calls whose code is not on disk.
 func (g *Graph) Unread() []*Node {

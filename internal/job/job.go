@@ -56,8 +56,6 @@ type Console interface {
 	Ask(name, description string, hidden bool) (string, error)
 	// Approve asks about the stage that was last shown.
 	Approve(question string) (bool, error)
-	// Reviewed says that the stage last shown needs the terminal no longer.
-	Reviewed()
 	Fail(err error)
 	Finish(outcome *Outcome)
 }
@@ -89,9 +87,6 @@ func New(r *root.Root, args *tfargs.Args, console Console) *Job {
 // AskVariables asks once for each variable that has no value. Where it may not,
 // Terraform reports them.
 func (j *Job) AskVariables() error {
-	if err := j.Root.Start(); err != nil {
-		return err
-	}
 	if len(j.Args.Excludes) > 0 && !j.Root.TF.Tofu || len(j.Args.TargetFiles) > 0 && !j.Root.TF.AtLeast("99.0.0", "1.10.0") {
 		return fmt.Errorf("-exclude, -exclude-file and -target-file are flags of OpenTofu's, which %s %s does not have", j.Root.TF.Name(), j.Root.TF.Version)
 	}
@@ -132,6 +127,13 @@ func (j *Job) Plan(in *root.Root, kind planfile.Kind) (*stage.Stage, error) {
 
 // Apply runs every stage.
 func (j *Job) Apply() error {
+	if args := j.Args; args.AutoApprove && args.StageCheck+args.Report+args.Summary == "" {
+		run := stage.New(j.Root, j.Options, j.Console)
+		if done, err := run.Direct(); done {
+			j.Outcome.Stages = run.Stages
+			return err
+		}
+	}
 	return j.run(nil, func(s *stage.Stage) error {
 		if err := j.check(s); err != nil || j.Args.AutoApprove || !s.HasChanges {
 			return err
@@ -150,10 +152,7 @@ func (j *Job) run(first *stage.Stage, review func(*stage.Stage) error) error {
 	if first != nil {
 		run.Adopt(first)
 	}
-	err := run.Apply(first, func(s *stage.Stage) error {
-		defer j.Console.Reviewed()
-		return review(s)
-	})
+	err := run.Apply(first, review)
 	j.Outcome.Stages = run.Stages
 	return err
 }

@@ -16,6 +16,7 @@ import (
 	"tfstage.internal/tfstage/internal/shadow"
 	"tfstage.internal/tfstage/internal/stage"
 	"tfstage.internal/tfstage/internal/tfplan"
+	"tfstage.internal/tfstage/internal/tfstate"
 )
 
 // planned is what a root's plan leaves for its readers and for the saved file.
@@ -24,7 +25,9 @@ type planned struct {
 	forecast *preview.Forecast
 	// pending is set when the root has resources to change.
 	pending bool
-	saved   *planfile.Root
+	// wasEmpty is set, along with forecast, when the root has never been applied.
+	wasEmpty bool
+	saved    *planfile.Root
 }
 
 // Plan plans the selected roots, each against what its upstream is going to output.
@@ -64,8 +67,10 @@ func (r *Run) plan(t *task, isRead bool) error {
 		return err
 	}
 	saves := r.args.Out != "" && t.layer.Selected
+	before := &tfstate.State{}
 	if saves && r.repo.Layered { // before the plan, so that a change meanwhile makes it stale
-		if _, err := t.currentState(); err != nil {
+		var err error
+		if before, err = t.currentState(); err != nil {
 			return err
 		}
 	}
@@ -79,6 +84,7 @@ func (r *Run) plan(t *task, isRead bool) error {
 		if err != nil {
 			return err
 		}
+		t.wasEmpty = state.IsEmpty()
 		if t.forecast = preview.Expect(t.Root, state, first); first != nil && first.Final && !first.HasChanges {
 			t.forecast = nil
 		}
@@ -86,8 +92,8 @@ func (r *Run) plan(t *task, isRead bool) error {
 	if !saves {
 		return nil
 	}
-	if t.saved, err = planfile.Capture(t.Root, t.Outcome.Kind, t.Options, first); err == nil && t.state != nil {
-		t.saved.Lineage, t.saved.Serial = identity(t.state)
+	if t.saved, err = planfile.Capture(t.Root, t.Outcome.Kind, t.Options, first); err == nil {
+		t.saved.Lineage, t.saved.Serial = identity(before)
 	}
 	return err
 }
@@ -220,7 +226,7 @@ func (r *Run) hiddenDependency(t *task) string {
 		case !edge.Declared || upstream.forecast == nil:
 		case unresolved:
 			return fmt.Sprintf("root %s has changes pending, and which state this root reads is not known from the files", edge.From.Name)
-		case !isRead && upstream.pending && (looksUp || upstream.state == nil || upstream.state.IsEmpty()):
+		case !isRead && upstream.pending && (looksUp || upstream.wasEmpty):
 			return fmt.Sprintf("root %s has changes pending, and depends_on does not say what this root takes from it", edge.From.Name)
 		}
 	}

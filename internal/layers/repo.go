@@ -191,6 +191,7 @@ func (r *Repo) spec(dir string, entry *settings.Root, here bool) root.Spec {
 		}
 		shared = slices.ContainsFunc(r.Settings.Roots, func(other settings.Root) bool { return other.Name != entry.Name && r.dirOf(&other) == dir })
 	}
+	spec.Assumed = r.args.Assumed[spec.Name]
 	// Roots must not share working data: neither a folder's, nor one absolute TF_DATA_DIR.
 	if data := r.host.Env.Get("TF_DATA_DIR"); shared || (filepath.IsAbs(data) && (!here || entry != nil)) {
 		if data == "" {
@@ -289,7 +290,8 @@ func (r *Repo) shareVariables() error {
 }
 
 // Single returns the root that a passed-through command runs in: the named one,
-// or the one in the current folder.
+// or the one in the current folder. Where that folder is several roots it returns
+// the folder as it is, and also an error.
 func Single(host *root.Host, chdir, name string) (*root.Root, error) {
 	r, err := newRepo(host, chdir, &tfargs.Args{})
 	if err != nil {

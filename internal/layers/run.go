@@ -1,20 +1,18 @@
 package layers
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/job"
-	"tfstage.internal/tfstage/internal/planfile"
 	"tfstage.internal/tfstage/internal/root"
 	"tfstage.internal/tfstage/internal/runner"
 	"tfstage.internal/tfstage/internal/stage"
 	"tfstage.internal/tfstage/internal/tfargs"
-	"tfstage.internal/tfstage/internal/tfplan"
 	"tfstage.internal/tfstage/internal/tfstate"
 )
 
@@ -39,14 +37,13 @@ type task struct {
 	peek    func() (*stage.Stage, error)
 	reading sync.Mutex
 	state   *tfstate.State
-	failed  bool
 	planned
 }
 
 // NewRun makes the jobs.
 func (r *Repo) NewRun(consoles Consoles) *Run {
 	run := &Run{repo: r, args: r.args, tasks: map[*Layer]*task{}}
-	if r.Layered {
+	if len(r.Layers) > 1 {
 		r.host.Plugins = root.NewPluginCache(r.host.Env)
 	}
 	for _, layer := range r.Layers {
@@ -57,8 +54,13 @@ func (r *Repo) NewRun(consoles Consoles) *Run {
 		}
 		t := &task{Job: job.New(layer.Root, args, consoles(layer)), layer: layer}
 		t.Options.Brief = r.Layered && len(r.Selection()) > 1
-		t.prepare = sync.OnceValue(func() error { return layer.Prepare(t.Console) })
+		t.prepare = sync.OnceValue(func() error {
+			defer t.Console.Working("")
+			return layer.Prepare(t.Console)
+		})
 		t.peek = sync.OnceValues(func() (*stage.Stage, error) {
+			t.reading.Lock()
+			defer t.reading.Unlock()
 			if err := run.handInputs(t); err != nil {
 				return nil, err
 			}
@@ -118,34 +120,30 @@ func (t *task) forgetState() {
 	t.state = nil
 }
 
-// begin asks for variables and initialises every root that takes part. All of that
-// comes first, since init may write providers that others are about to run, and may
-// fetch modules that read more states.
+// begin asks for variables, and runs the inits that must come before any root does:
+// those that fetch modules, which may read more states, and those that write
+// providers to the shared cache. The others overlap with the run.
 func (r *Run) begin(involved map[*Layer]bool, ask bool) error {
+	layers := slices.DeleteFunc(slices.Clone(r.repo.Layers), func(l *Layer) bool { return !involved[l] })
 	graphs := map[*Layer]*graph.Graph{}
-	var layers []*Layer
-	for _, layer := range r.repo.Layers {
-		if graphs[layer] = layer.Graph; !involved[layer] {
-			continue
-		}
-		if t := r.tasks[layer]; ask {
-			if err := t.AskVariables(); err != nil {
-				t.End(err)
-				return errShown
-			}
-		}
-		layers = append(layers, layer)
-	}
-	schedule(layers, r.args.Jobs, func(*Layer) []*Layer { return nil }, func(layer *Layer) bool {
+	for _, layer := range layers {
 		t := r.tasks[layer]
-		err := t.prepare()
-		if t.failed = err != nil; t.failed {
-			t.End(err)
-		} else {
-			t.Console.Working("")
+		graphs[layer] = layer.Graph
+		err := layer.Start()
+		if err == nil && ask {
+			err = t.AskVariables()
 		}
-		return true
-	}, nil)
+		if err != nil {
+			t.End(err)
+			return errShown
+		}
+	}
+	r.prepare(slices.DeleteFunc(slices.Clone(layers), func(l *Layer) bool { return !l.Graph.AwaitsDownload() }))
+	for _, layer := range layers {
+		if layer.FetchesProviders() {
+			r.prepare([]*Layer{layer})
+		}
+	}
 	if len(r.repo.Layers) == 1 || !slices.ContainsFunc(layers, func(l *Layer) bool { return l.Graph != graphs[l] }) {
 		return nil
 	}
@@ -153,6 +151,11 @@ func (r *Run) begin(involved map[*Layer]bool, ask bool) error {
 		return err
 	}
 	return r.repo.Check()
+}
+
+// prepare initialises roots side by side. A root keeps its error for its turn.
+func (r *Run) prepare(layers []*Layer) {
+	schedule(layers, r.args.Jobs, func(*Layer) []*Layer { return nil }, func(layer *Layer) bool { return r.tasks[layer].prepare() == nil }, nil)
 }
 
 // errShown stands for an error that a root's console has already shown.
@@ -168,20 +171,34 @@ func (r *Run) each(involved map[*Layer]bool, do func(*task) error) {
 	if r.args.Mode == runner.Destroy {
 		before = (*Layer).Downstream
 	}
+	var ahead sync.WaitGroup
+	var over atomic.Bool
+	ahead.Go(func() { // later roots are initialised while earlier ones wait on their providers
+		for _, layer := range r.ordered() {
+			if involved[layer] && !over.Load() {
+				_ = r.tasks[layer].prepare() // reported in the root's turn
+			}
+		}
+	})
+	defer ahead.Wait()
+	defer over.Store(true)
 	schedule(r.ordered(), r.args.Jobs, before, func(layer *Layer) bool {
 		t := r.tasks[layer]
 		switch {
-		case !involved[layer] || t.failed:
-			return !t.failed
+		case !involved[layer]:
+			return true
 		case r.repo.host.Supervisor.Stopped() && r.repo.Layered:
 			t.Skip("the run was interrupted")
 			return true // what follows is skipped for the same reason
 		}
 		t.Begin()
+		if err := t.prepare(); err != nil {
+			return t.End(err)
+		}
 		return t.End(do(t))
 	}, func(layer, cause *Layer) {
-		if t := r.tasks[layer]; involved[layer] && !t.failed {
-			t.Skip(fmt.Sprintf("%s was not finished (%s)", cause.Name, r.tasks[cause].Outcome.Status))
+		if involved[layer] {
+			r.tasks[layer].Skip(fmt.Sprintf("%s was not finished (%s)", cause.Name, r.tasks[cause].Outcome.Status))
 		}
 	})
 }
@@ -258,118 +275,6 @@ func (r *Run) refuseToStrand() error {
 		}
 	}
 	return nil
-}
-
-// handInputs gives a root the outputs that its upstream states hold now.
-func (r *Run) handInputs(t *task) error {
-	values := map[string]json.RawMessage{}
-	for _, input := range t.layer.inputs {
-		from, _ := r.repo.Named(input.Root) // Link has found it
-		source := r.tasks[from]
-		state, err := source.currentState()
-		if !from.Selected {
-			source.Console.Working("")
-		}
-		if err != nil {
-			return err
-		}
-		output, stored := state.Outputs[input.Output]
-		if !stored {
-			if state.Lineage == "" || !r.isNull(source, input.Output) {
-				return input.Variable.Errorf("the state of root %s has no output %q. Apply that root first, or add -with-dependencies", from.Name, input.Output)
-			}
-			output.Value = json.RawMessage("null")
-		}
-		values[input.Variable.Value] = output.Value
-	}
-	return t.layer.Hand(values)
-}
-
-// isNull tells an output that is null, which no state holds, from one that has not
-// been applied yet. Unless its root has just been applied, only a plan can.
-func (r *Run) isNull(source *task, output string) bool {
-	if source.layer.Selected && r.args.Command == "apply" && r.args.Mode != runner.Destroy {
-		return true
-	}
-	first, err := source.peek()
-	if err != nil || slices.Contains(first.Unevaluated, output) {
-		return false
-	}
-	planned, has := first.Plan.Outputs[output]
-	return !has || !tfplan.DiffersAt(planned.Change, nil)
-}
-
-// HandInputs gives the one selected root its inputs, for a command that is passed through.
-func (r *Run) HandInputs() (*root.Root, error) {
-	t := r.tasks[r.repo.Selection()[0]]
-	return t.Root, r.handInputs(t)
-}
-
-// Of returns the root that a part of a saved plan is for. The file's roots must be the selected ones.
-func (r *Repo) Of(file *planfile.File, part *planfile.Root) *Layer {
-	if layer, err := r.Named(part.Name); err == nil && file.Layered {
-		return layer
-	}
-	return r.Selection()[0]
-}
-
-// ApplySaved runs a saved plan, whose roots are the selected ones. Every root is
-// checked before the first is changed.
-func (r *Run) ApplySaved(file *planfile.File, permit tfargs.Permit) error {
-	involved, parts := r.selected(), map[*Layer]*planfile.Root{}
-	for _, part := range file.Roots {
-		parts[r.repo.Of(file, part)] = part
-	}
-	if err := r.begin(involved, false); err != nil {
-		return err
-	}
-	var problems []error
-	for _, layer := range r.repo.Selection() {
-		t := r.tasks[layer]
-		if t.failed {
-			return errShown
-		}
-		err := t.Verify(parts[layer])
-		if err == nil && !file.IsNative() {
-			err = t.verifyState(parts[layer])
-		}
-		if err != nil {
-			t.End(err)
-			problems = append(problems, errShown)
-		}
-	}
-	if err := errors.Join(append(problems, r.refuseToStrand())...); err != nil {
-		return err
-	}
-	r.each(involved, func(t *task) error {
-		part := parts[t.layer]
-		if part.Kind == planfile.Exact {
-			defer t.forgetState()
-			return t.ApplySaved(part, permit) // the plan holds its inputs
-		}
-		return r.change(t, func() error { return t.ApplySaved(part, permit) })
-	})
-	return nil
-}
-
-func (t *task) verifyState(part *planfile.Root) error {
-	state, err := t.currentState()
-	if err != nil {
-		return err
-	}
-	if lineage, serial := identity(state); lineage != part.Lineage || serial != part.Serial {
-		return errors.New("the saved plan is stale: the state has changed since it was made. Nothing was changed. Plan again")
-	}
-	return nil
-}
-
-// identity tells states apart. All that hold nothing are alike, since some backends
-// make one up each time they are asked.
-func identity(state *tfstate.State) (lineage string, serial uint64) {
-	if state.IsEmpty() {
-		return "", 0
-	}
-	return state.Lineage, state.Serial
 }
 
 // Job returns a root's job.

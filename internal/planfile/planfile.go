@@ -75,16 +75,28 @@ type Root struct {
 	Options stage.Options     `json:"options"`
 	Stage   *stage.Stage      `json:"stage"`
 
-	// Variables, Shown and Rendering stand in for the plan of a root that has none.
+	// Variables is set for a root that was chosen by name.
 	Variables map[string]json.RawMessage `json:"variables,omitempty"`
-	Shown     []Shown                    `json:"shown,omitempty"`
-	Rendering string                     `json:"rendering,omitempty"`
+	// Shown and Rendering stand in for the plan of a root that has none.
+	Shown     []Shown `json:"shown,omitempty"`
+	Rendering string  `json:"rendering,omitempty"`
 	// Plan is Terraform's file.
 	Plan []byte `json:"-"`
 }
 
 // IsNative reports whether Terraform itself can read the file.
 func (f *File) IsNative() bool { return len(f.Roots) == 1 && f.Roots[0].Kind == Exact }
+
+// Selection chooses the file's roots, if they were chosen by name.
+func (f *File) Selection() tfargs.Selection {
+	selection := tfargs.Selection{Assumed: map[string]map[string]json.RawMessage{}}
+	for _, root := range f.Roots {
+		if f.Layered {
+			selection.Roots, selection.Assumed[root.Name] = append(selection.Roots, root.Name), root.Variables
+		}
+	}
+	return selection
+}
 
 func planEntry(i int) string { return fmt.Sprintf("roots/%d.tfplan", i) }
 

@@ -25,8 +25,12 @@ func Capture(r *root.Root, kind Kind, options stage.Options, first *stage.Stage)
 	if saved.plansAgain() {
 		saved.Files = digests(r)
 	}
+	// They may decide which state a root reads, and so the order.
+	if r.WorkingDir != "" && (kind != Exact || !r.IsEncrypted()) {
+		saved.Variables = r.Storable()
+	}
 	if kind != Exact {
-		saved.Variables, saved.Shown = r.Storable(), Show(first.Plan)
+		saved.Shown = Show(first.Plan)
 		for _, message := range first.Rendering {
 			if message.Type == "" {
 				saved.Rendering += message.Plain() + "\n"

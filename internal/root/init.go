@@ -33,6 +33,16 @@ func (r *Root) Prepare(observer Observer) error {
 	return r.init(observer)
 }
 
+// FetchesProviders reports whether Prepare is going to write to the shared plugin
+// cache, which it may not do while other roots run providers from there.
+func (r *Root) FetchesProviders() bool {
+	if r.Host.Plugins == nil || r.Start() != nil {
+		return true
+	}
+	needed, err := r.needsInit()
+	return err != nil || (needed && !r.Host.Plugins.hasAllOf(r))
+}
+
 // WithInit runs do. If Terraform answers that it needs init for a reason that the
 // files do not show, init is run and do is tried once more.
 func (r *Root) WithInit(observer Observer, do func() error) error {
@@ -44,7 +54,10 @@ func (r *Root) WithInit(observer Observer, do func() error) error {
 		}
 	}
 	if !r.initialised && runner.Mentions(err, "terraform init", "tofu init", "Required plugins are not installed", "Failed to load plugin schemas") {
-		if err = r.init(observer); err == nil {
+		if err = r.init(observer); err == nil && r.Graph.HasRemoteModules() {
+			err = r.load(r.TF.Tofu)
+		}
+		if err == nil {
 			err = do()
 		}
 	}
@@ -147,7 +160,7 @@ func (r *Root) init(observer Observer) error {
 	r.initialised = true
 	observer.Working("Initialising")
 	// Only a module's code tells which providers it needs.
-	if !r.Graph.IsComplete() {
+	if r.Graph.AwaitsDownload() {
 		if err := r.prepareWith(observer, r.TF.Env, "get"); err != nil {
 			return err
 		}
@@ -198,7 +211,7 @@ func (r *Root) prepareWith(observer Observer, env runner.Env, args ...string) er
 	if err = tf.Check(args[0], result, err); err != nil {
 		return err
 	}
-	if len(r.Graph.Uninstalled) > 0 {
+	if r.Graph.AwaitsDownload() {
 		if err := r.load(r.TF.Tofu); err != nil {
 			return err
 		}

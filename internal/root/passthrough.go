@@ -45,3 +45,9 @@ func (r *Root) PassThrough(words []string) ([]string, error) {
 func TakesVariables(command string) bool {
 	return slices.Contains([]string{"import", "console", "refresh", "plan", "apply", "destroy"}, command)
 }
+
+// NeedsInit reports whether one of Terraform's commands uses the backend or the providers.
+func NeedsInit(command string) bool {
+	return TakesVariables(command) ||
+		slices.Contains([]string{"output", "state", "force-unlock", "taint", "untaint", "show", "graph", "validate", "workspace"}, command)
+}

@@ -95,23 +95,37 @@ func (c *PluginCache) guard(r *Root, init func(runner.Env) error) error {
 	return run(false)
 }
 
+func (c *PluginCache) hasAllOf(r *Root) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	complete, err := c.supplies(r)
+	return complete && err == nil
+}
+
+// supplies lends a root what lock entries it can, and reports whether its init will
+// then find every provider in the cache.
+func (c *PluginCache) supplies(r *Root) (bool, error) {
+	wanted := r.providersToInstall()
+	if err := c.lend(r, wanted, readLock(r.Dir)); err != nil {
+		return false, err
+	}
+	locked := readLock(r.Dir)
+	for source := range wanted {
+		if !c.holds(source, locked[source]) {
+			return false, nil
+		}
+	}
+	return true, nil
+}
+
 // whenWriting runs init alone if it is going to fetch anything, and reports whether it did.
 func (c *PluginCache) whenWriting(r *Root, init func() error) (bool, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	before := readLock(r.Dir)
-	wanted := r.providersToInstall()
-	if err := c.lend(r, wanted, before); err != nil {
+	if complete, err := c.supplies(r); complete || err != nil {
 		return false, err
 	}
-	locked := readLock(r.Dir)
-	complete := true
-	for source := range wanted {
-		complete = complete && c.holds(source, locked[source])
-	}
-	if complete {
-		return false, nil
-	}
+	before, wanted := readLock(r.Dir), r.providersToInstall()
 	c.writer.Lock()
 	defer c.writer.Unlock()
 	err := init()

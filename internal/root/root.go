@@ -63,6 +63,8 @@ type Spec struct {
 	// Awaited names the variables that other roots will give a value, and Wiring
 	// says which output each gets.
 	Awaited, Wiring []string
+	// Assumed has a saved plan's variables, for what is worked out from the files.
+	Assumed map[string]json.RawMessage
 	// StatePath is -state.
 	StatePath string
 	Settings  *settings.File

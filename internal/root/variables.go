@@ -33,6 +33,12 @@ func (r *Root) evaluate() error {
 	if err != nil {
 		return r.Locate(err)
 	}
+	for name, document := range r.Assumed {
+		var value ctyjson.SimpleJSONValue
+		if r.Graph.Root.Module.Variables[name] != nil && value.UnmarshalJSON(document) == nil {
+			given[name] = value.Value
+		}
+	}
 	for _, name := range r.Awaited {
 		if _, handedOver := r.handed[name]; !handedOver {
 			given[name] = cty.DynamicVal

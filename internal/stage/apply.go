@@ -16,6 +16,13 @@ import (
 func (r *Run) apply(stage *Stage) error {
 	started := time.Now()
 	defer func() { stage.Duration += time.Since(started) }()
+	if stage.Saved { // the folder may owe what the plan knows nothing of
+		stored, err := readLedger(r.ledger)
+		if err != nil {
+			return err
+		}
+		stage.Owed = append(stage.Owed, stored.Debts...)
+	}
 	r.debts, r.ledgerRead = stage.Owed, true
 	// Written first, so that not even kill -9 loses a replacement. A run of one
 	// stage keeps none, like plain Terraform.
@@ -68,8 +75,8 @@ func (r *Run) settleDebts(stage *Stage) {
 	var left []Debt
 	limited := len(r.options.Targets)+len(r.options.Excludes) > 0
 	for _, debt := range r.debts {
-		// What the last stage ignored is outside the user's targets, or does not exist.
-		if !stage.Final || (limited && !slices.ContainsFunc(r.options.Replaces, debt.Address.Equal)) {
+		// A last stage that was planned with every debt ignores only what does not exist.
+		if !stage.Final || ((limited || stage.Saved) && !slices.ContainsFunc(r.options.Replaces, debt.Address.Equal)) {
 			left = append(left, Debt{Address: debt.Address})
 		}
 	}
@@ -84,13 +91,7 @@ func (r *Run) runApply(stage *Stage, paid func(address string)) error {
 			return err
 		}
 	}
-	flags = slices.Concat([]string{"apply", "-input=false"}, flags, r.commonFlags(r.root))
-	if r.options.StateOut != "" {
-		flags = append(flags, "-state-out="+r.options.StateOut)
-	}
-	if r.options.Backup != "" {
-		flags = append(flags, "-backup="+r.options.Backup)
-	}
+	flags = slices.Concat([]string{"apply", "-input=false"}, flags, r.applyFlags())
 	filter := applyFilter{stage: stage, destroying: r.options.Mode == runner.Destroy}
 	result, err := r.root.TF.Stream(append(flags, stage.PlanFile), func(message runner.Message) {
 		if address := message.Created + message.Destroyed; address != "" {
@@ -100,13 +101,29 @@ func (r *Run) runApply(stage *Stage, paid func(address string)) error {
 			r.observer.Output(message)
 		}
 	})
-	// After an interrupt these are all that tells what was left undone.
+	r.showTrailer(result)
+	return r.root.TF.Check("apply", result, err)
+}
+
+func (r *Run) applyFlags() []string {
+	flags := r.commonFlags(r.root)
+	if r.options.StateOut != "" {
+		flags = append(flags, "-state-out="+r.options.StateOut)
+	}
+	if r.options.Backup != "" {
+		flags = append(flags, "-backup="+r.options.Backup)
+	}
+	return flags
+}
+
+// showTrailer shows what a failure does not carry. After an interrupt it is all
+// that tells what was left undone.
+func (r *Run) showTrailer(result runner.Result) {
 	if result.Status == 0 || r.root.Host.Supervisor.Stopped() {
 		for _, message := range result.Trailer {
 			r.observer.Output(message)
 		}
 	}
-	return r.root.TF.Check("apply", result, err)
 }
 
 // reportNothingToDo ends a run as Terraform would, without starting it and every

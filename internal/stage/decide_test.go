@@ -234,6 +234,11 @@ resource "p_object" "web" { count = %d }
 	}
 }
 
+func TestLedgerVersion1(t *testing.T) {
+	dir := fixture.Dir(t, "-- owed.json --\n"+`{"format_version": 1, "lineage": "l", "replacements": [{"address": "a.b[0]", "trigger": "a.c", "before": "00"}]}`)
+	fixture.Equal(t, fixture.Must(readLedger(filepath.Join(dir, "owed.json"))), ledger{1, "l", []Debt{{addresses("a.b[0]")[0], &addresses("a.c")[0], "00"}}})
+}
+
 func TestDebtsFallDue(t *testing.T) {
 	state := roundOf(t, site, "s_server.main p_object.web", Options{}).state
 	web, trigger := addresses("p_object.web")[0], &state.Objects[0].Address

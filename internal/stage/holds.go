@@ -131,21 +131,18 @@ func (r *round) triggered(plan *tfplan.Plan) ([]Debt, error) {
 func (r *round) firing(trigger graph.Trigger, object *tfstate.Object, plan *tfplan.Plan) (*tfplan.Change, error) {
 	watched := trigger.Node.Address
 	watched.Module = object.Address.Module
+	key, known := addr.NoKey, true
+	if trigger.Key != nil {
+		key, known = addr.KeyOf(r.values.At(watched.Module).ValueIn(eval.InstanceAt(object.Address.Key), trigger.Key))
+	}
 	for _, change := range plan.For(trigger.Node.Address) {
-		if !watched.Contains(change.Address) || (!change.Actions.Update() && !change.Actions.Replace()) {
-			continue
-		}
-		if trigger.Key != nil {
-			key, known := addr.KeyOf(r.values.At(watched.Module).ValueIn(eval.InstanceAt(object.Address.Key), trigger.Key))
-			if !known {
-				return nil, fmt.Errorf("%s: %s is deferred, and which instance of %s triggers its replacement cannot be worked out",
-					tfconfig.Place(trigger.Key.Range()), object.Address, trigger.Node)
-			}
-			if key.Text() != change.Address.Key.Text() {
-				continue
-			}
-		}
-		if len(trigger.Path) == 0 || tfplan.DiffersAt(change.Change, trigger.Path) {
+		switch {
+		case !watched.Contains(change.Address) || (!change.Actions.Update() && !change.Actions.Replace()):
+		case !known:
+			return nil, fmt.Errorf("%s: %s is deferred, and which instance of %s triggers its replacement cannot be worked out",
+				tfconfig.Place(trigger.Key.Range()), object.Address, trigger.Node)
+		case key != addr.NoKey && key.Text() != change.Address.Key.Text():
+		case len(trigger.Path) == 0 || tfplan.DiffersAt(change.Change, trigger.Path):
 			return &change, nil
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -173,12 +174,19 @@ func (p *planner) settleProviders(refresh bool) error {
 			if err != nil {
 				return err
 			}
-			if _, err := p.closeGates(next, a.plan); err != nil {
+			closed, err := p.closeGates(p.gates, a.plan)
+			switch {
+			case err != nil:
 				return err
-			}
-			if a.failed() {
-				if err := p.absorb(a); err != nil {
+			case !a.failed():
+			case closed: // its errors may come from what is now deferred
+				continue
+			default:
+				// Without a refresh, a provider may fail on a server that has vanished.
+				if err := p.absorb(a); err != nil && (refresh || p.NoRefresh || len(undecided) == len(p.gates)) {
 					return err
+				} else if err != nil {
+					refresh = true
 				}
 				continue // the sources that it did not get to are still to be seen
 			}
@@ -217,7 +225,15 @@ func (p *planner) guard(sources, undecided graph.Set, refresh bool) (*attempt, e
 	for _, object := range own {
 		sources[p.nodeOf[object]] = true
 	}
-	a, err := p.plan(in, runner.PlanRequest{Mode: runner.Normal, NoRefresh: !refresh, Targets: p.targetsFor(sources, undecided, own)}, true)
+	var flags []string
+	if p.GenerateConfigOut != "" { // or Terraform refuses the imports that have no block
+		dir, err := in.Host.Scratch.Mkdir("generated-*")
+		if err != nil {
+			return nil, err
+		}
+		flags = append(flags, "-generate-config-out="+filepath.Join(dir, "unused.tf"))
+	}
+	a, err := p.plan(in, runner.PlanRequest{Mode: runner.Normal, NoRefresh: !refresh, Targets: p.targetsFor(sources, undecided, own)}, true, flags...)
 	if err == nil {
 		a.discard()
 	}

@@ -189,7 +189,8 @@ func (r *Run) loop(stage *Stage, review func(*Stage) error) (err error) {
 				return err
 			}
 		}
-		if err := review(stage); err != nil {
+		err = review(stage)
+		if r.observer.Reviewed(); err != nil {
 			return err
 		}
 		if err := r.apply(stage); err != nil || stage.Final {

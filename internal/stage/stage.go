@@ -146,6 +146,8 @@ type Observer interface {
 	root.Observer
 	// Show presents a stage that has been planned.
 	Show(stage *Stage)
+	// Reviewed says that the stage last shown needs the terminal no longer.
+	Reviewed()
 }
 
 // Unobserved is the Observer of a plan that nobody is to see.
@@ -162,3 +164,6 @@ func (Unobserved) Notice(string) {}
 
 // Show does nothing.
 func (Unobserved) Show(*Stage) {}
+
+// Reviewed does nothing.
+func (Unobserved) Reviewed() {}

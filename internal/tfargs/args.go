@@ -3,6 +3,7 @@
 package tfargs
 
 import (
+	"encoding/json"
 	"errors"
 	"flag"
 	"fmt"
@@ -62,6 +63,8 @@ type Selection struct {
 	WithDependencies, WithDependents bool
 	ChangedSince                     string
 	Jobs                             int
+	// Assumed has, by root, the variables that a saved plan was made with.
+	Assumed map[string]map[string]json.RawMessage
 }
 
 // Variable is a -var or -var-file flag.
