@@ -29,6 +29,9 @@ func Parse(source []byte, name string) (*File, error) {
 		err = decoder.Decode(&second)
 	}
 	if err != nil && !errors.Is(err, io.EOF) {
+		if cause := hiddenCause(source, name); cause != nil {
+			return nil, cause
+		}
 		place := strings.TrimSuffix(name+":"+libraryPrefix.FindStringSubmatch(err.Error())[1], ":")
 		return nil, fmt.Errorf("%s: not valid YAML: %s", place, libraryPrefix.ReplaceAllString(err.Error(), ""))
 	}
@@ -43,6 +46,22 @@ func Parse(source []byte, name string) (*File, error) {
 		p.file(document.Content[0], file)
 	}
 	return file, errors.Join(p.problems...)
+}
+
+// hiddenCause names what editors and web pages leave in a file, which the library's
+// message would not help anyone to see.
+func hiddenCause(source []byte, name string) error {
+	for i, line := range strings.Split(string(source), "\n") {
+		switch {
+		case strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
+			return fmt.Errorf("%s:%d: not valid YAML: it is indented with a tab; use spaces", name, i+1)
+		case strings.Contains(line, "\u00a0"):
+			return fmt.Errorf("%s:%d: not valid YAML: it has a no-break space; use a plain one", name, i+1)
+		case strings.HasPrefix(line, "```"):
+			return fmt.Errorf("%s:%d: not valid YAML: remove the Markdown fence", name, i+1)
+		}
+	}
+	return nil
 }
 
 // size counts values as they are after aliases are expanded, without expanding them.

@@ -71,7 +71,8 @@ func TestMistakes(t *testing.T) {
 		bomb += fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d]\n", i, i-1)
 	}
 	others := map[string]string{
-		"roots:\n  a:\n  a:": `f:3: "a" is given twice`, "roots:\n\ta: b": "f:2: not valid YAML", "a: \xff": "not valid YAML",
+		"roots:\n  a:\n  a:": `f:3: "a" is given twice`, "roots:\n\ta: b": "f:2: not valid YAML: it is indented with a tab", "a: \xff": "not valid YAML",
+		"version:\u00a01\nroots: {}": "f:1: not valid YAML: it has a no-break space", "```yaml\nversion: 1\n```": "f:1: not valid YAML: remove the Markdown fence",
 		"providers:\n  a: { after: [x] }": `f:2: "x" is not an address`, "version: 1\n---\nroots: {}": "second YAML document",
 		bomb: "limit of 500000 values", "roots: &a { <<: *a }": "limit of 500000 values",
 	}
