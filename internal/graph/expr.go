@@ -221,7 +221,9 @@ func (t *tracer) call(call *hclsyntax.FunctionCallExpr, p position, path Path) {
 	}
 	switch {
 	case name == "timestamp" || name == "uuid" || name == "bcrypt" || name == "plantimestamp":
-		t.Fresh = name
+		if p.role != Blurs {
+			t.Fresh = name
+		}
 		if name != "plantimestamp" && !p.loose && !p.chosen {
 			t.FreshUnknown = name
 		}
@@ -230,6 +232,9 @@ func (t *tracer) call(call *hclsyntax.FunctionCallExpr, p position, path Path) {
 		each(p, path, args)
 	case name == "try" || name == "coalesce" || name == "coalescelist":
 		each(p.choosing(), path, args)
+		if name == "try" && len(path) > 0 { // it gives up on a value that is unknown anywhere
+			each(p.choosing().as(Blurs), nil, args)
+		}
 	case name == "values" || name == "concat" || name == "reverse":
 		each(p, reindexed, args)
 	case name == "length" || name == "keys":
@@ -246,6 +251,7 @@ func (t *tracer) call(call *hclsyntax.FunctionCallExpr, p position, path Path) {
 	case name == "lookup" && len(args) >= 2:
 		t.index(args[0], args[1], p.choosing(), path)
 		each(p.choosing(), path, args[2:])
+		t.expr(args[0], p.choosing().as(Blurs), nil) // as try does
 	case name == "zipmap" && len(args) == 2:
 		t.expr(args[0], p.as(Steers), nil)
 		if !isShape(step) {

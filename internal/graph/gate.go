@@ -19,6 +19,7 @@ const (
 	ProviderGate GateKind = "provider"
 	CountGate    GateKind = "count"
 	ForEachGate  GateKind = "for_each"
+	EnabledGate  GateKind = "enabled"
 	ImportGate   GateKind = "import"
 	FileGate     GateKind = "file"
 )
@@ -30,6 +31,21 @@ type Gate struct {
 	Node  *Node
 	Range hcl.Range
 	Trace
+
+	// named has what the gate's own expressions refer to.
+	named []*Node
+}
+
+// Behind returns every resource that the gate's expressions depend on. It is for
+// when Terraform finds a value unknown in a way that the reads do not show.
+func (g *Gate) Behind() []*Node {
+	reached := Reach(g.named, func(n *Node) []*Node {
+		if n.Kind == Managed || n.Kind == Provider || n.Kind == Call {
+			return nil
+		}
+		return n.Deps
+	})
+	return slices.DeleteFunc(reached.Sorted(), func(n *Node) bool { return n.Kind != Managed })
 }
 
 // String names the gate and its place.
@@ -56,24 +72,29 @@ func (n *Node) Gates() []*Gate {
 	if n.Kind == Provider {
 		t := newTracer()
 		t.provider(n, startAt(n.Scope, n))
-		return []*Gate{{ProviderGate, n, n.Range(), t.Trace}}
+		return []*Gate{{ProviderGate, n, n.Range(), t.Trace, nil}}
 	}
 	var gates []*Gate
 	if repetition := n.Repetition(); repetition != nil {
 		t := newTracer()
 		t.repetition(n, startAt(n.Scope, nil))
-		gates = append(gates, &Gate{GateKind(repetition.Name), n, repetition.SrcRange, t.Trace})
+		gates = append(gates, &Gate{GateKind(repetition.Name), n, repetition.SrcRange, t.Trace, n.Scope.references(repetition.Expr)})
+	}
+	if n.Block != nil && n.Block.Lifecycle("enabled") != nil { // OpenTofu's
+		enabled := n.Block.Lifecycle("enabled")
+		gates = append(gates, &Gate{EnabledGate, n, enabled.Range(), TraceOf(n, enabled), n.Scope.references(enabled)})
 	}
 	for _, block := range n.Imports {
 		t, owner := newTracer(), &Node{Block: block.Block}
 		t.repetition(owner, startAt(block.Scope, nil))
 		t.whole(startAt(block.Scope, owner), block.Expr("id"), block.Expr("identity"))
-		gates = append(gates, &Gate{ImportGate, n, hcl.RangeOver(block.Header, block.Body.SrcRange), t.Trace})
+		named := block.Scope.references(expressionsOf(block.Body, "provider")...)
+		gates = append(gates, &Gate{ImportGate, n, hcl.RangeOver(block.Header, block.Body.SrcRange), t.Trace, named})
 	}
 	for _, call := range n.FileCalls() {
 		t := newTracer()
 		t.expr(call.Args[0], startAt(n.WrittenIn()), nil)
-		gates = append(gates, &Gate{FileGate, n, call.Range(), t.Trace})
+		gates = append(gates, &Gate{FileGate, n, call.Range(), t.Trace, nil})
 	}
 	return gates
 }

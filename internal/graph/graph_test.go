@@ -26,7 +26,7 @@ func load(t *testing.T, archive string) *Graph {
 func readsOf(gate *Gate) string {
 	var texts []string
 	for _, read := range gate.Sources() {
-		texts = append(texts, read.String()+[]string{"", " steers", " postpones", " precedes"}[read.Role])
+		texts = append(texts, read.String()+[]string{"", " steers", " blurs", " postpones", " precedes"}[read.Role])
 	}
 	slices.Sort(texts)
 	return strings.Join(slices.Compact(texts), ", ")
@@ -42,6 +42,7 @@ func TestProviderReads(t *testing.T) {
 		"merged":          {"host = local.a.x", "locals { a = merge({ x = s.one.url }, { y = s.one.other }) }", "s.one.url"},
 		"keyed loop":      {`host = local.a["east"]`, "locals { a = { for k, v in s.many : k => v.url } }", `s.many["east"].url`},
 		"rekeyed loop":    {`host = local.a["east"]`, "locals { a = { for v in s.many : v.name => v.url } }", "s.many steers, s.many.name steers, s.many.url"},
+		"lookup":          {`host = lookup(local.a, "x")`, "locals { a = { x = s.one.url, y = s.one.other } }", "s.one.other blurs, s.one.url, s.one.url blurs"},
 		"splat":           {"host = one(s.list[*].url)", "", "s.list.url"},
 		"splat of one":    {"host = one(s.one[*].url)", "", "s.one.url"},
 		"condition":       {"host = s.one.ready ? s.one.url : null", "", "s.one.ready steers, s.one.url"},

@@ -73,7 +73,7 @@ func (g *Graph) linkNode(node *Node) {
 			refer(block.Scope, expressionsOf(block.Body, "to", "provider")...)
 		}
 	case Call:
-		refer(scope, node.Block.Expr("count"), node.Block.Expr("for_each"), node.Block.Expr("depends_on"))
+		refer(scope, node.Block.Expr("count"), node.Block.Expr("for_each"), node.Block.Expr("depends_on"), node.Block.Lifecycle("enabled"))
 	case Variable:
 		refer(scope.Parent, node.value)
 		for _, validation := range node.Block.Nested("validation") {

@@ -15,6 +15,9 @@ const (
 	Flows Role = iota
 	// Steers means that the attribute only picks among values.
 	Steers
+	// Blurs means that the attribute plays no part, except that the value is unknown
+	// while it is.
+	Blurs
 	// Postpones means that any change to the resource keeps a data source on the
 	// way from being read during plan.
 	Postpones

@@ -108,6 +108,12 @@ func (t *tracer) reference(traversal hcl.Traversal, p position, path Path) {
 }
 
 func (t *tracer) node(node *Node, p position, path Path) {
+	if node.Kind == Variable && path.wantsShape() {
+		// A set's members are its keys, whatever it was converted from.
+		if declared, ok := node.Block.Expr("type").(*hclsyntax.FunctionCallExpr); ok && declared.Name == "set" {
+			path = nil
+		}
+	}
 	path, fresh := t.enter(node, &p, path)
 	if !fresh {
 		return

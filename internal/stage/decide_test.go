@@ -146,6 +146,7 @@ locals { text = file(s_x.source.path) }
 		"unknown count":      {d{Summary: "Invalid count argument", Detail: unknown, Line: 2}, pending, "s_x.counted"},
 		"negative count":     {d{Summary: "Invalid count argument", Detail: "must be greater", Line: 2}, pending, "fatal"},
 		"nothing pending":    {d{Summary: "Invalid count argument", Detail: unknown, Line: 2}, "s_x.source no-op", "fatal"},
+		"untraced unknown":   {d{Summary: "Invalid count argument", Detail: unknown, Line: 2}, `s_x.source update "after_unknown": {"other": true}`, "s_x.counted"},
 		"fresh key":          {d{Summary: "Invalid for_each argument", Detail: unknown, Line: 3}, pending, "fatal"},
 		"missing type":       {d{Summary: "no such kind", Address: "s_x.custom", Line: 4}, pending, "guess s_x.custom"},
 		"wrong argument":     {d{Summary: "expected a name", Address: "s_x.custom", Line: 5}, pending, "fatal"},

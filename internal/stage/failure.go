@@ -46,7 +46,7 @@ func containsAny(text string, phrases ...string) bool {
 // gateKindOf recognises Terraform's own words for a value that is unknown. The
 // same summaries are used for sensitive and for invalid values.
 func gateKindOf(d *runner.Diagnostic) (graph.GateKind, bool) {
-	unknown := containsAny(d.Detail, "cannot be determined until apply", "known only after apply", "not known until apply", "must be known")
+	unknown := containsAny(d.Detail, "cannot be determined until apply", "known only after apply", "known until apply", "known until the apply", "must be known")
 	switch summary := strings.ToLower(d.Summary); {
 	case isMissingFile(d):
 		return graph.FileGate, true
@@ -54,6 +54,8 @@ func gateKindOf(d *runner.Diagnostic) (graph.GateKind, bool) {
 		return "", false
 	case summary == "invalid count argument":
 		return graph.CountGate, true
+	case summary == "invalid enabled argument":
+		return graph.EnabledGate, true
 	case summary == "invalid for_each argument", summary == "invalid for_each set argument":
 		return graph.ForEachGate, true
 	default:
@@ -69,7 +71,7 @@ func isMissingFile(d *runner.Diagnostic) bool {
 // failedGates finds the gates that an error is about. It has a place and no
 // address, so every call of a module is a suspect.
 func (r *round) failedGates(kind graph.GateKind, d *runner.Diagnostic, plan *tfplan.Plan) ([]block, error) {
-	var unplanned, partlyPlanned []block
+	var unplanned, partlyPlanned, untraced []block
 	var unsettled error
 	for _, node := range r.graph.At(d.File, d.Line) {
 		for _, gate := range node.Gates() {
@@ -86,17 +88,47 @@ func (r *round) failedGates(kind graph.GateKind, d *runner.Diagnostic, plan *tfp
 				partlyPlanned = append(partlyPlanned, b)
 			case found:
 				unplanned = append(unplanned, b)
+			default:
+				untraced = append(untraced, r.pendingBehind(gate, plan)...)
 			}
 		}
 	}
 	// Should that clear one too many, the next plan fails again and names it.
-	if len(unplanned) > 0 {
-		return unplanned, nil
+	for _, blocks := range [][]block{unplanned, partlyPlanned} {
+		if len(blocks) > 0 {
+			return blocks, nil
+		}
 	}
-	if len(partlyPlanned) > 0 {
-		return partlyPlanned, nil
+	if unsettled != nil {
+		return nil, unsettled
 	}
-	return nil, unsettled
+	return untraced, nil
+}
+
+// pendingBehind is the last resort for a gate whose reads are all known. A function
+// or a type conversion can make a whole value unknown for the sake of one part.
+func (r *round) pendingBehind(gate *graph.Gate, plan *tfplan.Plan) []block {
+	needs := slices.DeleteFunc(gate.Behind(), func(node *graph.Node) bool {
+		return node == gate.Node || r.wasApplied(node) || !slices.ContainsFunc(plan.For(node.Address), func(c tfplan.Change) bool { return tfplan.UnknownAt(c.Change, nil) })
+	})
+	if len(needs) > 0 && gate.Fresh == "" {
+		return []block{{node: gate.Node, needs: needs, reason: fmt.Sprintf("%s is known once %s is applied.", gate, listed(nodeAddresses(needs)))}}
+	}
+	if awaited, ok := r.upstreamAbove(gate.Node); ok {
+		return []block{{node: gate.Node, reason: fmt.Sprintf("%s is known once %s.", gate, awaited)}}
+	}
+	return nil
+}
+
+// upstreamAbove says which other root's change a node of a preview depends on, if any.
+func (r *round) upstreamAbove(node *graph.Node) (string, bool) {
+	above := graph.Upstream(node)
+	for _, upstream := range r.Upstream {
+		if above[upstream.Node] {
+			return fmt.Sprintf("root %s is applied, which changes its output %q", upstream.Root, upstream.Output), true
+		}
+	}
+	return "", false
 }
 
 func (r *round) wasPlanned(node *graph.Node, plan *tfplan.Plan) bool {
@@ -171,13 +203,9 @@ func (r *round) failedResources(d *runner.Diagnostic, plan *tfplan.Plan) []block
 	var blocks []block
 	for _, node := range suspects {
 		needs := slices.DeleteFunc(r.pendingDependencies(node, plan), r.wasApplied)
-		awaited := ""
+		awaited, _ := r.upstreamAbove(node)
 		if len(needs) > 0 {
 			awaited = listed(nodeAddresses(needs)) + " is applied"
-		} else if above := graph.Upstream(node); len(r.Upstream) > 0 {
-			if i := slices.IndexFunc(r.Upstream, func(u Upstream) bool { return above[u.Node] }); i >= 0 {
-				awaited = fmt.Sprintf("root %s is applied, which changes its output %q", r.Upstream[i].Root, r.Upstream[i].Output)
-			}
 		}
 		if awaited == "" || graph.IsLogical(node.Provider.Source) && node.Kind == graph.Managed {
 			return nil

@@ -19,7 +19,7 @@ func (w *world) closedWithoutPlan(gate *graph.Gate) (block, bool) {
 	}
 	for _, read := range gate.Sources() {
 		instance, exact := read.Instance()
-		if exact && len(w.covered(read)) == 0 && len(read.Node.Imports) == 0 && w.presenceOf(instance, false) == configured {
+		if exact && read.Role != graph.Blurs && len(w.covered(read)) == 0 && len(read.Node.Imports) == 0 && w.presenceOf(instance, false) == configured {
 			return block{node: gate.Node, reason: reasonFor(gate, read, instance.String(), "created", true), needs: []*graph.Node{read.Node}}, true
 		}
 	}
@@ -66,6 +66,8 @@ func touches(change tfplan.Change, read graph.Read) bool {
 	switch {
 	case read.SizeOnly:
 		return !change.Actions.Update() && !change.Actions.Replace()
+	case read.Role == graph.Blurs:
+		return tfplan.UnknownAt(change.Change, read.Path)
 	case read.Role >= graph.Postpones || !change.Actions.Update():
 		return true
 	}

@@ -1,0 +1,72 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"tfstage.internal/tfstage/internal/report"
+	"tfstage.internal/tfstage/internal/tfargs"
+	"tfstage.internal/tfstage/internal/tfconfig"
+)
+
+// path resolves a file that a flag names. As in Terraform, -chdir comes first.
+func (a *app) path(name string) string { return tfconfig.Resolve(a.chdir, name) }
+
+// keepPipedVariables copies a -var-file such as <(sops -d ...), which can be read only once.
+func (a *app) keepPipedVariables(args *tfargs.Args) error {
+	for i, variable := range args.Variables {
+		if info, err := os.Stat(a.path(variable.File)); variable.File == "" || err != nil || info.Mode().IsRegular() {
+			continue
+		}
+		content, err := os.ReadFile(a.path(variable.File))
+		if err != nil {
+			return err
+		}
+		if args.Variables[i].File, err = a.host.Scratch.Write("*.tfvars"+filepath.Ext(variable.File), content); err != nil {
+			return err
+		}
+		for j, word := range args.Native {
+			if flag, found := strings.CutSuffix(word, variable.File); found && (flag == "" || strings.HasSuffix(flag, "-var-file=")) {
+				args.Native[j] = flag + args.Variables[i].File
+			}
+		}
+	}
+	return nil
+}
+
+// checkWritable finds a bad path before the run, not after it.
+func (a *app) checkWritable(args *tfargs.Args) error {
+	for flag, name := range map[string]string{"-out": args.Out, "-report": args.Report, "-summary": args.Summary} {
+		if name == "" {
+			continue
+		}
+		if info, err := os.Stat(filepath.Dir(a.path(name))); err != nil || !info.IsDir() {
+			return fmt.Errorf("%s=%s: there is no folder %s", flag, name, filepath.Dir(name))
+		}
+		if info, err := os.Stat(a.path(name)); err == nil && info.IsDir() {
+			return fmt.Errorf("%s=%s: that is a folder", flag, name)
+		}
+	}
+	return nil
+}
+
+func (a *app) writeReports(args *tfargs.Args, run *report.Report) error {
+	if a.checkWritable(args) != nil {
+		return nil //nolint:nilerr // it is what ended the run
+	}
+	if args.Summary != "" {
+		if err := os.WriteFile(a.path(args.Summary), []byte(run.Markdown()), 0o644); err != nil {
+			return err
+		}
+	}
+	if args.Report == "" {
+		return nil
+	}
+	document, err := run.JSON()
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(a.path(args.Report), document, 0o644)
+}
