@@ -164,7 +164,7 @@ func (r *Run) preview(t *task) (*stage.Stage, error) {
 		return nil, err
 	}
 	defer remove()
-	t.Options.Upstream, t.Options.GenerateConfigOut = sources.Changing(), ""
+	t.Options.Upstream, t.Options.Secrets, t.Options.GenerateConfigOut = sources.Changing(), sources.Secrets(), ""
 	t.Options.Flags = slices.DeleteFunc(slices.Clone(t.Options.Flags), func(flag string) bool { return strings.HasPrefix(flag, "-show-sensitive") })
 	t.Options.Preview = "Preview: " + t.Outcome.Reason + ". It is never applied; apply plans it again with real values."
 	first, err := t.Plan(twin, planfile.Preview)

@@ -26,13 +26,13 @@ type Shown struct {
 }
 
 // Show keeps what a preview's plan may pass on.
-func Show(plan *tfplan.Plan) []Shown {
+func Show(plan *tfplan.Plan, secrets tfplan.Secrets) []Shown {
 	var shown []Shown
 	for _, change := range plan.Effective() {
+		before, after := union(secrets.Mask(change.Before), change.BeforeSensitive), union(secrets.Mask(change.After), change.AfterSensitive)
 		shown = append(shown, Shown{change.Address, "managed", change.Address.Type, change.Address.Name, change.Verbs(), &tfjson.Change{
 			Actions: change.Actions, AfterUnknown: change.AfterUnknown,
-			Before: tfplan.Blank(change.Before, change.BeforeSensitive), BeforeSensitive: change.BeforeSensitive,
-			After: tfplan.Blank(change.After, change.AfterSensitive), AfterSensitive: change.AfterSensitive,
+			Before: tfplan.Blank(change.Before, before), BeforeSensitive: before, After: tfplan.Blank(change.After, after), AfterSensitive: after,
 		}})
 	}
 	return shown

@@ -95,7 +95,7 @@ func TestAdmit(t *testing.T) {
 	root := &Root{
 		Stage: &stage.Stage{Waits: []stage.Wait{{Deferred: []addr.Address{fixture.Must(addr.Parse("module.m.a.later"))}}}},
 		Shown: Show(planOf(`"a.shown"`, replace, `,"after":{"name":"x","secret":"hunter2","set":[{"n":1},{"n":2}]},`+
-			`"after_unknown":{"id":true,"set":[{"id":true},{}]},"after_sensitive":{"secret":true}`)),
+			`"after_unknown":{"id":true,"set":[{"id":true},{}]},"after_sensitive":{"secret":true},"before":{"unmarked":["a hunter2"]}`), tfplan.Secrets{}.With("hunter2")),
 	}
 	fixture.Equal(t, bytes.Contains(fixture.Must(json.Marshal(root)), []byte("hunter2")), false)
 	const later, fitting = `"module.m[0].a.later[\"k\"]"`, `,"after":{"id":"1","name":"x","secret":"s","set":[{"n":2},{"n":1,"id":"9"}]}`

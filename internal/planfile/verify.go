@@ -30,7 +30,7 @@ func Capture(r *root.Root, kind Kind, options stage.Options, first *stage.Stage)
 		saved.Variables = r.Storable()
 	}
 	if kind != Exact {
-		saved.Shown = Show(first.Plan)
+		saved.Shown = Show(first.Plan, options.Secrets)
 		for _, message := range first.Rendering {
 			if message.Type == "" {
 				saved.Rendering += message.Plain() + "\n"

@@ -70,6 +70,27 @@ func (s Sources) Changing() []stage.Upstream {
 	return changing
 }
 
+// Secrets returns the sensitive outputs of the roots that are read, as they are and as they will be.
+func (s Sources) Secrets() tfplan.Secrets {
+	forecasts := map[*Forecast]bool{}
+	for _, read := range s.Reads {
+		forecasts[read.From] = true
+	}
+	for _, input := range s.Inputs {
+		forecasts[input.From] = true
+	}
+	delete(forecasts, nil)
+	var secrets tfplan.Secrets
+	for forecast := range forecasts {
+		for _, output := range forecast.Outputs {
+			if output.Sensitive {
+				secrets = secrets.With([]any{output.Change.Before, output.Change.After})
+			}
+		}
+	}
+	return secrets
+}
+
 // Affecting names the roots whose pending changes would make an ordinary plan wrong.
 func (s Sources) Affecting() []string {
 	var roots []string

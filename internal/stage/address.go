@@ -3,7 +3,6 @@ package stage
 import (
 	"bytes"
 	"encoding/json"
-	"fmt"
 	"regexp"
 	"slices"
 
@@ -39,7 +38,7 @@ func (w *world) aimOf(gate *graph.Gate) aim {
 			continue
 		}
 		value, known := w.evaluate(gate.Node.Scope, setting.Expr)
-		texts := leaves(value)
+		texts := tfplan.Leaves(value)
 		result.unknown = result.unknown || !known
 		result.unset = result.unset || (known && len(texts) == 0)
 		matched, viaData := map[*tfstate.Object]bool{}, false
@@ -95,28 +94,8 @@ func isTakenFrom(texts []string, object *tfstate.Object, path graph.Path) bool {
 	if decoder.Decode(&attributes) != nil {
 		return false
 	}
-	return slices.ContainsFunc(leaves(tfplan.Select(attributes, path)), func(part string) bool {
+	return slices.ContainsFunc(tfplan.Leaves(tfplan.Select(attributes, path)), func(part string) bool {
 		word, err := regexp.Compile(`(^|[^\pL\pN])` + regexp.QuoteMeta(part) + `($|[^\pL\pN])`)
 		return err == nil && slices.ContainsFunc(texts, word.MatchString)
 	})
-}
-
-// leaves returns the strings and numbers in a JSON value, leaving out empty ones.
-func leaves(value any) []string {
-	var texts []string
-	switch value := value.(type) {
-	case []any:
-		for _, child := range value {
-			texts = append(texts, leaves(child)...)
-		}
-	case map[string]any:
-		for _, child := range value {
-			texts = append(texts, leaves(child)...)
-		}
-	case string, json.Number:
-		if text := fmt.Sprint(value); text != "" {
-			texts = append(texts, text)
-		}
-	}
-	return texts
 }

@@ -55,15 +55,25 @@ func (r *Run) Plan() (*Stage, error) {
 		stage, err = r.next()
 		return err
 	})
+	if failure := (*runner.Failure)(nil); errors.As(err, &failure) {
+		r.hideSecrets(failure.Trailer)
+	}
 	if err != nil {
 		return nil, err
 	}
+	r.hideSecrets(stage.Rendering)
 	stage.Owed, stage.Duration = slices.Concat(r.debts, stage.Owed), time.Since(started)
 	if r.options.Preview != "" {
 		stage.Notes = append([]string{r.options.Preview}, stage.Notes...)
 	}
 	r.Adopt(stage)
 	return stage, nil
+}
+
+func (r *Run) hideSecrets(messages []runner.Message) {
+	for i := range messages {
+		messages[i].Text = r.options.Secrets.Hide(messages[i].Text)
+	}
 }
 
 // Adopt shows a stage and makes it the run's next, also one that another run planned.

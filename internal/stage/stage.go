@@ -41,6 +41,8 @@ type Options struct {
 	// Preview says why the plan is one, and Upstream what it takes as planned.
 	Preview  string     `json:"-"`
 	Upstream []Upstream `json:"-"`
+	// Secrets are taken out of whatever is shown.
+	Secrets tfplan.Secrets `json:"-"`
 }
 
 // CommonFlags returns the flags that every plan and apply takes.

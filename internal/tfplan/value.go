@@ -1,6 +1,8 @@
 package tfplan
 
 import (
+	"encoding/json"
+	"fmt"
 	"maps"
 	"reflect"
 	"slices"
@@ -96,4 +98,24 @@ func Blank(value, mask any) any {
 		}
 	}
 	return value
+}
+
+// Leaves returns the strings and numbers in a JSON value, leaving out empty ones.
+func Leaves(value any) []string {
+	var texts []string
+	switch value := value.(type) {
+	case []any:
+		for _, child := range value {
+			texts = append(texts, Leaves(child)...)
+		}
+	case map[string]any:
+		for _, child := range value {
+			texts = append(texts, Leaves(child)...)
+		}
+	case string, json.Number:
+		if text := fmt.Sprint(value); text != "" {
+			texts = append(texts, text)
+		}
+	}
+	return texts
 }
