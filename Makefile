@@ -16,7 +16,7 @@ picture:
 
 # The end-to-end tests build tfstage themselves, so Go's test cache cannot tell when they are stale.
 test:
-	go test -count=1 -timeout=20m ./...
+	go test -count=1 -parallel=4 -timeout=20m ./...
 
 test-real:
 	go test -count=1 -timeout=20m -tags=real -v ./test/real
