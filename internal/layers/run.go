@@ -46,6 +46,7 @@ func (r *Repo) NewRun(consoles Consoles) *Run {
 	if len(r.Layers) > 1 {
 		r.host.Plugins = root.NewPluginCache(r.host.Env)
 	}
+	several := len(r.Selection()) > 1
 	for _, layer := range r.Layers {
 		args := r.args
 		if !layer.Selected {
@@ -53,7 +54,7 @@ func (r *Repo) NewRun(consoles Consoles) *Run {
 			args = &tfargs.Args{Command: "plan", Mode: args.Mode, Refresh: args.Refresh, Input: args.Input, JSON: args.JSON, Shared: args.Shared}
 		}
 		t := &task{Job: job.New(layer.Root, args, consoles(layer)), layer: layer}
-		t.Options.Brief = r.Layered && len(r.Selection()) > 1
+		t.Options.Brief = several
 		t.prepare = sync.OnceValue(func() error {
 			defer t.Console.Working("")
 			return layer.Prepare(t.Console)
@@ -93,7 +94,7 @@ func (r *Run) ordered() []*Layer {
 	return layers
 }
 
-// currentState reads a root's state once, until forget.
+// currentState reads a root's state once, until forgetState.
 func (t *task) currentState() (*tfstate.State, error) {
 	t.reading.Lock()
 	defer t.reading.Unlock()

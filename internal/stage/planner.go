@@ -106,11 +106,6 @@ func (p *planner) plan(in *root.Root, request runner.PlanRequest, ours bool, fla
 			return nil, err
 		}
 	}
-	for _, change := range a.plan.Changes {
-		if p.state != nil {
-			p.see(change.Address)
-		}
-	}
 	return a, nil
 }
 

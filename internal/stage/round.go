@@ -6,6 +6,7 @@ import (
 	"tfstage.internal/tfstage/internal/addr"
 	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/runner"
+	"tfstage.internal/tfstage/internal/tfstate"
 )
 
 // block is one reason why a node, and all that depends on it, is deferred.
@@ -69,6 +70,11 @@ func (r *round) needed() graph.Set {
 		delete(needed, node)
 	}
 	return needed
+}
+
+// live returns the objects that a read concerns and no refresh has found gone.
+func (r *round) live(read graph.Read) []*tfstate.Object {
+	return slices.DeleteFunc(r.covered(read), func(object *tfstate.Object) bool { return slices.ContainsFunc(r.vanished, object.Address.Equal) })
 }
 
 func (w *world) wasApplied(node *graph.Node) bool { return w.applied[node.String()] }

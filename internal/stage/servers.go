@@ -217,7 +217,7 @@ func (r *round) checkReachable(touched func(*tfstate.Object) bool) error {
 		var gone []addr.Address
 		remains := false
 		for _, read := range gate.Servers() {
-			live := slices.DeleteFunc(r.covered(read), func(object *tfstate.Object) bool { return slices.ContainsFunc(r.vanished, object.Address.Equal) })
+			live := r.live(read)
 			if remains = remains || (len(live) > 0 && read.Chosen); len(live) == 0 {
 				gone = append(gone, read.Node.Address)
 			}

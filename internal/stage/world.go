@@ -36,7 +36,7 @@ type world struct {
 	nodeOf  map[*tfstate.Object]*graph.Node
 	orphans []*graph.Node
 	keys    map[string]expansion
-	// seen has the module instances that the state, the plans and the references show.
+	// seen has the module instances that the state, failed plans and the references show.
 	seen map[string][]addr.Key
 }
 

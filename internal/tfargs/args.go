@@ -174,6 +174,7 @@ func (p *parser) sortWords(words []string) {
 		}
 		words = words[length:]
 	}
+	p.Native = append(p.Native, words...) // a "--" keeps what follows from being read as a flag
 }
 
 func isSwitch(f *flag.Flag) bool {
