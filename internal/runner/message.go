@@ -22,8 +22,8 @@ type Message struct {
 	Diagnostic *Diagnostic
 	// Type is set for a line of -json output.
 	Type string
-	// Destroyed and Created give the address whose object this line reports gone or made.
-	Destroyed, Created string
+	// Created, Updated and Destroyed give the address whose change this line reports done.
+	Created, Updated, Destroyed string
 }
 
 // Diagnostic is an error or a warning.
@@ -87,7 +87,7 @@ func (m Message) WithoutTargetingWarning() (Message, bool) {
 }
 
 var (
-	progressLine = regexp.MustCompile(`^(.+?): (Destruction|Creation) complete after `)
+	progressLine = regexp.MustCompile(`^(.+?): (Creation|Modifications|Destruction) complete after `)
 	placeLine    = regexp.MustCompile(`^  on (.+?) line (\d+)(?:, in .*)?:$`)
 )
 
@@ -134,12 +134,22 @@ func parseTextLine(line, plain string) Message {
 	if !strings.Contains(plain, " complete after ") {
 		return message
 	}
-	if match := progressLine.FindStringSubmatch(plain); match != nil && match[2] == "Creation" {
-		message.Created = match[1]
-	} else if match != nil {
-		message.Destroyed = match[1]
+	if match := progressLine.FindStringSubmatch(plain); match != nil {
+		message.complete(match[2], match[1])
 	}
 	return message
+}
+
+// complete takes an action by its name in text or in JSON.
+func (m *Message) complete(action, address string) {
+	switch action {
+	case "Creation", "create":
+		m.Created = address
+	case "Modifications", "update":
+		m.Updated = address
+	case "Destruction", "delete":
+		m.Destroyed = address
+	}
 }
 
 func parseFramed(plain string) *Diagnostic {
@@ -190,10 +200,8 @@ func parseJSONLine(line string) Message {
 			Address: d.Address, File: strings.ReplaceAll(d.Range.Filename, `\`, "/"), Line: d.Range.Start.Line,
 		}
 	}
-	if event.Type == "apply_complete" && event.Hook.Action == "create" {
-		message.Created = event.Hook.Resource.Addr
-	} else if event.Type == "apply_complete" && event.Hook.Action == "delete" {
-		message.Destroyed = event.Hook.Resource.Addr
+	if event.Type == "apply_complete" {
+		message.complete(event.Hook.Action, event.Hook.Resource.Addr)
 	}
 	return message
 }

@@ -93,7 +93,9 @@ func (r *Run) runApply(stage *Stage, paid func(address string)) error {
 	}
 	flags = slices.Concat([]string{"apply", "-input=false"}, flags, r.applyFlags())
 	filter := applyFilter{stage: stage, destroying: r.options.Mode == runner.Destroy}
+	done := newCompletions()
 	result, err := r.root.TF.Stream(append(flags, stage.PlanFile), func(message runner.Message) {
+		done.note(message)
 		if address := message.Created + message.Destroyed; address != "" {
 			paid(address)
 		}
@@ -101,6 +103,9 @@ func (r *Run) runApply(stage *Stage, paid func(address string)) error {
 			r.observer.Output(message)
 		}
 	})
+	if result.Status == statusFailed && !stage.Final && !r.root.Host.Supervisor.Stopped() && failedOnlyPrematurely(r.root.Graph, stage.Plan, result.Errors(), done) {
+		result = runner.Result{Trailer: slices.DeleteFunc(result.Trailer, runner.Message.IsError)}
+	}
 	r.showTrailer(result)
 	return r.root.TF.Check("apply", result, err)
 }
