@@ -5,8 +5,10 @@ package e2e
 
 import (
 	"os"
+	"os/signal"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"tfstage.internal/tfstage/test/testbed"
@@ -15,6 +17,10 @@ import (
 var tools *testbed.Tools
 
 func TestMain(m *testing.M) {
+	// Under nohup, children would inherit an ignored SIGHUP. A handled one they do not.
+	if signal.Ignored(syscall.SIGHUP) {
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
+	}
 	os.Exit(testbed.Main(func(built *testbed.Tools) int {
 		tools = built
 		return m.Run()

@@ -30,9 +30,12 @@ type Tools struct {
 // Build makes the tools in dir. TFSTAGE_TERRAFORM picks the program to drive, and
 // TFSTAGE_TEST_BINARY a tfstage that is already built.
 func Build(dir string) (*Tools, error) {
-	_, source, _, _ := runtime.Caller(0)
-	t := &Tools{Repo: filepath.Join(source, "..", "..", ".."), Tfstage: os.Getenv("TFSTAGE_TEST_BINARY"), Mirror: filepath.Join(dir, "mirror")}
 	ctx, packages := context.Background(), []string{"./test/standin"}
+	goMod, err := exec.CommandContext(ctx, "go", "env", "GOMOD").Output()
+	if err != nil {
+		return nil, fmt.Errorf("go env: %w", err)
+	}
+	t := &Tools{Repo: filepath.Dir(string(goMod)), Tfstage: os.Getenv("TFSTAGE_TEST_BINARY"), Mirror: filepath.Join(dir, "mirror")}
 	if t.Tfstage == "" {
 		t.Tfstage, packages = filepath.Join(dir, "tfstage"), append(packages, "./cmd/tfstage")
 	}
@@ -48,7 +51,6 @@ func Build(dir string) (*Tools, error) {
 	}
 	env := runner.Environ()
 	finder := binary.Finder{Env: env, Installer: binary.NewInstaller(env, func(text string) { fmt.Fprintln(os.Stderr, text) })}
-	var err error
 	t.Terraform, err = finder.Find(ctx, dir, binary.Need{Named: env.Get("TFSTAGE_TERRAFORM"), NamedBy: "TFSTAGE_TERRAFORM"})
 	return t, err
 }
