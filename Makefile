@@ -14,9 +14,6 @@ demo-layers: build
 picture:
 	go run ./test/demo -svg=docs/demo.svg
 
-# The tests start Terraform thousands of times, and it starts faster with less garbage collection.
-test test-real: export GOGC = 400
-
 # The end-to-end tests build tfstage themselves, so Go's test cache cannot tell when they are stale.
 test:
 	go test -count=1 -parallel=4 -timeout=20m ./...

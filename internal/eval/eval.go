@@ -4,6 +4,8 @@
 package eval
 
 import (
+	"slices"
+
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
@@ -109,7 +111,8 @@ func (m *Module) context(instance Instance, expr hclsyntax.Expression) *hcl.Eval
 	for _, traversal := range expr.Variables() {
 		name := traversal.RootName()
 		ctx.Variables[name] = m.symbol(instance, name)
-		if node, _ := m.Scope.Resolve(traversal); node != nil && (node.Kind == graph.Local || node.Kind == graph.Variable || node.Kind == graph.Call) {
+		node, _ := m.Scope.Resolve(traversal)
+		if node != nil && (node.Kind == graph.Local || node.Kind == graph.Variable || node.Kind == graph.Call || (node.Kind == graph.Managed && name == node.Address.Type)) {
 			if groups[name] == nil {
 				groups[name] = map[string]cty.Value{}
 			}
@@ -143,7 +146,7 @@ func (m *Module) symbol(instance Instance, name string) cty.Value {
 	return cty.DynamicVal
 }
 
-// Of returns the value of a local, variable, output or module call in this module.
+// Of returns the value of a local, variable, output, module call or resource in this module.
 func (m *Module) Of(node *graph.Node) cty.Value {
 	if value, seen := m.values[node]; seen {
 		return value
@@ -155,6 +158,8 @@ func (m *Module) Of(node *graph.Node) cty.Value {
 		value = m.variable(node)
 	case graph.Call:
 		value = m.outputs(node)
+	case graph.Managed:
+		value = m.shape(node)
 	default:
 		value = m.Value(expr)
 	}
@@ -183,20 +188,39 @@ func (m *Module) outputs(call *graph.Node) cty.Value {
 	if !known {
 		return cty.DynamicVal
 	}
-	list, byKey := make([]cty.Value, len(children)), map[string]cty.Value{}
+	instances, values := make([]Instance, len(children)), make([]cty.Value, len(children))
 	for i, child := range children {
 		outputs := map[string]cty.Value{}
 		for name := range child.Scope.Module.Outputs {
 			outputs[name] = child.Of(child.Scope.Node("output." + name))
 		}
-		list[i] = cty.ObjectVal(outputs)
-		byKey[child.instance.Key.Text()] = list[i]
+		instances[i], values[i] = child.instance, cty.ObjectVal(outputs)
 	}
-	switch repetition := call.Repetition(); {
+	return gather(call, instances, values)
+}
+
+// shape has a resource's keys, which a count or for_each is often chained to.
+func (m *Module) shape(resource *graph.Node) cty.Value {
+	instances, known := m.Instances(resource)
+	if !known {
+		return cty.DynamicVal
+	}
+	return gather(resource, instances, slices.Repeat([]cty.Value{cty.DynamicVal}, len(instances)))
+}
+
+// gather puts the values of a block's instances together, as a reference to it gives them.
+func gather(block *graph.Node, instances []Instance, values []cty.Value) cty.Value {
+	switch repetition := block.Repetition(); {
+	case repetition == nil && len(values) == 0: // OpenTofu's enabled = false
+		return cty.NullVal(cty.DynamicPseudoType)
 	case repetition == nil:
-		return list[0]
+		return values[0]
 	case repetition.Name == "count":
-		return cty.TupleVal(list)
+		return cty.TupleVal(values)
+	}
+	byKey := make(map[string]cty.Value, len(values))
+	for i, instance := range instances {
+		byKey[instance.Key.Text()] = values[i]
 	}
 	return cty.ObjectVal(byKey)
 }

@@ -20,6 +20,13 @@ variable "shaped" {
   default = {}
 }
 resource "s" "x" {}
+resource "s" "none" { count = 0 }
+resource "s" "keyed" { for_each = toset(["a"]) }
+resource "s" "late" { count = s.x.size }
+module "off" {
+  source = "./m"
+  lifecycle { enabled = false }
+}
 module "m" {
   source   = "./m"
   for_each = toset(["a"])
@@ -36,16 +43,19 @@ output "out" { value = "${path.module}/${var.in}" }
 	for expr, want := range map[string]string{
 		"[var.order, var.env, var.list, var.shaped.port]": `["${file}","[1]",[2],443]`,
 		`module.m["a"].out`: `"m/a"`,
-		`format("%s-%s", terraform.workspace, upper("a"))`:    `"prod-A"`,
-		`replace("a-b", "/-(.)/", "$1")`:                      `"ab"`,
-		`[coalesce("", "x"), lookup({}, "k", null), one([])]`: `["x",null,null]`,
-		`merge({ key = "k" }, { token = s.x.id }).key`:        `"k"`,
-		`length(yamldecode(file("flag.tfvars.json")))`:        `1`,
-		`try(var.shaped.nope, "fallback")`:                    `"fallback"`,
-		`try(sha1("x"), "wrong")`:                             "unknown",
-		`try(s.x.id, "wrong")`:                                "unknown",
-		`var.missing`:                                         "unknown",
-		`local.it`:                                            "unknown",
+		`format("%s-%s", terraform.workspace, upper("a"))`:               `"prod-A"`,
+		`replace("a-b", "/-(.)/", "$1")`:                                 `"ab"`,
+		`[coalesce("", "x"), lookup({}, "k", null), one([])]`:            `["x",null,null]`,
+		`merge({ key = "k" }, { token = s.x.id }).key`:                   `"k"`,
+		`length(yamldecode(file("flag.tfvars.json")))`:                   `1`,
+		`try(var.shaped.nope, "fallback")`:                               `"fallback"`,
+		`try(sha1("x"), "wrong")`:                                        "unknown",
+		`try(s.x.id, "wrong")`:                                           "unknown",
+		`[length(s.none), one(s.none[*].id), keys(s.keyed), module.off]`: `[0,null,["a"],null]`,
+		`try(s.keyed["a"].id, "wrong")`:                                  "unknown",
+		`length(s.late)`:                                                 "unknown",
+		`var.missing`:                                                    "unknown",
+		`local.it`:                                                       "unknown",
 	} {
 		g := fixture.Must(graph.Load(graph.Options{Dir: fixture.Dir(t, "locals { it = "+expr+" }"+files)}))
 		variables := fixture.Must(Variables(g, []string{"TF_VAR_order=env", "TF_VAR_env=[1]"},

@@ -1,7 +1,6 @@
 package stage
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/zclconf/go-cty/cty"
@@ -67,5 +66,5 @@ func failedCondition(node *graph.Node, rule *tfconfig.Block, module *eval.Module
 	if text, known := eval.Text(module.ValueIn(instance, expr)); known && !secret {
 		message = text
 	}
-	return fmt.Errorf("%s: the %s of %s failed, so nothing was changed: %s", tfconfig.Place(rule.Header), rule.Name, node, message)
+	return refuse("%s: the %s of %s failed: %s", tfconfig.Place(rule.Header), rule.Name, node, message)
 }

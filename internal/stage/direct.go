@@ -1,6 +1,7 @@
 package stage
 
 import (
+	"errors"
 	"regexp"
 	"slices"
 	"strings"
@@ -21,14 +22,19 @@ func (r *Run) Direct() (done bool, err error) {
 	if err != nil || len(stored.Debts) > 0 || r.options.Mode != runner.Normal || r.options.JSON {
 		return false, err
 	}
+	var applyErr error
 	err = r.root.WithInit(r.observer, func() (err error) {
 		g := r.root.Graph
 		if done = len(g.ProviderGates()) == 0 && !r.root.HasIdleProvider() && len(g.Forecast(r.root.Waits).Gates) == 0; done {
 			done, err = r.direct()
 		}
+		// Once changes have begun there is no second try, though a provisioner's error may speak of init.
+		if len(r.Stages) > 0 {
+			applyErr, err = err, nil
+		}
 		return err
 	})
-	return done || err != nil, err
+	return done || err != nil, errors.Join(err, applyErr)
 }
 
 var (

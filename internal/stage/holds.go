@@ -161,8 +161,8 @@ func (r *round) annotate(stage *Stage) error {
 		}
 		if referring := users[block.String()]; change.Deletes() && len(referring) > 0 {
 			if i := slices.IndexFunc(referring, r.isProtected); i >= 0 {
-				return fmt.Errorf("%s must be %s before %s can be planned. That resource refers to it and has prevent_destroy (%s), "+
-					"which cannot be checked until it is too late, so nothing was changed", change.Address, verb(change), referring[i], tfconfig.Place(referring[i].Range()))
+				return refuse("%s must be %s before %s can be planned. That resource refers to it and has prevent_destroy (%s), "+
+					"which cannot be checked until it is too late.", change.Address, verb(change), referring[i], tfconfig.Place(referring[i].Range()))
 			}
 			stage.Warnings = append(stage.Warnings, fmt.Sprintf("%s is %s now, while %s still refers to it and can only be planned afterwards.",
 				change.Address, verb(change), listed(nodeAddresses(referring))))

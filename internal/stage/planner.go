@@ -165,7 +165,9 @@ func (p *planner) settleProviders(refresh bool) error {
 			}
 		}
 		if len(sources) > 0 {
-			a, err := p.guard(sources, p.downstream(providersOf(undecided)...), refresh)
+			// Sources behind another gate may have gone with their server, which only a refresh shows.
+			chained := len(undecided) < len(p.gates) && !p.NoRefresh
+			a, err := p.guard(sources, p.downstream(providersOf(undecided)...), refresh || chained)
 			if err != nil {
 				return err
 			}
@@ -177,11 +179,8 @@ func (p *planner) settleProviders(refresh bool) error {
 			case closed: // its errors may come from what is now deferred
 				continue
 			default:
-				// Without a refresh, a provider may fail on a server that has vanished.
-				if err := p.absorb(a); err != nil && (refresh || p.NoRefresh || len(undecided) == len(p.gates)) {
+				if err := p.absorb(a); err != nil {
 					return err
-				} else if err != nil {
-					refresh = true
 				}
 				continue // the sources that it did not get to are still to be seen
 			}

@@ -2,7 +2,6 @@ package stage
 
 import (
 	"fmt"
-	"strings"
 
 	tfjson "github.com/hashicorp/terraform-json"
 
@@ -40,14 +39,13 @@ func (p *planner) moves() (*Stage, error) {
 	nodes, commands := graph.Set{}, make([]string, len(moving))
 	for i, object := range moving {
 		nodes[p.nodeOf[object]] = true
-		commands[i] = "  " + p.command("state mv", object.Stored.String(), object.Address.String())
+		commands[i] = p.command("state mv", object.Stored.String(), object.Address.String())
 	}
-	refusal := fmt.Errorf("%s has been moved and is deferred. Terraform plans nothing without it until the move is recorded, "+
-		"and its provider cannot be used to do that. Nothing was changed.\nRecord the moves, and run this command again:\n\n%s",
-		listed(addressesOf(moving)), strings.Join(commands, "\n"))
+	byHand := refuse("%s has been moved and is deferred. Terraform plans nothing without it until the move is recorded, "+
+		"and its provider cannot be used to do that.", listed(addressesOf(moving))).advise("Record the moves, and run this command again:", commands...)
 	above := graph.Upstream(nodes.Sorted()...)
 	if p.run.recordedMoves || p.checkReachable(func(object *tfstate.Object) bool { return above[p.nodeOf[object]] }) != nil {
-		return nil, refusal
+		return nil, byHand
 	}
 	request := runner.PlanRequest{Mode: runner.RefreshOnly, Targets: p.targetsFor(nodes, graph.Set{}, moving)}
 	a, err := p.plan(p.run.root, request, true)
@@ -55,7 +53,7 @@ func (p *planner) moves() (*Stage, error) {
 		return nil, err
 	}
 	if a.failed() || len(a.plan.Vanished) > 0 { // it may have asked a fallback server
-		return nil, refusal
+		return nil, byHand
 	}
 	// Terraform counts a move as no change in this mode, and lists none.
 	stage := a.stage(Moves)
@@ -87,7 +85,7 @@ func (p *planner) emptying(l loss) (*Stage, error) {
 	if len(a.plan.Effective()) == 0 {
 		return nil, p.cannotEmpty(l, "Terraform plans to destroy none of them")
 	}
-	if err := p.checkEmptying(l, a.plan); err != nil {
+	if err := p.checkEmptying(l, p.destroyedBy(a.plan)); err != nil {
 		return nil, err
 	}
 	stage := a.stage(Emptying)

@@ -58,6 +58,9 @@ func (r *Run) Plan() (*Stage, error) {
 	if failure := (*runner.Failure)(nil); errors.As(err, &failure) {
 		r.hideSecrets(failure.Trailer)
 	}
+	if refused := (*refusal)(nil); errors.As(err, &refused) {
+		refused.late = len(r.Stages) > 0
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -23,6 +23,8 @@ func TestMain(m *testing.M) {
 	}
 	os.Exit(testbed.Main(func(built *testbed.Tools) int {
 		tools = built
+		// Terraform starts thousands of times here. Making a certificate for each provider would take half of that time.
+		tools.Env = []string{"TF_DISABLE_PLUGIN_TLS=1", "GOGC=400"}
 		return m.Run()
 	}))
 }

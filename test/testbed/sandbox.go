@@ -45,9 +45,10 @@ func (t *Tools) NewSandbox(top, work string) (*Sandbox, error) {
 	s.Env = runner.Env{
 		"PATH=" + bin + string(os.PathListSeparator) + os.Getenv("PATH"), "HOME=" + filepath.Join(top, "home"), "TMPDIR=" + filepath.Join(top, "tmp"),
 		"TF_CLI_CONFIG_FILE=" + filepath.Join(top, "cli.tfrc"), "CHECKPOINT_DISABLE=1", "TFSTAGE_NO_DOWNLOAD=1", "LANG=C.UTF-8",
-		"FAKE_CLOUD=" + s.Cloud, "TOP=" + top, "REPO=" + t.Repo, "GOGC=" + os.Getenv("GOGC"),
+		"FAKE_CLOUD=" + s.Cloud, "TOP=" + top, "REPO=" + t.Repo,
 		"GIT_AUTHOR_NAME=test", "GIT_AUTHOR_EMAIL=test@example.com", "GIT_COMMITTER_NAME=test", "GIT_COMMITTER_EMAIL=test@example.com",
 	}
+	s.Env = append(s.Env, t.Env...)
 	return s, errors.Join(append(problems,
 		os.Symlink(t.Tfstage, filepath.Join(bin, "tfstage")),
 		os.Symlink(t.Terraform.Path, filepath.Join(bin, "tf")),

@@ -25,6 +25,8 @@ type Tools struct {
 	Terraform runner.Program
 	// Mirror is a filesystem mirror with the stand-in providers.
 	Mirror string
+	// Env is added to every sandbox's environment.
+	Env runner.Env
 }
 
 // Build makes the tools in dir. TFSTAGE_TERRAFORM picks the program to drive, and

@@ -1,0 +1,70 @@
+package stage
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"tfstage.internal/tfstage/internal/addr"
+	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/runner"
+	"tfstage.internal/tfstage/internal/tfconfig"
+	"tfstage.internal/tfstage/internal/tfstate"
+)
+
+// checkAbandoned refuses to plan objects whose provider block has been deleted along
+// with them. Their provider now has only its fallback. The sign is in the state, which
+// records a provider's sources as dependencies of each of its objects. A user who
+// targets the objects is taken to know.
+func (w *world) checkAbandoned() error {
+	byProvider, sources := map[tfconfig.Source][]*tfstate.Object{}, map[string]tfconfig.Source{}
+	for _, object := range w.state.Objects {
+		if source := object.Provider.Source; object.IsManaged() && !graph.IsLogical(source) {
+			byProvider[source], sources[object.Stored.Block().String()] = append(byProvider[source], object), source
+		}
+	}
+	for _, source := range slices.Sorted(maps.Keys(byProvider)) {
+		objects := byProvider[source]
+		shared := slices.DeleteFunc(slices.Clone(objects[0].Dependencies), func(block string) bool { return sources[block] == "" || sources[block] == source })
+		for _, object := range objects {
+			node := w.nodeOf[object]
+			known := !node.IsOrphan() || len(w.Targets) > 0 || !w.isWithin(node) || w.isForgotten(object) || (node.Provider != nil && node.Provider.Block != nil)
+			shared = slices.DeleteFunc(shared, func(block string) bool { return known || !slices.Contains(object.Dependencies, block) })
+		}
+		if len(shared) > 0 {
+			return refuse("%s would be deleted through provider %q, which has no block any more. All its objects depend on %s, "+
+				"and if it was configured from that, it now reaches only a fallback server.", listed(addressesOf(objects)), source.Type(), strings.Join(shared, ", ")).
+				advise("Put the provider block back until its objects are gone. If the environment does name the right server, run this first:",
+					w.command(slices.Concat([]string{"apply"}, runner.AddressFlags("-target", resourcesOf(objects)))...))
+		}
+	}
+	return nil
+}
+
+// checkReachable refuses to touch objects, without creating anything first, through
+// a provider whose server is gone or cannot be shown to be the old one.
+func (r *round) checkReachable(touched func(*tfstate.Object) bool) error {
+	for _, gate := range r.gates {
+		objects := slices.DeleteFunc(r.objectsOn(gate.Node), func(object *tfstate.Object) bool { return !touched(object) })
+		if !r.blocked[gate.Node] || len(objects) == 0 {
+			continue
+		}
+		var gone []addr.Address
+		remains := false
+		for _, read := range gate.Servers() {
+			live := r.live(read)
+			if remains = remains || (len(live) > 0 && read.Chosen); len(live) == 0 {
+				gone = append(gone, read.Node.Address)
+			}
+		}
+		switch {
+		case len(gone) > 0 && !remains:
+			return refuse("%s takes its server from %s, which does not exist any more, so %s cannot be reached.", gate, listed(addr.Distinct(gone)), listed(addressesOf(objects))).
+				advise("If they went with the server, forget them, and run this command again:", r.forget(objects))
+		case !r.aimOf(gate).sure:
+			return refuse("%s cannot be shown to reach the server that %s are on, and could reach another one.", gate, listed(addressesOf(objects))).
+				advise("Run this command with the configuration and variables that created them. If they are gone already, forget them:", r.forget(objects))
+		}
+	}
+	return nil
+}
