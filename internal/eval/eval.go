@@ -4,7 +4,9 @@
 package eval
 
 import (
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
@@ -107,21 +109,15 @@ func (m *Module) ValueIn(instance Instance, expr hclsyntax.Expression) cty.Value
 // would be an error, which try() and can() would turn into a wrong value.
 func (m *Module) context(instance Instance, expr hclsyntax.Expression) *hcl.EvalContext {
 	ctx := &hcl.EvalContext{Variables: map[string]cty.Value{}, Functions: map[string]function.Function{}}
-	groups := map[string]map[string]cty.Value{}
+	named := namespace{}
 	for _, traversal := range expr.Variables() {
 		name := traversal.RootName()
 		ctx.Variables[name] = m.symbol(instance, name)
-		node, _ := m.Scope.Resolve(traversal)
-		if node != nil && (node.Kind == graph.Local || node.Kind == graph.Variable || node.Kind == graph.Call || (node.Kind == graph.Managed && name == node.Address.Type)) {
-			if groups[name] == nil {
-				groups[name] = map[string]cty.Value{}
-			}
-			groups[name][node.ShortName()] = m.Of(node)
+		if node, _ := m.Scope.Resolve(traversal); node != nil && node.Kind != graph.Ephemeral && strings.HasPrefix(node.Name, name+".") {
+			named.define(node.Name, m.Of(node))
 		}
 	}
-	for name, members := range groups {
-		ctx.Variables[name] = cty.ObjectVal(members)
-	}
+	maps.Copy(ctx.Variables, named.members())
 	_ = hclsyntax.VisitAll(expr, func(node hclsyntax.Node) hcl.Diagnostics {
 		if call, ok := node.(*hclsyntax.FunctionCallExpr); ok {
 			ctx.Functions[call.Name] = m.function(call.Name)
@@ -129,6 +125,34 @@ func (m *Module) context(instance Instance, expr hclsyntax.Expression) *hcl.Eval
 		return nil
 	})
 	return ctx
+}
+
+// namespace holds values by their dotted names, such as var.x or data.type.name.
+type namespace struct {
+	values map[string]cty.Value
+	inner  map[string]*namespace
+}
+
+func (n *namespace) define(name string, value cty.Value) {
+	if n.values == nil {
+		n.values, n.inner = map[string]cty.Value{}, map[string]*namespace{}
+	}
+	first, rest, dotted := strings.Cut(name, ".")
+	if !dotted {
+		n.values[name] = value
+		return
+	}
+	if n.inner[first] == nil {
+		n.inner[first] = &namespace{}
+	}
+	n.inner[first].define(rest, value)
+}
+
+func (n *namespace) members() map[string]cty.Value {
+	for name, inner := range n.inner {
+		n.values[name] = cty.ObjectVal(inner.members())
+	}
+	return n.values
 }
 
 func (m *Module) symbol(instance Instance, name string) cty.Value {
@@ -158,7 +182,7 @@ func (m *Module) Of(node *graph.Node) cty.Value {
 		value = m.variable(node)
 	case graph.Call:
 		value = m.outputs(node)
-	case graph.Managed:
+	case graph.Managed, graph.Data:
 		value = m.shape(node)
 	default:
 		value = m.Value(expr)

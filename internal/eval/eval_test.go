@@ -22,6 +22,8 @@ variable "shaped" {
 resource "s" "x" {}
 resource "s" "none" { count = 0 }
 resource "s" "keyed" { for_each = toset(["a"]) }
+data "s" "none" { count = 0 }
+data "s" "x" {}
 resource "s" "late" { count = s.x.size }
 module "off" {
   source = "./m"
@@ -53,6 +55,8 @@ output "out" { value = "${path.module}/${var.in}" }
 		`try(s.x.id, "wrong")`:                                           "unknown",
 		`[length(s.none), one(s.none[*].id), keys(s.keyed), module.off]`: `[0,null,["a"],null]`,
 		`try(s.keyed["a"].id, "wrong")`:                                  "unknown",
+		`length(data.s.none) == 0 ? "none" : data.s.x.id`:                `"none"`,
+		`try(data.s.x.id, "wrong")`:                                      "unknown",
 		`length(s.late)`:                                                 "unknown",
 		`var.missing`:                                                    "unknown",
 		`local.it`:                                                       "unknown",

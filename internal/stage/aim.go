@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
 
 	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/tfconfig"
@@ -56,6 +57,19 @@ func (w *world) aimOf(gate *graph.Gate) aim {
 		result.sure = result.sure && found
 	}
 	return result
+}
+
+// losesAddress reports whether the files show that a part of a provider's address,
+// which a server would give it, is null or empty.
+func (w *world) losesAddress(gate *graph.Gate) bool {
+	modules, _ := w.values.Descend(gate.Node.Scope)
+	return len(modules) == 1 && slices.ContainsFunc(gate.Node.Settings(), func(setting graph.Setting) bool {
+		if !slices.ContainsFunc(gate.Servers(), func(read graph.Read) bool { return read.Setting == setting.Name }) {
+			return false
+		}
+		value := modules[0].Value(setting.Expr)
+		return value.IsNull() || value.RawEquals(cty.StringVal(""))
+	})
 }
 
 func (w *world) isInDoubt(read graph.Read) bool {

@@ -161,6 +161,16 @@ func (r *round) closeGates(gates []*graph.Gate, plan *tfplan.Plan) (bool, error)
 	return r.add(blocks...), nil
 }
 
+// waitsInVain reports whether a provider waits for a change that a refreshed plan
+// does not hold, because it has been made outside Terraform.
+func (r *round) waitsInVain(plan *tfplan.Plan) bool {
+	return slices.ContainsFunc(r.blocks, func(b block) bool {
+		return b.node.Kind == graph.Provider && len(b.needs) > 0 && !slices.ContainsFunc(b.needs, func(source *graph.Node) bool {
+			return r.blocked[source] || slices.ContainsFunc(plan.For(source.Address), tfplan.Change.Alters)
+		})
+	})
+}
+
 // foremost returns the gates that lie behind none of the others, so that their
 // sources can be planned without configuring a provider that may have to wait.
 func foremost(gates []*graph.Gate) []*graph.Gate {

@@ -246,9 +246,9 @@ func withState(r *root.Root, state []byte) (*root.Root, func(), error) {
 	return twin, remove, err
 }
 
-// ordinary finds the next stage of a normal run.
-func (p *planner) ordinary() (*Stage, error) {
-	if err := p.settleProviders(false); errors.Is(err, errMovesFirst) {
+// ordinary finds the next stage of a normal run. With refresh set, its guard plans refresh.
+func (p *planner) ordinary(refresh bool) (*Stage, error) {
+	if err := p.settleProviders(refresh); errors.Is(err, errMovesFirst) {
 		p.add(p.allProvidersWait()...)
 		return p.moves()
 	} else if err != nil {
@@ -267,13 +267,21 @@ func (p *planner) ordinary() (*Stage, error) {
 		if err != nil {
 			return nil, err
 		}
-		if again, err := p.reconsider(a); err != nil {
+		again, err := p.reconsider(a)
+		if err == nil && !again {
+			err = p.checkVanished(a.plan)
+		}
+		if err != nil {
 			return nil, err
-		} else if !again {
+		}
+		if !again && (refresh || p.NoRefresh || !p.waitsInVain(a.plan)) {
 			return p.conclude(a)
 		}
 		a.discard()
-		p.run.discardGenerated()
+		if p.run.discardGenerated(); !again {
+			p.round = newRound(p.world)
+			return p.ordinary(true)
+		}
 	}
 }
 

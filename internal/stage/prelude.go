@@ -41,8 +41,8 @@ func (p *planner) moves() (*Stage, error) {
 		nodes[p.nodeOf[object]] = true
 		commands[i] = p.command("state mv", object.Stored.String(), object.Address.String())
 	}
-	byHand := refuse("%s has been moved and is deferred. Terraform plans nothing without it until the move is recorded, "+
-		"and its provider cannot be used to do that.", listed(addressesOf(moving))).advise("Record the moves, and run this command again:", commands...)
+	byHand := refuse("Terraform plans nothing until the move of %s is recorded, "+
+		"and a provider that it needs for that cannot be used yet.", listed(addressesOf(moving))).advise("Record the moves, and run this command again:", commands...)
 	above := graph.Upstream(nodes.Sorted()...)
 	if p.run.recordedMoves || p.checkReachable(func(object *tfstate.Object) bool { return above[p.nodeOf[object]] }) != nil {
 		return nil, byHand

@@ -9,6 +9,7 @@ import (
 	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/runner"
 	"tfstage.internal/tfstage/internal/tfconfig"
+	"tfstage.internal/tfstage/internal/tfplan"
 	"tfstage.internal/tfstage/internal/tfstate"
 )
 
@@ -34,11 +35,55 @@ func (w *world) checkAbandoned() error {
 		if len(shared) > 0 {
 			return refuse("%s would be deleted through provider %q, which has no block any more. All its objects depend on %s, "+
 				"and if it was configured from that, it now reaches only a fallback server.", listed(addressesOf(objects)), source.Type(), strings.Join(shared, ", ")).
-				advise("Put the provider block back until its objects are gone. If the environment does name the right server, run this first:",
-					w.command(slices.Concat([]string{"apply"}, runner.AddressFlags("-target", resourcesOf(objects)))...))
+				advise("Put the provider block back until its objects are gone. If the environment does name the right server, run this first:", w.applyOnly(objects))
 		}
 	}
 	return nil
+}
+
+// checkServerless refuses to delete all of a provider's objects when its server is
+// switched off and has already left the state, so that only the fallback remains.
+// Where some objects stay, the environment is taken to name their server.
+func (w *world) checkServerless() error {
+	for _, gate := range w.gates {
+		servers := graph.NodesOf(gate.Servers())
+		if len(w.Targets) > 0 || len(servers) == 0 || slices.ContainsFunc(servers, func(server *graph.Node) bool { return !w.isSwitchedOff(server) }) {
+			continue
+		}
+		objects := w.objectsOn(gate.Node)
+		stays := func(object *tfstate.Object) bool {
+			return w.presenceOf(object.Address, false) != dropped || w.isForgotten(object) || !w.isWithin(w.nodeOf[object])
+		}
+		if len(objects) > 0 && !slices.ContainsFunc(objects, stays) && w.losesAddress(gate) {
+			return refuse("%s would be deleted through %s, which takes its server from %s. That does not exist, so it now reaches only a fallback server.",
+				listed(addressesOf(objects)), gate, listed(nodeAddresses(servers))).
+				advise("If they went with the server, forget them, and run this command again:", w.forget(objects)).
+				advise("If the environment does name the right server, run this first:", w.applyOnly(objects))
+		}
+	}
+	return nil
+}
+
+func (w *world) applyOnly(objects []*tfstate.Object) string {
+	return w.command(slices.Concat([]string{"apply"}, runner.AddressFlags("-target", resourcesOf(objects)))...)
+}
+
+// checkVanished refuses to go on with the objects of a server that has vanished and
+// is not made again. A later stage would take their provider for settled.
+func (r *round) checkVanished(plan *tfplan.Plan) error {
+	stranded := map[*tfstate.Object]bool{}
+	for _, gate := range r.gates {
+		vanished := slices.ContainsFunc(gate.Servers(), func(read graph.Read) bool { return len(r.live(read)) < len(r.covered(read)) })
+		if vanished && !hasSuccessor(gate, plan) && !slices.ContainsFunc(graph.NodesOf(gate.Servers()), func(server *graph.Node) bool { return r.blocked[server] }) {
+			for _, object := range r.objectsOn(gate.Node) {
+				stranded[object] = true
+			}
+		}
+	}
+	if len(stranded) == 0 {
+		return nil
+	}
+	return r.checkReachable(func(object *tfstate.Object) bool { return stranded[object] })
 }
 
 // checkReachable refuses to touch objects, without creating anything first, through

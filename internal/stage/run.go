@@ -112,7 +112,7 @@ func (r *Run) next() (*Stage, error) {
 		if err := r.survey(w); err != nil {
 			return nil, err
 		}
-		if err := w.checkAbandoned(); err != nil {
+		if err := errors.Join(w.checkAbandoned(), w.checkServerless()); err != nil {
 			return nil, err
 		}
 	}
@@ -123,7 +123,7 @@ func (r *Run) next() (*Stage, error) {
 	case runner.RefreshOnly:
 		return p.refreshOnly()
 	default:
-		return p.ordinary()
+		return p.ordinary(false)
 	}
 }
 

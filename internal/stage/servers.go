@@ -130,10 +130,7 @@ func (r *round) mustEmpty(l loss, plan *tfplan.Plan) (bool, error) {
 			staying = append(staying, object)
 		}
 	}
-	successor := slices.ContainsFunc(l.gate.Servers(), func(read graph.Read) bool {
-		return slices.ContainsFunc(plan.For(read.Node.Address), func(c tfplan.Change) bool { return c.Actions.Create() && read.Covers(c.Address) })
-	})
-	switch elsewhere := successor || (!aim.sure && !aim.unknown && !aim.unset); {
+	switch elsewhere := hasSuccessor(l.gate, plan) || (!aim.sure && !aim.unknown && !aim.unset); {
 	case aim.sure && len(staying) == 0:
 		return true, nil
 	case len(leaving) == 0 && elsewhere:
@@ -142,6 +139,13 @@ func (r *round) mustEmpty(l loss, plan *tfplan.Plan) (bool, error) {
 		return false, r.cannotEmpty(l, listed(addressesOf(staying))+" may still be configured, with no server to go to")
 	}
 	return false, r.cannotEmpty(l, l.gate.String()+" no longer evaluates to the old server, so deleting its objects now could hit another one")
+}
+
+// hasSuccessor reports whether a plan creates a server that a provider may use.
+func hasSuccessor(gate *graph.Gate, plan *tfplan.Plan) bool {
+	return slices.ContainsFunc(gate.Servers(), func(read graph.Read) bool {
+		return slices.ContainsFunc(plan.For(read.Node.Address), func(c tfplan.Change) bool { return c.Actions.Create() && read.Covers(c.Address) })
+	})
 }
 
 func (r *round) cannotEmpty(l loss, why string) error {
