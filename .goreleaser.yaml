@@ -2,11 +2,18 @@ version: 2
 project_name: tfstage
 
 builds:
-  - main: ./cmd/tfstage
+  - &build
+    id: common
+    main: ./cmd/tfstage
     env: [CGO_ENABLED=0]
     flags: [-trimpath]
     ldflags: ["-s -w -X tfstage.internal/tfstage/internal/cli.release={{ .Version }}"]
-    targets: [linux_amd64, linux_arm64, darwin_arm64, darwin_amd64, windows_amd64]
+    targets: [linux_amd64, windows_amd64]
+  # These share all their code with linux_amd64, and each takes over a minute to compile.
+  - <<: *build
+    id: others
+    targets: [linux_arm64, darwin_arm64, darwin_amd64]
+    skip: '{{ isEnvSet "DIST_QUICK" }}'
 
 archives:
   - files: [README.md, docs/*]

@@ -37,4 +37,4 @@ bench:
 	go run ./test/bench
 
 dist:
-	goreleaser release --snapshot --clean $(DISTFLAGS)
+	goreleaser release --snapshot --clean

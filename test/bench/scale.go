@@ -112,5 +112,5 @@ func (b *bench) targeted(name string, inModules bool) {
 	_, targets, _ := strings.Cut(plans[len(plans)-1], "-target=")
 	targets = "-target=" + targets
 	_, _, ratio := compare(func() sample { return b.run(gated, "terraform plan -out=p "+targets) }, func() sample { return b.run(plain, "terraform plan -out=p") })
-	fmt.Printf("| %s | %d targets in %d bytes; %.2f times the untargeted plan |\n", name, len(strings.Fields(targets)), len(targets), ratio)
+	fmt.Printf("| %s | %d target(s) in %d bytes; %.2f times the untargeted plan |\n", name, len(strings.Fields(targets)), len(targets), ratio)
 }
