@@ -237,6 +237,12 @@ func (r *Run) change(t *task, apply func() error) error {
 	if err := errors.Join(t.layer.EnsureWorkspace(t.Console), r.handInputs(t)); err != nil {
 		return err
 	}
+	if r.args.Mode == runner.Normal {
+		var err error
+		if t.Options.Withdrawn, err = r.withdrawn(t); err != nil {
+			return err
+		}
+	}
 	return apply()
 }
 

@@ -1,6 +1,8 @@
 package stage
 
 import (
+	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -50,18 +52,60 @@ func (w *world) checkServerless() error {
 		if len(w.Targets) > 0 || len(servers) == 0 || slices.ContainsFunc(servers, func(server *graph.Node) bool { return !w.isSwitchedOff(server) }) {
 			continue
 		}
-		objects := w.objectsOn(gate.Node)
-		stays := func(object *tfstate.Object) bool {
-			return w.presenceOf(object.Address, false) != dropped || w.isForgotten(object) || !w.isWithin(w.nodeOf[object])
-		}
-		if len(objects) > 0 && !slices.ContainsFunc(objects, stays) && w.losesAddress(gate) {
-			return refuse("%s would be deleted through %s, which takes its server from %s. That does not exist, so it now reaches only a fallback server.",
-				listed(addressesOf(objects)), gate, listed(nodeAddresses(servers))).
-				advise("If they went with the server, forget them, and run this command again:", w.forget(objects)).
-				advise("If the environment does name the right server, run this first:", w.applyOnly(objects))
+		if objects := w.objectsOn(gate.Node); w.allLeave(objects) && w.losesAddress(gate) {
+			return w.onlyFallback(gate, listed(nodeAddresses(servers)), objects)
 		}
 	}
 	return nil
+}
+
+// checkWithdrawn is checkServerless for a server that another root has taken away.
+func (w *world) checkWithdrawn() error {
+	for _, gate := range w.gates {
+		for _, gone := range w.Withdrawn {
+			objects := w.objectsOn(gate.Node)
+			if len(w.Targets) == 0 && len(objects) > 0 && w.isOnlyAddress(gate, gone) && (w.onceRead(gone) || w.allLeave(objects)) {
+				return w.onlyFallback(gate, fmt.Sprintf("the output %q of root %s", gone.Output, gone.Root), objects)
+			}
+		}
+	}
+	return nil
+}
+
+// isOnlyAddress reports whether a setting that reads a withdrawn output has no other source left.
+func (w *world) isOnlyAddress(gate *graph.Gate, gone Upstream) bool {
+	remains := func(read graph.Read) bool {
+		isArgument := slices.ContainsFunc(read.Via, (*graph.Node).IsTargetable) // of the data source, not its result
+		return !isArgument && !slices.ContainsFunc(w.Withdrawn, func(other Upstream) bool { return other.Meets(read, nil) })
+	}
+	return slices.ContainsFunc(gate.Reads, func(read graph.Read) bool {
+		return read.Locates() && gone.Meets(read, nil) && !slices.ContainsFunc(gate.Reads, func(other graph.Read) bool {
+			return other.Setting == read.Setting && other.Locates() && remains(other)
+		})
+	})
+}
+
+// onceRead reports whether the state's copy of a terraform_remote_state has an output.
+func (w *world) onceRead(upstream Upstream) bool {
+	return slices.ContainsFunc(w.objects[upstream.Node], func(object *tfstate.Object) bool {
+		var stored struct {
+			Outputs struct{ Value map[string]any }
+		}
+		return object.Address.Equal(upstream.Instance) && json.Unmarshal(object.Attributes, &stored) == nil && stored.Outputs.Value[upstream.Output] != nil
+	})
+}
+
+// allLeave reports whether there are objects, and the run would delete every one.
+func (w *world) allLeave(objects []*tfstate.Object) bool {
+	return len(objects) > 0 && !slices.ContainsFunc(objects, func(object *tfstate.Object) bool {
+		return w.presenceOf(object.Address, false) != dropped || w.isForgotten(object) || !w.isWithin(w.nodeOf[object])
+	})
+}
+
+func (w *world) onlyFallback(gate *graph.Gate, source string, objects []*tfstate.Object) error {
+	return refuse("%s takes its server from %s, which does not exist. It would look for %s on a fallback server.", gate, source, listed(addressesOf(objects))).
+		advise("If they went with the server, forget them, and run this command again:", w.forget(objects)).
+		advise("If the environment does name the right server, run this first:", w.applyOnly(objects))
 }
 
 func (w *world) applyOnly(objects []*tfstate.Object) string {

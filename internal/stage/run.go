@@ -112,7 +112,7 @@ func (r *Run) next() (*Stage, error) {
 		if err := r.survey(w); err != nil {
 			return nil, err
 		}
-		if err := errors.Join(w.checkAbandoned(), w.checkServerless()); err != nil {
+		if err := errors.Join(w.checkAbandoned(), w.checkServerless(), w.checkWithdrawn()); err != nil {
 			return nil, err
 		}
 	}

@@ -41,6 +41,8 @@ type Options struct {
 	// Preview says why the plan is one, and Upstream what it takes as planned.
 	Preview  string     `json:"-"`
 	Upstream []Upstream `json:"-"`
+	// Withdrawn has the outputs that a provider's address reads and their roots lack.
+	Withdrawn []Upstream `json:"-"`
 	// Secrets are taken out of whatever is shown.
 	Secrets tfplan.Secrets `json:"-"`
 }
@@ -57,7 +59,7 @@ func (o Options) CommonFlags() []string {
 	return flags
 }
 
-// Upstream is another root's output that is about to change.
+// Upstream is another root's output that is about to change, or is gone.
 type Upstream struct {
 	Root, Output string
 	// Node takes it in: a terraform_remote_state at Instance, or a root variable.
