@@ -98,10 +98,11 @@ func (t *tracer) index(collection, key hclsyntax.Expression, p position, path Pa
 	step, constant := constantKey(key)
 	if !constant {
 		t.expr(key, p.as(Steers), nil)
-		step, p = anyKey, p.choosing()
+		step = anyKey
 		if own := tfconfig.StaticPart(key); len(own) == 2 && isOwnKey(own) {
 			step = p.ownerKey
 		}
+		p.chosen = p.chosen || step == anyKey
 	}
 	t.expr(collection, p, slices.Concat(Path{step}, path))
 }

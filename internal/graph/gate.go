@@ -8,6 +8,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
+	"tfstage.internal/tfstage/internal/addr"
 	"tfstage.internal/tfstage/internal/tfconfig"
 )
 
@@ -28,7 +29,9 @@ const (
 type Gate struct {
 	Kind GateKind
 	// Node cannot be planned, nor anything that depends on it, until the value is settled.
-	Node  *Node
+	Node *Node
+	// Key picks one instance of a provider with for_each, which OpenTofu allows.
+	Key   addr.Key
 	Range hcl.Range
 	Trace
 
@@ -53,7 +56,7 @@ func (g *Gate) String() string {
 	subject := fmt.Sprintf("%s of %s", g.Kind, g.Node)
 	switch g.Kind {
 	case ProviderGate:
-		subject = fmt.Sprintf("provider %q", g.Node.ShortName())
+		subject = fmt.Sprintf("provider %q%s", g.Node.ShortName(), g.Key)
 		if g.Node.Scope.Parent != nil {
 			subject += " in " + g.Node.Scope.String()
 		}
@@ -70,33 +73,41 @@ func (g *Gate) String() string {
 // Gates returns the node's own gates, whether or not they read anything.
 func (n *Node) Gates() []*Gate {
 	if n.Kind == Provider {
-		t := newTracer()
-		t.provider(n, startAt(n.Scope, n))
-		return []*Gate{{ProviderGate, n, n.Range(), t.Trace, nil}}
+		return []*Gate{n.GateAt(addr.NoKey)}
 	}
 	var gates []*Gate
 	if repetition := n.Repetition(); repetition != nil {
 		t := newTracer()
 		t.repetition(n, startAt(n.Scope, nil))
-		gates = append(gates, &Gate{GateKind(repetition.Name), n, repetition.SrcRange, t.Trace, n.Scope.references(repetition.Expr)})
+		gates = append(gates, &Gate{Kind: GateKind(repetition.Name), Node: n, Range: repetition.SrcRange, Trace: t.Trace, named: n.Scope.references(repetition.Expr)})
 	}
 	if n.Block != nil && n.Block.Lifecycle("enabled") != nil { // OpenTofu's
 		enabled := n.Block.Lifecycle("enabled")
-		gates = append(gates, &Gate{EnabledGate, n, enabled.Range(), TraceOf(n, enabled), n.Scope.references(enabled)})
+		gates = append(gates, &Gate{Kind: EnabledGate, Node: n, Range: enabled.Range(), Trace: TraceOf(n, enabled), named: n.Scope.references(enabled)})
 	}
 	for _, block := range n.Imports {
 		t, owner := newTracer(), &Node{Block: block.Block}
 		t.repetition(owner, startAt(block.Scope, nil))
 		t.whole(startAt(block.Scope, owner), block.Expr("id"), block.Expr("identity"))
 		named := block.Scope.references(expressionsOf(block.Body, "provider")...)
-		gates = append(gates, &Gate{ImportGate, n, hcl.RangeOver(block.Header, block.Body.SrcRange), t.Trace, named})
+		gates = append(gates, &Gate{Kind: ImportGate, Node: n, Range: hcl.RangeOver(block.Header, block.Body.SrcRange), Trace: t.Trace, named: named})
 	}
 	for _, call := range n.FileCalls() {
 		t := newTracer()
 		t.expr(call.Args[0], startAt(n.WrittenIn()), nil)
-		gates = append(gates, &Gate{FileGate, n, call.Range(), t.Trace, nil})
+		gates = append(gates, &Gate{Kind: FileGate, Node: n, Range: call.Range(), Trace: t.Trace})
 	}
 	return gates
+}
+
+// GateAt returns the gate of one instance of a provider. With no key it has what any instance reads.
+func (n *Node) GateAt(key addr.Key) *Gate {
+	t, start := newTracer(), startAt(n.Scope, n)
+	if key != addr.NoKey {
+		start.ownerKey = key.Text()
+	}
+	t.provider(n, start)
+	return &Gate{Kind: ProviderGate, Node: n, Key: key, Range: n.Range(), Trace: t.Trace}
 }
 
 // FileCalls lists the node's calls of functions that read the file named by

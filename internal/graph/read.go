@@ -94,6 +94,14 @@ func (r Read) Instance() (addr.Address, bool) {
 	return address, ok
 }
 
+// Subject returns the instance that is read, or its whole resource where a key is not known.
+func (r Read) Subject() addr.Address {
+	if instance, ok := r.Instance(); ok {
+		return instance
+	}
+	return r.Node.Address
+}
+
 // ModuleInstance returns the resource within the one module instance that is read.
 func (r Read) ModuleInstance() (addr.Address, bool) {
 	address := r.Node.Address
@@ -127,8 +135,8 @@ func (r Read) key(depth int, repeated *Node) (addr.Key, bool) {
 // String prints the source as a reference, down to the last step that has a name.
 func (r Read) String() string {
 	text := r.Node.String()
-	if instance, ok := r.Instance(); ok && r.Node.Kind != Variable {
-		text = instance.String()
+	if r.Node.Kind != Variable {
+		text = r.Subject().String()
 	}
 	named := r.Path
 	if i := slices.IndexFunc(named, IsWild); i >= 0 {

@@ -3,12 +3,15 @@ package stage
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"regexp"
 	"slices"
 
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 
+	"tfstage.internal/tfstage/internal/addr"
+	"tfstage.internal/tfstage/internal/eval"
 	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/tfconfig"
 	"tfstage.internal/tfstage/internal/tfplan"
@@ -38,7 +41,7 @@ func (w *world) aimOf(gate *graph.Gate) aim {
 		if !slices.ContainsFunc(reads, w.isInDoubt) {
 			continue
 		}
-		value, known := w.evaluate(gate.Node.Scope, setting.Expr)
+		value, known := w.evaluate(gate, setting.Expr)
 		texts := tfplan.Leaves(value)
 		result.unknown = result.unknown || !known
 		result.unset = result.unset || (known && len(texts) == 0)
@@ -63,11 +66,19 @@ func (w *world) aimOf(gate *graph.Gate) aim {
 // which a server would give it, is null or empty.
 func (w *world) losesAddress(gate *graph.Gate) bool {
 	modules, _ := w.values.Descend(gate.Node.Scope)
-	return len(modules) == 1 && slices.ContainsFunc(gate.Node.Settings(), func(setting graph.Setting) bool {
+	if len(modules) != 1 {
+		return false
+	}
+	instance := eval.Instance{}
+	instances, _ := modules[0].Instances(gate.Node)
+	if i := slices.IndexFunc(instances, func(other eval.Instance) bool { return other.Key == gate.Key }); i >= 0 {
+		instance = instances[i]
+	}
+	return slices.ContainsFunc(gate.Node.Settings(), func(setting graph.Setting) bool {
 		if !slices.ContainsFunc(gate.Servers(), func(read graph.Read) bool { return read.Setting == setting.Name }) {
 			return false
 		}
-		value := modules[0].Value(setting.Expr)
+		value := modules[0].ValueIn(instance, setting.Expr)
 		return value.IsNull() || value.RawEquals(cty.StringVal(""))
 	})
 }
@@ -79,7 +90,13 @@ func (w *world) isInDoubt(read graph.Read) bool {
 
 // evaluate asks the console, which only reaches the root module. A variable that a
 // child module is simply handed is followed up to there.
-func (w *world) evaluate(scope *graph.Scope, expr hclsyntax.Expression) (any, bool) {
+func (w *world) evaluate(gate *graph.Gate, expr hclsyntax.Expression) (any, bool) {
+	scope := gate.Node.Scope
+	if gate.Key != addr.NoKey && scope.Parent == nil {
+		// The console has no `each`, but a for expression may define one.
+		return w.console(fmt.Sprintf("[for each in [{ for k, v in (%s) : k => { key = k, value = v } }%s] : (%s)][0]",
+			sourceOf(scope, gate.Node.Repetition().Expr), gate.Key, sourceOf(scope, expr)))
+	}
 	for scope.Parent != nil {
 		reference, ok := expr.(*hclsyntax.ScopeTraversalExpr)
 		if !ok {
@@ -93,11 +110,14 @@ func (w *world) evaluate(scope *graph.Scope, expr hclsyntax.Expression) (any, bo
 			return nil, false
 		}
 	}
-	source := scope.Module.Source(expr.Range())
+	return w.console(sourceOf(scope, expr))
+}
+
+func sourceOf(scope *graph.Scope, expr hclsyntax.Expression) string {
 	if wrapped, ok := expr.(*hclsyntax.TemplateWrapExpr); ok && tfconfig.IsJSON(expr.Range().Filename) {
-		source = scope.Module.Source(wrapped.Wrapped.Range())
+		expr = wrapped.Wrapped
 	}
-	return w.console(source)
+	return scope.Module.Source(expr.Range())
 }
 
 // isTakenFrom reports whether any text holds, as a whole word, an object's attribute.

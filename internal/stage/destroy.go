@@ -27,6 +27,9 @@ func (p *planner) destroy() (*Stage, error) {
 		if err := p.checkReachable(p.isChosen); err != nil {
 			return nil, err
 		}
+		if err := p.checkSiblings(); err != nil {
+			return nil, err
+		}
 		request.NoRefresh = request.NoRefresh || len(p.blocks) > 0
 	}
 	for ours := false; ; {
@@ -52,11 +55,21 @@ func (p *planner) destroy() (*Stage, error) {
 		case !request.NoRefresh:
 			request.NoRefresh = true
 		case !ours && p.chosen == nil && len(left) > 0:
-			request.Targets, ours = resourcesOf(left), true
+			request.Targets, ours = p.naming(left), true
 		default:
 			return nil, a.failure(a.result.Trailer, !ours)
 		}
 	}
+}
+
+// checkSiblings refuses a destroy that would configure a provider instance with no server.
+func (p *planner) checkSiblings() error {
+	chosen := slices.DeleteFunc(slices.Clone(p.state.Objects), func(object *tfstate.Object) bool { return !object.IsManaged() || !p.isChosen(object) })
+	if sibling := p.unreadySibling(chosen); sibling != nil {
+		return refuse("%s has no server yet, and OpenTofu would configure it along with the instances that have objects. "+
+			"Leave %q out of the provider's for_each, and run this command again.", sibling, sibling.Key.Text())
+	}
+	return nil
 }
 
 // failedInRefresh reports whether an error is about a resource that does not exist,

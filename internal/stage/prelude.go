@@ -75,7 +75,7 @@ func (p *planner) emptying(l loss) (*Stage, error) {
 	if len(p.moving()) > 0 {
 		return p.moves()
 	}
-	a, err := p.plan(p.run.root, runner.PlanRequest{Mode: runner.Destroy, NoRefresh: true, Targets: resourcesOf(l.objects)}, true)
+	a, err := p.plan(p.run.root, runner.PlanRequest{Mode: runner.Destroy, NoRefresh: true, Targets: p.naming(l.objects)}, true)
 	if err != nil {
 		return nil, err
 	}

@@ -48,22 +48,38 @@ func (w *world) checkAbandoned() error {
 // Where some objects stay, the environment is taken to name their server.
 func (w *world) checkServerless() error {
 	for _, gate := range w.gates {
-		servers := graph.NodesOf(gate.Servers())
-		if len(w.Targets) > 0 || len(servers) == 0 || slices.ContainsFunc(servers, func(server *graph.Node) bool { return !w.isSwitchedOff(server) }) {
+		servers := gate.Servers()
+		if len(w.Targets) > 0 || len(servers) == 0 || slices.ContainsFunc(servers, w.mayExist) {
 			continue
 		}
-		if objects := w.objectsOn(gate.Node); w.allLeave(objects) && w.losesAddress(gate) {
-			return w.onlyFallback(gate, listed(nodeAddresses(servers)), objects)
+		if objects := w.objectsOn(gate); w.allLeave(objects) && w.losesAddress(gate) {
+			return w.onlyFallback(gate, listed(subjectsOf(servers)), objects)
 		}
 	}
 	return nil
+}
+
+// mayExist reports whether the state or the configuration may have what is read.
+func (w *world) mayExist(read graph.Read) bool {
+	if instance, exact := read.Instance(); exact {
+		return len(w.covered(read)) > 0 || w.presenceOf(instance, false) != dropped
+	}
+	return !w.isSwitchedOff(read.Node)
+}
+
+func subjectsOf(reads []graph.Read) []addr.Address {
+	addresses := make([]addr.Address, len(reads))
+	for i, read := range reads {
+		addresses[i] = read.Subject()
+	}
+	return addr.Distinct(addresses)
 }
 
 // checkWithdrawn is checkServerless for a server that another root has taken away.
 func (w *world) checkWithdrawn() error {
 	for _, gate := range w.gates {
 		for _, gone := range w.Withdrawn {
-			objects := w.objectsOn(gate.Node)
+			objects := w.objectsOn(gate)
 			if len(w.Targets) == 0 && len(objects) > 0 && w.isOnlyAddress(gate, gone) && (w.onceRead(gone) || w.allLeave(objects)) {
 				return w.onlyFallback(gate, fmt.Sprintf("the output %q of root %s", gone.Output, gone.Root), objects)
 			}
@@ -109,7 +125,7 @@ func (w *world) onlyFallback(gate *graph.Gate, source string, objects []*tfstate
 }
 
 func (w *world) applyOnly(objects []*tfstate.Object) string {
-	return w.command(slices.Concat([]string{"apply"}, runner.AddressFlags("-target", resourcesOf(objects)))...)
+	return w.command(slices.Concat([]string{"apply"}, runner.AddressFlags("-target", w.naming(objects)))...)
 }
 
 // checkVanished refuses to go on with the objects of a server that has vanished and
@@ -119,7 +135,7 @@ func (r *round) checkVanished(plan *tfplan.Plan) error {
 	for _, gate := range r.gates {
 		vanished := slices.ContainsFunc(gate.Servers(), func(read graph.Read) bool { return len(r.live(read)) < len(r.covered(read)) })
 		if vanished && !hasSuccessor(gate, plan) && !slices.ContainsFunc(graph.NodesOf(gate.Servers()), func(server *graph.Node) bool { return r.blocked[server] }) {
-			for _, object := range r.objectsOn(gate.Node) {
+			for _, object := range r.objectsOn(gate) {
 				stranded[object] = true
 			}
 		}
@@ -134,21 +150,21 @@ func (r *round) checkVanished(plan *tfplan.Plan) error {
 // a provider whose server is gone or cannot be shown to be the old one.
 func (r *round) checkReachable(touched func(*tfstate.Object) bool) error {
 	for _, gate := range r.gates {
-		objects := slices.DeleteFunc(r.objectsOn(gate.Node), func(object *tfstate.Object) bool { return !touched(object) })
+		objects := slices.DeleteFunc(r.objectsOn(gate), func(object *tfstate.Object) bool { return !touched(object) })
 		if !r.blocked[gate.Node] || len(objects) == 0 {
 			continue
 		}
-		var gone []addr.Address
+		var gone []graph.Read
 		remains := false
 		for _, read := range gate.Servers() {
 			live := r.live(read)
 			if remains = remains || (len(live) > 0 && read.Chosen); len(live) == 0 {
-				gone = append(gone, read.Node.Address)
+				gone = append(gone, read)
 			}
 		}
 		switch {
 		case len(gone) > 0 && !remains:
-			return refuse("%s takes its server from %s, which does not exist any more, so %s cannot be reached.", gate, listed(addr.Distinct(gone)), listed(addressesOf(objects))).
+			return refuse("%s takes its server from %s, which does not exist any more, so %s cannot be reached.", gate, listed(subjectsOf(gone)), listed(addressesOf(objects))).
 				advise("If they went with the server, forget them, and run this command again:", r.forget(objects))
 		case !r.aimOf(gate).sure:
 			return refuse("%s cannot be shown to reach the server that %s are on, and could reach another one.", gate, listed(addressesOf(objects))).

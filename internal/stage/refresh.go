@@ -31,7 +31,7 @@ func (r *round) closeSourceless() bool {
 	for _, gate := range r.gates {
 		for _, read := range gate.Sources() {
 			stored := len(r.covered(read))
-			if len(r.live(read)) < stored || (stored == 0 && !r.isSwitchedOff(read.Node)) {
+			if len(r.live(read)) < stored || (stored == 0 && r.mayExist(read)) {
 				blocks = append(blocks, block{node: gate.Node, reason: fmt.Sprintf("%s reads %s, which does not exist, so its objects are not refreshed.", gate, read)})
 			}
 		}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"tfstage.internal/tfstage/internal/addr"
 	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/runner"
 	"tfstage.internal/tfstage/internal/tfconfig"
@@ -23,24 +22,11 @@ type loss struct {
 	tenants map[*tfstate.Object]bool
 }
 
-// objectsOn returns the objects of a provider, and of the providers whose servers
-// are among those objects.
-func (w *world) objectsOn(provider *graph.Node) []*tfstate.Object {
-	providers := graph.Reach([]*graph.Node{provider}, func(outer *graph.Node) []*graph.Node {
-		return providersOf(slices.DeleteFunc(slices.Clone(w.gates), func(gate *graph.Gate) bool {
-			return !slices.ContainsFunc(gate.Servers(), func(read graph.Read) bool { return read.Node.Provider == outer })
-		}))
-	})
-	return slices.DeleteFunc(slices.Clone(w.state.Objects), func(object *tfstate.Object) bool {
-		return !object.IsManaged() || !providers[w.nodeOf[object].Provider]
-	})
-}
-
 func (r *round) losses(plan *tfplan.Plan) []loss {
 	var losses []loss
 	tenants := map[*tfstate.Object]map[*tfstate.Object]bool{}
 	for _, gate := range r.gates {
-		objects := r.objectsOn(gate.Node)
+		objects := r.objectsOn(gate)
 		if !r.blocked[gate.Node] || len(objects) == 0 {
 			continue
 		}
@@ -151,57 +137,26 @@ func hasSuccessor(gate *graph.Gate, plan *tfplan.Plan) bool {
 func (r *round) cannotEmpty(l loss, why string) error {
 	return refuse("%s would be %s while %s on it, and %s.", l.change.Address, verb(l.change), objectsLive(len(l.objects)), why).
 		advise("Run this first, with the configuration and variables as they were before this change:",
-			r.command(slices.Concat([]string{"destroy"}, runner.AddressFlags("-target", resourcesOf(l.objects)))...)).
+			r.command(slices.Concat([]string{"destroy"}, runner.AddressFlags("-target", r.naming(l.objects)))...)).
 		advise("If the objects may simply go with the server, forget them instead:", r.forget(l.objects))
-}
-
-func resourcesOf(objects []*tfstate.Object) []addr.Address {
-	addresses := make([]addr.Address, len(objects))
-	for i, object := range objects {
-		addresses[i] = object.Stored.Resource()
-	}
-	return addr.Distinct(addresses)
-}
-
-func (w *world) forget(objects []*tfstate.Object) string {
-	return w.command(slices.Concat([]string{"state rm"}, addr.Strings(resourcesOf(objects)))...)
-}
-
-// withDependents foresees what a destroy that targets some objects takes along.
-func (w *world) withDependents(objects []*tfstate.Object) []*tfstate.Object {
-	targeted := map[string]bool{}
-	for _, object := range objects {
-		targeted[object.Stored.Block().String()] = true
-	}
-	return slices.DeleteFunc(slices.Clone(w.state.Objects), func(object *tfstate.Object) bool {
-		return !object.IsManaged() || (!targeted[object.Stored.Block().String()] && !slices.ContainsFunc(object.Dependencies, func(block string) bool { return targeted[block] }))
-	})
-}
-
-// destroyedBy returns the objects that a destroy plan removes.
-func (w *world) destroyedBy(plan *tfplan.Plan) []*tfstate.Object {
-	destroyed := map[string]bool{}
-	for _, change := range plan.Effective() {
-		destroyed[change.Address.String()] = true
-	}
-	return slices.DeleteFunc(slices.Clone(w.state.Objects), func(object *tfstate.Object) bool { return !destroyed[object.Address.String()] })
 }
 
 // checkEmptying refuses a targeted destroy that reaches further than it should. It
 // takes along whatever depends on its targets, on any server.
 func (r *round) checkEmptying(l loss, destroyed []*tfstate.Object) error {
-	providers := graph.Set{}
 	for _, object := range destroyed {
 		leaving := r.presenceOf(object.Address, true) == dropped && !r.isForgotten(object)
 		if !leaving && (!l.tenants[object] || !l.change.Creates()) {
 			return r.cannotEmpty(l, fmt.Sprintf("destroying those would also destroy %s, which depends on them", object.Address))
 		}
-		providers[r.nodeOf[object].Provider] = true
 	}
 	for _, gate := range r.gates {
-		if providers[gate.Node] && gate != l.gate && !r.aimOf(gate).sure {
+		if gate != l.gate && slices.ContainsFunc(destroyed, r.servedBy(gate)) && !r.aimOf(gate).sure {
 			return r.cannotEmpty(l, "the old settings of "+gate.String()+" cannot be shown to reach its server")
 		}
+	}
+	if sibling := r.unreadySibling(destroyed); sibling != nil {
+		return r.cannotEmpty(l, "emptying it would configure "+sibling.String()+", whose server does not exist yet")
 	}
 	return nil
 }

@@ -24,7 +24,7 @@ type world struct {
 	// applied has the instances that earlier stages of this run changed.
 	applied map[string]bool
 
-	// gates has the providers that may have to wait, and are within the run.
+	// gates has each instance of the providers that may have to wait, and are within the run.
 	gates []*graph.Gate
 	// within has the nodes that the user's targets leave in. Nil means all.
 	within graph.Set
@@ -67,9 +67,12 @@ func (w *world) know(state *tfstate.State) {
 	for _, node := range w.orphans {
 		used[node.Provider] = true
 	}
-	w.gates = slices.DeleteFunc(w.graph.ProviderGates(), func(gate *graph.Gate) bool {
-		return w.policy(gate.Node).Tolerant || !w.isWithin(gate.Node) || (len(gate.Node.Users) == 0 && !used[gate.Node])
-	})
+	w.gates = nil
+	for _, gate := range w.graph.ProviderGates() {
+		if !w.policy(gate.Node).Tolerant && w.isWithin(gate.Node) && (len(gate.Node.Users) > 0 || used[gate.Node]) {
+			w.gates = append(w.gates, w.perInstance(gate)...)
+		}
+	}
 }
 
 // limit works out what -target and -exclude leave in.

@@ -51,6 +51,8 @@ type Provider struct {
 	Module []addr.Step
 	Source tfconfig.Source
 	Alias  string
+	// Key is the instance, under OpenTofu's provider for_each.
+	Key addr.Key
 }
 
 // IsManaged tells a resource from a data source.
@@ -130,7 +132,7 @@ func Parse(document []byte) (*State, error) {
 	return state, nil
 }
 
-var providerAddress = regexp.MustCompile(`^(?:(.*?)\.)?provider\["([^"]+)"\](?:\.([^\[.]+))?`)
+var providerAddress = regexp.MustCompile(`^(?:(.*?)\.)?provider\["([^"]+)"\](?:\.([^\[.]+))?(\[.*\])?`)
 
 func parseProvider(text string) Provider {
 	match := providerAddress.FindStringSubmatch(text)
@@ -138,7 +140,8 @@ func parseProvider(text string) Provider {
 		return Provider{}
 	}
 	module, _ := addr.Parse(match[1]) // empty in the root
-	return Provider{module.Module, tfconfig.ParseSource(match[2]), match[3]}
+	keyed, _ := addr.Parse("a.b" + match[4])
+	return Provider{module.Module, tfconfig.ParseSource(match[2]), match[3], keyed.Key}
 }
 
 // IsEmpty reports whether there is nothing to destroy.
