@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
 
 	"tfstage.internal/tfstage/internal/addr"
 	"tfstage.internal/tfstage/internal/tfconfig"
@@ -203,6 +204,19 @@ func IsCredential(name string) bool {
 	name = strings.ToLower(name)
 	has := func(word string) bool { return strings.Contains(name, word) }
 	return slices.ContainsFunc(credentialWords, has) && !slices.ContainsFunc(locationWords, has)
+}
+
+// HasBlock reports whether a provider, which may be nil, is configured in the files.
+func (n *Node) HasBlock() bool { return n != nil && n.Block != nil }
+
+// HasAddress reports whether a provider's block may say where its server is: by a setting
+// that is no credential, and no mere number or switch.
+func (n *Node) HasAddress() bool {
+	return n.HasBlock() && slices.ContainsFunc(n.Settings(), func(setting Setting) bool {
+		_, isSwitch := tfconfig.Constant(setting.Expr, cty.Bool)
+		_, isNumber := tfconfig.Constant(setting.Expr, cty.Number)
+		return !IsCredential(setting.Name) && !isSwitch && !isNumber
+	})
 }
 
 // WaitAfter makes a provider wait for resources that its block does not read.

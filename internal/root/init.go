@@ -116,11 +116,13 @@ func (r *Root) providersToInstall() map[string][]string {
 }
 
 // HasIdleProvider reports whether a provider is installed that the configuration
-// neither uses nor configures. Only the state can then have objects of it.
+// neither uses nor gives an address. Only the state can then have objects of it.
 func (r *Root) HasIdleProvider() bool {
 	idle := readLock(r.Dir)
 	for _, provider := range r.Graph.Providers() {
-		delete(idle, provider.Source.Full(r.TF.Tofu))
+		if len(provider.Users) > 0 || provider.HasAddress() {
+			delete(idle, provider.Source.Full(r.TF.Tofu))
+		}
 	}
 	return len(idle) > 0
 }

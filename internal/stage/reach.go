@@ -15,32 +15,46 @@ import (
 	"tfstage.internal/tfstage/internal/tfstate"
 )
 
-// checkAbandoned refuses to plan objects whose provider block has been deleted along
-// with them. Their provider now has only its fallback. The sign is in the state, which
+// checkAbandoned refuses to plan objects whose provider has lost its block, or its address,
+// along with them. It now has only its fallback. The sign is in the state, which
 // records a provider's sources as dependencies of each of its objects. A user who
 // targets the objects is taken to know.
 func (w *world) checkAbandoned() error {
-	byProvider, sources := map[tfconfig.Source][]*tfstate.Object{}, map[string]tfconfig.Source{}
+	byProvider, stored := map[tfconfig.Source][]*tfstate.Object{}, map[string]*tfstate.Object{}
 	for _, object := range w.state.Objects {
 		if source := object.Provider.Source; object.IsManaged() && !graph.IsLogical(source) {
-			byProvider[source], sources[object.Stored.Block().String()] = append(byProvider[source], object), source
+			byProvider[source], stored[object.Stored.Block().String()] = append(byProvider[source], object), object
 		}
 	}
 	for _, source := range slices.Sorted(maps.Keys(byProvider)) {
 		objects := byProvider[source]
-		shared := slices.DeleteFunc(slices.Clone(objects[0].Dependencies), func(block string) bool { return sources[block] == "" || sources[block] == source })
-		for _, object := range objects {
-			node := w.nodeOf[object]
-			known := !node.IsOrphan() || len(w.Targets) > 0 || !w.isWithin(node) || w.isForgotten(object) || (node.Provider != nil && node.Provider.Block != nil)
-			shared = slices.DeleteFunc(shared, func(block string) bool { return known || !slices.Contains(object.Dependencies, block) })
+		if len(w.Targets) > 0 || slices.ContainsFunc(objects, func(object *tfstate.Object) bool { return !w.isAbandoned(object) }) {
+			continue
 		}
+		// A block that never had an address is common, so there the source must go too.
+		hasBlock := slices.ContainsFunc(objects, func(object *tfstate.Object) bool { return w.nodeOf[object].Provider.HasBlock() })
+		shared := slices.DeleteFunc(sharedDependencies(objects), func(block string) bool {
+			server := stored[block]
+			return server == nil || server.Provider.Source == source || (hasBlock && !w.nodeOf[server].IsOrphan())
+		})
 		if len(shared) > 0 {
-			return refuse("%s would be deleted through provider %q, which has no block any more. All its objects depend on %s, "+
-				"and if it was configured from that, it now reaches only a fallback server.", listed(addressesOf(objects)), source.Type(), strings.Join(shared, ", ")).
-				advise("Put the provider block back until its objects are gone. If the environment does name the right server, run this first:", w.applyOnly(objects))
+			lack, remedy := "has no block any more", "provider block"
+			if hasBlock {
+				lack, remedy = "is given no address", "provider's address"
+			}
+			return refuse("%s would be deleted through provider %q, which %s. All its objects depend on %s, "+
+				"and if it was configured from that, it now reaches only a fallback server.", listed(addressesOf(objects)), source.Type(), lack, strings.Join(shared, ", ")).
+				advise("Put the "+remedy+" back until its objects are gone. If the environment does name the right server, run this first:", w.applyOnly(objects))
 		}
 	}
 	return nil
+}
+
+// isAbandoned reports whether the run deletes an object that is gone from the files,
+// through a provider that they do not point anywhere.
+func (w *world) isAbandoned(object *tfstate.Object) bool {
+	node := w.nodeOf[object]
+	return node.IsOrphan() && w.isWithin(node) && !w.isForgotten(object) && !node.Provider.HasAddress()
 }
 
 // checkServerless refuses to delete all of a provider's objects when its server is

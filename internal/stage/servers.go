@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"tfstage.internal/tfstage/internal/addr"
 	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/runner"
 	"tfstage.internal/tfstage/internal/tfconfig"
@@ -58,12 +59,8 @@ func (r *round) losses(plan *tfplan.Plan) []loss {
 // them all, so that one is not emptied only for the next to be refused.
 func (r *round) reviewServers(stage *Stage) (toEmpty *loss, err error) {
 	for _, l := range r.losses(stage.Plan) {
-		for _, object := range l.objects {
-			if node := r.nodeOf[object]; r.isProtected(node) {
-				return nil, refuse("%s would be %s, taking with it %s, which lives on it and has prevent_destroy (%s).",
-					l.change.Address, verb(l.change), object.Address, tfconfig.Place(node.Range())).
-					advise("If that is intended, remove prevent_destroy, or apply the server alone:", r.command("apply", "-target="+l.change.Address.String()))
-			}
+		if err := r.checkProtected(l.change.Address, verb(l.change), l.objects); err != nil {
+			return nil, err
 		}
 		switch empty, err := r.mustEmpty(l, stage.Plan); {
 		case err != nil:
@@ -78,7 +75,44 @@ func (r *round) reviewServers(stage *Stage) (toEmpty *loss, err error) {
 				l.change.Address, verb(l.change), objectsLive(len(l.objects)), listed(addressesOf(l.objects))))
 		}
 	}
-	return toEmpty, nil
+	return toEmpty, r.reviewPredecessors(stage)
+}
+
+func (w *world) checkProtected(server addr.Address, verb string, objects []*tfstate.Object) error {
+	for _, object := range objects {
+		if node := w.nodeOf[object]; w.isProtected(node) {
+			return refuse("%s would be %s, taking with it %s, which lives on it and has prevent_destroy (%s).",
+				server, verb, object.Address, tfconfig.Place(node.Range())).
+				advise("If that is intended, remove prevent_destroy, or apply the server alone:", w.command("apply", "-target="+server.String()))
+		}
+	}
+	return nil
+}
+
+// reviewPredecessors deals with a server that was renamed without a moved block. No
+// provider reads it any more, and its deletion comes only in the last stage.
+func (r *round) reviewPredecessors(stage *Stage) error {
+	for _, gate := range r.gates {
+		objects := r.objectsOn(gate)
+		if len(objects) == 0 || !hasSuccessor(gate, stage.Plan) {
+			continue
+		}
+		shared := sharedDependencies(objects)
+		for _, old := range r.orphans {
+			succeeds := func(read graph.Read) bool {
+				return read.Node.Address.Type == old.Address.Type && len(r.covered(read)) == 0
+			}
+			if !slices.Contains(shared, old.Address.String()) || !slices.ContainsFunc(gate.Servers(), succeeds) || !r.isWithin(old) || r.isForgotten(r.objects[old][0]) {
+				continue
+			}
+			if err := r.checkProtected(old.Address, "deleted", objects); err != nil {
+				return err
+			}
+			stage.Warnings = append(stage.Warnings, fmt.Sprintf("%s is gone from the files, so this run deletes it, and %s on it: %s. If it was only renamed, add a moved block.",
+				old.Address, objectsLive(len(objects)), listed(addressesOf(objects))))
+		}
+	}
+	return nil
 }
 
 func objectsLive(count int) string {

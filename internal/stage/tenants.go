@@ -85,6 +85,13 @@ func (w *world) unreadySibling(objects []*tfstate.Object) *graph.Gate {
 	return nil
 }
 
+// sharedDependencies returns the blocks that all of some objects last depended on.
+func sharedDependencies(objects []*tfstate.Object) []string {
+	return slices.DeleteFunc(slices.Clone(objects[0].Dependencies), func(block string) bool {
+		return slices.ContainsFunc(objects, func(object *tfstate.Object) bool { return !slices.Contains(object.Dependencies, block) })
+	})
+}
+
 // naming returns the fewest stored addresses that take in these objects and no other.
 func (w *world) naming(objects []*tfstate.Object) []addr.Address {
 	others := map[string]int{}
