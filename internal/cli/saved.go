@@ -38,10 +38,11 @@ func (a *app) readSaved(args *tfargs.Args) (*planfile.File, error) {
 		return file, nil
 	}
 	args.Mode = file.Roots[0].Options.Mode
+	selection := file.Selection()
 	if !file.Layered {
+		args.Assumed = selection.Assumed
 		return file, nil
 	}
-	selection := file.Selection()
 	if len(args.Roots) > 0 && !slices.Equal(slices.Sorted(slices.Values(args.Roots)), slices.Sorted(slices.Values(selection.Roots))) {
 		return nil, fmt.Errorf("a saved plan is applied whole, and this one is for %s; leave out -root", strings.Join(selection.Roots, ", "))
 	}

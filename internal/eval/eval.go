@@ -276,6 +276,14 @@ func (m *Module) At(path []addr.Step) *Module {
 	return m
 }
 
+// Static returns a module below the root with what holds for all its instances.
+func (m *Module) Static(scope *graph.Scope) *Module {
+	if scope == m.Scope {
+		return m
+	}
+	return m.Static(scope.Parent).Child(scope.Call, Instance{})
+}
+
 // Descend returns every instance of a module below the root. Where a call cannot
 // be expanded one instance stands for all, and exact is false.
 func (m *Module) Descend(scope *graph.Scope) (modules []*Module, exact bool) {

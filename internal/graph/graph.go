@@ -77,6 +77,8 @@ type Node struct {
 	Block *tfconfig.Block
 	// Address is set for resources and module calls.
 	Address addr.Address
+	// Origin is set for module calls.
+	Origin Origin
 	// Provider serves a resource.
 	Provider *Node
 	// Source is a provider's source address.

@@ -7,12 +7,9 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/hashicorp/go-version"
 
 	"tfstage.internal/tfstage/internal/addr"
 	"tfstage.internal/tfstage/internal/tfconfig"
@@ -31,6 +28,8 @@ type Options struct {
 	// DataDir is TF_DATA_DIR, relative to Dir or absolute. Empty means .terraform.
 	DataDir string
 	Tofu    bool
+	// Evaluate may be nil, which leaves every computed source and version unknown.
+	Evaluate Evaluator
 }
 
 // installedModule is an entry of the modules.json that `init` writes.
@@ -153,6 +152,7 @@ func (l *loader) call(parent *Scope, block *tfconfig.Block) error {
 	if len(l.graph.Scopes) > MaxCalls || len(l.graph.Nodes) > MaxNodes {
 		return fail("takes the configuration past the limit of %d module calls, or of %d blocks and values", MaxCalls, MaxNodes)
 	}
+	child.Call.Origin = l.graph.OriginOf(child.Call, l.Evaluate)
 	dir, installed := l.locate(child)
 	if !installed {
 		l.graph.Uninstalled = append(l.graph.Uninstalled, child.Call)
@@ -168,61 +168,12 @@ func (l *loader) call(parent *Scope, block *tfconfig.Block) error {
 	}
 	var err error
 	if child.Module, err = l.module(dir); errors.Is(err, fs.ErrNotExist) {
-		return fail("has the source %q, and there is no such folder", block.Text("source"))
+		return fail("has the source %q, and there is no such folder", child.Call.Origin.Source)
 	} else if err != nil {
 		return err
 	}
 	parent.Children[block.Name] = child
 	return l.populate(child)
-}
-
-// locate returns a called module's folder, or "" when only `init` can tell, and
-// whether Terraform's record of it is up to date.
-func (l *loader) locate(child *Scope) (dir string, installed bool) {
-	source := child.Call.Block.Text("source")
-	record, recorded := l.installed[strings.Join(child.callNames(), ".")]
-	if IsLocalSource(source) {
-		dir = path.Join(child.Parent.Module.Dir, strings.ReplaceAll(source, `\`, "/"))
-		return dir, recorded && path.Clean(record.Source) == path.Clean(strings.ReplaceAll(source, `\`, "/"))
-	}
-	if !recorded || IsLocalSource(record.Source) {
-		return "", false
-	}
-	if _, err := os.Stat(tfconfig.Resolve(l.Dir, record.Dir)); err != nil {
-		return "", false
-	}
-	// Terraform records a source in a normal form, which keeps its ?ref= as written.
-	_, query, _ := strings.Cut(source, "?")
-	if _, recordedQuery, _ := strings.Cut(record.Source, "?"); query != recordedQuery {
-		return filepath.ToSlash(record.Dir), false
-	}
-	constraints, constraintErr := version.NewConstraint(child.Call.Block.Text("version"))
-	have, versionErr := version.NewVersion(record.Version)
-	return filepath.ToSlash(record.Dir), constraintErr != nil || versionErr != nil || constraints.Check(have)
-}
-
-// IsLocalSource reports whether a module source is a folder beside its caller.
-func IsLocalSource(source string) bool {
-	source = strings.ReplaceAll(source, `\`, "/")
-	return strings.HasPrefix(source, "./") || strings.HasPrefix(source, "../") || source == "." || source == ".."
-}
-
-// IsComplete reports whether the code of every module could be read.
-func (g *Graph) IsComplete() bool { return len(g.Unread()) == 0 }
-
-// AwaitsDownload reports whether `init` is going to fetch code, and so change the graph.
-func (g *Graph) AwaitsDownload() bool { return slices.ContainsFunc(g.Uninstalled, isRemoteCall) }
-
-// HasRemoteModules reports whether `init` could change the graph at all.
-func (g *Graph) HasRemoteModules() bool { return slices.ContainsFunc(g.Nodes, isRemoteCall) }
-
-func isRemoteCall(n *Node) bool { return n.Kind == Call && !IsLocalSource(n.Block.Text("source")) }
-
-// Unread lists the module calls whose code is not on disk.
-func (g *Graph) Unread() []*Node {
-	return slices.DeleteFunc(slices.Clone(g.Uninstalled), func(call *Node) bool {
-		return call.Scope.Children[call.Block.Name] != nil
-	})
 }
 
 // Modules lists each folder of the tree once, the root first.

@@ -68,11 +68,26 @@ func (r *Repo) discover() error {
 		return errors.New("no root module was found under this folder")
 	}
 	r.Layers = make([]*Layer, len(dirs))
-	return inParallel(len(dirs), func(i int) error {
+	err = inParallel(len(dirs), func(i int) error {
 		read, err := root.Read(r.host, r.spec(dirs[i], nil, false))
 		r.Layers[i] = &Layer{Root: read}
 		return err
 	})
+	if err == nil {
+		r.dropComputedModules()
+	}
+	return err
+}
+
+// dropComputedModules leaves out the folders that a source made from variables turns out to name.
+func (r *Repo) dropComputedModules() {
+	called := map[string]bool{}
+	for _, layer := range r.Layers {
+		for _, module := range layer.Graph.Modules()[1:] {
+			called[tfconfig.Resolve(layer.Dir, module.Dir)] = true
+		}
+	}
+	r.Layers = slices.DeleteFunc(r.Layers, func(layer *Layer) bool { return called[layer.Dir] })
 }
 
 func callsOf(module *tfconfig.Module) []*tfconfig.Block {

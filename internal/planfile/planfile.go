@@ -75,7 +75,7 @@ type Root struct {
 	Options stage.Options     `json:"options"`
 	Stage   *stage.Stage      `json:"stage"`
 
-	// Variables is set for a root that was chosen by name.
+	// Variables is set for a root that was chosen by name, or whose init reads variables.
 	Variables map[string]json.RawMessage `json:"variables,omitempty"`
 	// Shown and Rendering stand in for the plan of a root that has none.
 	Shown     []Shown `json:"shown,omitempty"`
@@ -87,12 +87,12 @@ type Root struct {
 // IsNative reports whether Terraform itself can read the file.
 func (f *File) IsNative() bool { return len(f.Roots) == 1 && f.Roots[0].Kind == Exact }
 
-// Selection chooses the file's roots, if they were chosen by name.
+// Selection has the file's variables, and chooses its roots if they were chosen by name.
 func (f *File) Selection() tfargs.Selection {
 	selection := tfargs.Selection{Assumed: map[string]map[string]json.RawMessage{}}
 	for _, root := range f.Roots {
-		if f.Layered {
-			selection.Roots, selection.Assumed[root.Name] = append(selection.Roots, root.Name), root.Variables
+		if selection.Assumed[root.Name] = root.Variables; f.Layered {
+			selection.Roots = append(selection.Roots, root.Name)
 		}
 	}
 	return selection

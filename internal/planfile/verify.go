@@ -25,8 +25,9 @@ func Capture(r *root.Root, kind Kind, options stage.Options, first *stage.Stage)
 	if saved.plansAgain() {
 		saved.Files = digests(r)
 	}
-	// They may decide which state a root reads, and so the order.
-	if r.WorkingDir != "" && (kind != Exact || !r.IsEncrypted()) {
+	// They may decide which state a root reads, and so the order. Terraform's own copy
+	// can be read only after init.
+	if (r.WorkingDir != "" || r.InitReadsVariables()) && (kind != Exact || !r.IsEncrypted()) {
 		saved.Variables = r.Storable()
 	}
 	if kind != Exact {

@@ -197,7 +197,7 @@ func (r *Root) runInit(observer Observer, env runner.Env) error {
 // prepareWith runs init or get, showing only its warnings, and reads what it fetched.
 func (r *Root) prepareWith(observer Observer, env runner.Env, args ...string) error {
 	if r.TF.AtLeast("1.15.0", "1.8.0") { // module sources may use variables
-		flags, err := r.VarFlags()
+		flags, err := r.initVarFlags()
 		if err != nil {
 			return err
 		}

@@ -22,23 +22,27 @@ func (r *Root) PassThrough(words []string) ([]string, error) {
 	if len(words) == 0 {
 		return nil, nil
 	}
+	command := words[:1]
+	if len(words) > 1 && !strings.HasPrefix(words[1], "-") && slices.Contains([]string{"state", "workspace", "providers"}, words[0]) {
+		command = words[:2]
+	}
 	var added []string
-	switch {
-	case words[0] == "init":
+	if words[0] == "init" {
 		for _, item := range r.BackendConfig {
 			added = append(added, "-backend-config="+item)
 		}
 		if r.Workspace != "" {
 			r.TF.Env = r.TF.Env.Without("TF_WORKSPACE=")
 		}
-	case TakesVariables(words[0]):
+	}
+	if TakesVariables(words[0]) || r.needsEarlyVariables(command) {
 		for _, variable := range r.assignments() {
 			if variable.File != "" {
 				added = append(added, "-var-file="+variable.File)
 			}
 		}
 	}
-	return slices.Insert(slices.Clone(words), 1, added...), nil
+	return slices.Insert(slices.Clone(words), len(command), added...), nil
 }
 
 // TakesVariables reports whether one of Terraform's commands evaluates the configuration.

@@ -68,7 +68,7 @@ func (r *Root) State() (*tfstate.State, error) {
 }
 
 func (r *Root) read(command []string, operands ...string) ([]byte, error) {
-	flags, err := r.earlyFlags()
+	flags, err := r.earlyFlags(command...)
 	if err != nil {
 		return nil, err
 	}
@@ -77,7 +77,7 @@ func (r *Root) read(command []string, operands ...string) ([]byte, error) {
 
 // Inspect reads a plan file through `show -json`.
 func (r *Root) Inspect(planFile string) (*tfplan.Plan, error) {
-	document, err := r.read([]string{"show", "-json"}, planFile)
+	document, err := r.read([]string{"show"}, "-json", planFile)
 	if err != nil {
 		return nil, err
 	}

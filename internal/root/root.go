@@ -63,7 +63,7 @@ type Spec struct {
 	// Awaited names the variables that other roots will give a value, and Wiring
 	// says which output each gets.
 	Awaited, Wiring []string
-	// Assumed has a saved plan's variables, for what is worked out from the files.
+	// Assumed has a saved plan's variables, for init and for what is worked out from the files.
 	Assumed map[string]json.RawMessage
 	// StatePath is -state.
 	StatePath string
@@ -90,6 +90,7 @@ type Root struct {
 	policies     map[*graph.Node]Policy
 	given        map[string]cty.Value
 	handed       map[string]json.RawMessage
+	readAsTofu   bool
 	initialised  bool
 	hasWorkspace bool
 	// copyState stands in for the backend in a scratch copy.
@@ -145,11 +146,11 @@ func (r *Root) tofuFiles() []string {
 }
 
 func (r *Root) load(tofu bool) error {
-	g, err := graph.Load(graph.Options{Dir: r.Dir, DataDir: r.env.Get("TF_DATA_DIR"), Tofu: tofu})
+	g, err := graph.Load(graph.Options{Dir: r.Dir, DataDir: r.env.Get("TF_DATA_DIR"), Tofu: tofu, Evaluate: r.originEvaluator()})
 	if err != nil {
 		return r.Locate(err)
 	}
-	r.Graph = g
+	r.Graph, r.readAsTofu = g, tofu
 	if err := r.resolvePolicies(); err != nil {
 		return err
 	}

@@ -12,6 +12,7 @@ import (
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 
 	"tfstage.internal/tfstage/internal/eval"
+	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/tfargs"
 	"tfstage.internal/tfstage/internal/tfconfig"
 )
@@ -24,18 +25,19 @@ func (r *Root) assignments() []tfargs.Variable {
 	return append(all, r.Variables...)
 }
 
-func (r *Root) evaluate() error {
+// valuesOf evaluates a graph of this root with the variables given so far.
+func (r *Root) valuesOf(g *graph.Graph) (*eval.Module, map[string]cty.Value, error) {
 	var flags []eval.Assignment
 	for _, variable := range r.assignments() {
 		flags = append(flags, variable.Assignment)
 	}
-	given, err := eval.Variables(r.Graph, r.env, flags)
+	given, err := eval.Variables(g, r.env, flags)
 	if err != nil {
-		return r.Locate(err)
+		return nil, nil, r.Locate(err)
 	}
 	for name, document := range r.Assumed {
 		var value ctyjson.SimpleJSONValue
-		if r.Graph.Root.Module.Variables[name] != nil && value.UnmarshalJSON(document) == nil {
+		if g.Root.Module.Variables[name] != nil && value.UnmarshalJSON(document) == nil {
 			given[name] = value.Value
 		}
 	}
@@ -45,9 +47,12 @@ func (r *Root) evaluate() error {
 		}
 	}
 	cwd, _ := os.Getwd() // without one, path.cwd is merely empty
-	r.given = given
-	r.Values = eval.Root(r.Graph, eval.Inputs{Variables: given, Workspace: r.CurrentWorkspace(), WorkingDir: cmp.Or(r.WorkingDir, cwd)})
-	return nil
+	return eval.Root(g, eval.Inputs{Variables: given, Workspace: r.CurrentWorkspace(), WorkingDir: cmp.Or(r.WorkingDir, cwd)}), given, nil
+}
+
+func (r *Root) evaluate() (err error) {
+	r.Values, r.given, err = r.valuesOf(r.Graph)
+	return err
 }
 
 // Missing lists the required variables that have no value.
@@ -67,7 +72,7 @@ func (r *Root) Missing() []*tfconfig.Block {
 func (r *Root) Answer(name, text string) error {
 	r.env = r.env.With("TF_VAR_"+name, text)
 	r.TF.Env = r.TF.Env.With("TF_VAR_"+name, text)
-	return r.evaluate()
+	return r.reevaluate()
 }
 
 // Hand gives variables values that win over all others. They travel in a private
@@ -86,7 +91,7 @@ func (r *Root) Hand(values map[string]json.RawMessage) error {
 	}
 	maps.Copy(r.handed, values)
 	r.Variables = append(slices.Clip(r.Variables), tfargs.Variable{Assignment: eval.Assignment{File: file}})
-	return r.evaluate()
+	return r.reevaluate()
 }
 
 func (r *Root) valuesFile(values map[string]json.RawMessage) (string, error) {
@@ -169,13 +174,4 @@ func (r *Root) SavedPlanFlags(planned map[string]json.RawMessage) ([]string, err
 		}
 	}
 	return r.flagsFor(typed)
-}
-
-// earlyFlags returns the variable flags for commands that read no resources.
-// OpenTofu takes them everywhere, since backends and encryption may use variables.
-func (r *Root) earlyFlags() ([]string, error) {
-	if !r.TF.Tofu {
-		return nil, nil
-	}
-	return r.VarFlags()
 }

@@ -18,7 +18,7 @@ func (r *Root) HasWorkspace() (bool, error) {
 	}
 	tf := *r.TF
 	tf.Env = tf.Env.Without("TF_WORKSPACE=")
-	flags, err := r.earlyFlags()
+	flags, err := r.earlyFlags("workspace", "list")
 	if err != nil {
 		return false, err
 	}
@@ -34,7 +34,7 @@ func (r *Root) EnsureWorkspace(observer Observer) error {
 	if exists, err := r.HasWorkspace(); exists || err != nil {
 		return err
 	}
-	flags, err := r.earlyFlags()
+	flags, err := r.earlyFlags("workspace", "new")
 	if err != nil {
 		return err
 	}
