@@ -48,7 +48,7 @@ func (g *Gate) Behind() []*Node {
 		}
 		return n.Deps
 	})
-	return slices.DeleteFunc(reached.Sorted(), func(n *Node) bool { return n.Kind != Managed })
+	return slices.DeleteFunc(Set(reached).Sorted(), func(n *Node) bool { return n.Kind != Managed })
 }
 
 // String names the gate and its place.

@@ -277,9 +277,9 @@ func Downstream(nodes ...*Node) Set {
 	return Reach(nodes, func(n *Node) []*Node { return n.Users })
 }
 
-// Reach returns the nodes and all that next leads to from them.
-func Reach(nodes []*Node, next func(*Node) []*Node) Set {
-	seen := Set{}
+// Reach returns the nodes, or gates, and all that next leads to from them.
+func Reach[T comparable](nodes []T, next func(T) []T) map[T]bool {
+	seen := map[T]bool{}
 	for stack := slices.Clone(nodes); len(stack) > 0; {
 		node := stack[len(stack)-1]
 		stack = stack[:len(stack)-1]
@@ -300,5 +300,5 @@ func (n *Node) RefersTo() []*Node {
 		}
 		return dep.Deps
 	})
-	return slices.DeleteFunc(reached.Sorted(), func(dep *Node) bool { return dep.Kind != Managed })
+	return slices.DeleteFunc(Set(reached).Sorted(), func(dep *Node) bool { return dep.Kind != Managed })
 }

@@ -47,25 +47,21 @@ func (w *world) servedBy(gate *graph.Gate) func(*tfstate.Object) bool {
 // objectsOn returns the objects of a provider instance, and of those whose servers
 // are among these objects.
 func (w *world) objectsOn(gate *graph.Gate) []*tfstate.Object {
-	reached := []*graph.Gate{gate}
-	on := map[*tfstate.Object]bool{}
-	for i := 0; i < len(reached); i++ {
-		outer, isServed := reached[i], w.servedBy(reached[i])
-		for _, object := range w.state.Objects {
-			if isServed(object) {
-				on[object] = true
-			}
-		}
-		standsOnOuter := func(read graph.Read) bool {
-			return read.Node.Provider == outer.Node && (outer.Key == addr.NoKey || slices.ContainsFunc(w.covered(read), isServed))
-		}
-		for _, inner := range w.gates {
-			if !slices.Contains(reached, inner) && slices.ContainsFunc(inner.Servers(), standsOnOuter) {
-				reached = append(reached, inner)
-			}
-		}
+	var tests []func(*tfstate.Object) bool
+	for reached := range graph.Reach([]*graph.Gate{gate}, w.gatesOn) {
+		tests = append(tests, w.servedBy(reached))
 	}
-	return slices.DeleteFunc(slices.Clone(w.state.Objects), func(object *tfstate.Object) bool { return !on[object] })
+	return slices.DeleteFunc(slices.Clone(w.state.Objects), func(object *tfstate.Object) bool {
+		return !slices.ContainsFunc(tests, func(isServed func(*tfstate.Object) bool) bool { return isServed(object) })
+	})
+}
+
+// gatesOn returns the provider instances whose server is an object of the outer one.
+func (w *world) gatesOn(outer *graph.Gate) []*graph.Gate {
+	standsOnOuter := func(read graph.Read) bool {
+		return read.Node.Provider == outer.Node && (outer.Key == addr.NoKey || slices.ContainsFunc(w.covered(read), w.servedBy(outer)))
+	}
+	return slices.DeleteFunc(slices.Clone(w.gates), func(inner *graph.Gate) bool { return !slices.ContainsFunc(inner.Servers(), standsOnOuter) })
 }
 
 // unreadySibling returns a provider instance that has no server yet, and would be
