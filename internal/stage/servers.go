@@ -27,8 +27,11 @@ func (r *round) losses(plan *tfplan.Plan) []loss {
 	var losses []loss
 	tenants := map[*tfstate.Object]map[*tfstate.Object]bool{}
 	for _, gate := range r.gates {
+		if !r.blocked[gate.Node] {
+			continue
+		}
 		objects := r.objectsOn(gate)
-		if !r.blocked[gate.Node] || len(objects) == 0 {
+		if len(objects) == 0 {
 			continue
 		}
 		for _, read := range gate.Servers() {
@@ -93,8 +96,11 @@ func (w *world) checkProtected(server addr.Address, verb string, objects []*tfst
 // provider reads it any more, and its deletion comes only in the last stage.
 func (r *round) reviewPredecessors(stage *Stage) error {
 	for _, gate := range r.gates {
+		if len(r.orphans) == 0 || !hasSuccessor(gate, stage.Plan) {
+			continue
+		}
 		objects := r.objectsOn(gate)
-		if len(objects) == 0 || !hasSuccessor(gate, stage.Plan) {
+		if len(objects) == 0 {
 			continue
 		}
 		shared := sharedDependencies(objects)

@@ -109,6 +109,7 @@ func Parse(document []byte) (*State, error) {
 		return nil, errors.New("the state is encrypted, or not in format version 4")
 	}
 	state := &State{Lineage: raw.Lineage, Serial: raw.Serial, Outputs: raw.Outputs, Raw: document}
+	providers := map[string]Provider{} // a few serve all the objects
 	for _, resource := range raw.Resources {
 		address, err := resource.address()
 		if err != nil {
@@ -123,8 +124,12 @@ func Parse(document []byte) (*State, error) {
 			default:
 				address.Key = addr.NoKey
 			}
+			provider := resource.Provider + instance.Provider
+			if _, parsed := providers[provider]; !parsed {
+				providers[provider] = parseProvider(provider)
+			}
 			state.Objects = append(state.Objects, &Object{
-				Address: address, Stored: address, Provider: parseProvider(resource.Provider + instance.Provider),
+				Address: address, Stored: address, Provider: providers[provider],
 				Dependencies: instance.Dependencies, Attributes: instance.Attributes, Deposed: instance.Deposed != "",
 			})
 		}
