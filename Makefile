@@ -1,6 +1,6 @@
 export CHECKPOINT_DISABLE = 1
 
-.PHONY: build demo demo-layers picture test test-real lint fuzz bench dist
+.PHONY: build demo demo-layers picture test test-real differential lint fuzz bench dist
 
 build:
 	go build -o bin/tfstage ./cmd/tfstage
@@ -20,6 +20,10 @@ test:
 
 test-real:
 	go test -count=1 -timeout=20m -tags=real -v ./test/real
+
+SEEDS ?= 200
+differential:
+	TFSTAGE_TEST_SEEDS=$(SEEDS) go test -count=1 -parallel=4 -timeout=3h -run=TestSameAsTerraform ./test/e2e
 
 lint:
 	go vet -tags=real ./...

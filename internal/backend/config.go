@@ -16,26 +16,30 @@ import (
 	"tfstage.internal/tfstage/internal/eval"
 )
 
-// Declared reads a root's backend block and adds -backend-config values to it,
-// each of which is name=value or a file.
-func Declared(root *eval.Module, dir string, extra []string) (Config, error) {
+// Declared reads a root's backend block.
+func Declared(root *eval.Module) Config {
 	block := root.Scope.Module.Backend
 	if block == nil {
-		return Config{Type: Local}, nil
+		return Config{Type: Local}
 	}
-	config := Config{block.Name, eval.BodyValues(block.Body, root.Value)}
-	for _, item := range extra {
+	return Config{block.Name, eval.BodyValues(block.Body, root.Value)}
+}
+
+// Overrides reads -backend-config values, each of which is name=value or a file.
+func Overrides(dir string, items []string) (map[string]cty.Value, error) {
+	settings := map[string]cty.Value{}
+	for _, item := range items {
 		if name, value, isPair := strings.Cut(item, "="); isPair {
-			config.Settings[strings.TrimSpace(name)] = cty.StringVal(value)
+			settings[strings.TrimSpace(name)] = cty.StringVal(value)
 			continue
 		}
 		inFile, err := eval.ReadValues(dir, item)
 		if err != nil {
-			return config, err
+			return nil, err
 		}
-		maps.Copy(config.Settings, inFile)
+		maps.Copy(settings, inFile)
 	}
-	return config, nil
+	return settings, nil
 }
 
 // Initialised reads the backend that `init` recorded in a data folder, or nil.

@@ -50,6 +50,11 @@ func TestFind(t *testing.T) {
 		"named ignores code": {"-- a.tofu --", "terraform", both, "", "would ignore a.tofu"},
 		"pinned, as typed":   {"-- .terraform-version --\n\ufeffv1.11.0\r\n", "", both, "terraform", ""},
 		"pinned to another":  {"-- .terraform-version --\n1.9.0\n", "", both, "", `.terraform-version asks for "1.9.0"`},
+		"commented out":      {"-- .tool-versions --\n# terraform 1.9.0\n", "", both, "terraform", ""},
+		"with a comment":     {"-- .terraform-version --\n# was 1.9.0\n1.11.0 # now\n", "", both, "terraform", ""},
+		"a fallback fits":    {"-- .tool-versions --\nterraform 1.9.0 1.11.0\n", "", both, "terraform", ""},
+		"any will do":        {"-- .tool-versions --\nterraform 1.9.0 system\n", "", both, "terraform", ""},
+		"a prerelease":       {"-- .terraform-version --\n1.11.0-rc1\n", "", both, "", `asks for "1.11.0-rc1"`},
 		"some other program": {"", "", map[string]string{"terraform": "Other"}, "", "neither Terraform nor OpenTofu"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -63,6 +68,16 @@ func TestFind(t *testing.T) {
 				fixture.Equal(t, filepath.Base(found.Path), c.want)
 			}
 		})
+	}
+}
+
+func TestShimAnswersByFolder(t *testing.T) {
+	dir := fixture.Dir(t, "-- old/mise.toml --\n-- new/main.tf --\n-- .git --")
+	const shim = "#!/bin/sh\nif [ -f mise.toml ]; then echo Terraform v1.5.7; else echo Terraform v1.11.0; fi\n"
+	fixture.Error(t, os.WriteFile(filepath.Join(dir, "terraform"), []byte(shim), 0o700), "")
+	finder := Finder{Env: runner.Env{"PATH=" + dir}}
+	for folder, want := range map[string]string{"old": "1.5.7", "new": "1.11.0"} {
+		fixture.Equal(t, fixture.Must(finder.Find(t.Context(), filepath.Join(dir, folder), Need{})).Version.String(), want)
 	}
 }
 

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -22,8 +21,9 @@ type Signs struct {
 	Terraform, Tofu string
 	// TofuOnly is code that Terraform would ignore, and so plan to destroy.
 	TofuOnly string
-	// Pinned is the release named by a version file, and PinnedIn that file.
-	Pinned, PinnedIn string
+	// Pinned has the releases that a version file allows, the preferred one first.
+	Pinned   []string
+	PinnedIn string
 }
 
 // ReadSigns looks at a root's files, and for version files in the folders above
@@ -67,41 +67,12 @@ func (s *Signs) Note(dir, name string) {
 	}
 }
 
-var (
-	toolVersion = regexp.MustCompile(`(?m)^\W*?(terraform|opentofu)[ \t]+(\S+)`)
-	release     = regexp.MustCompile(`(?m)^\W*?v?(\d+\.\d+\.\d+\S*)`)
-)
-
-func (s *Signs) readVersionFiles(dir string) (found bool) {
-	note := func(file, tool, text string) {
-		found = true
-		if tool == "opentofu" {
-			s.Tofu = cmp.Or(s.Tofu, file)
-		} else {
-			s.Terraform = cmp.Or(s.Terraform, file)
-		}
-		// Words such as "latest" pin nothing.
-		if match := release.FindStringSubmatch(text); match != nil && s.Pinned == "" {
-			s.Pinned, s.PinnedIn = match[1], file
-		}
-	}
-	for _, tool := range []string{"terraform", "opentofu"} {
-		if text, err := os.ReadFile(filepath.Join(dir, "."+tool+"-version")); err == nil {
-			note("."+tool+"-version", tool, string(text))
-		}
-	}
-	// A .tool-versions that lists both tools says nothing about any one root.
-	text, _ := os.ReadFile(filepath.Join(dir, ".tool-versions"))
-	if matches := toolVersion.FindAllStringSubmatch(string(text), -1); len(matches) == 1 && !found {
-		note(".tool-versions", matches[0][1], matches[0][2])
-	}
-	return found
-}
-
 // Need is everything that decides which binary runs.
 type Need struct {
 	// Named is a binary that the user chose, and NamedBy where.
 	Named, NamedBy string
+	// Chdir is the -chdir that the program is going to be given.
+	Chdir string
 	Signs
 	// Versions is what stages.yaml asks for, and Required what required_version does.
 	// Terraform enforces the latter by itself.
@@ -109,7 +80,19 @@ type Need struct {
 }
 
 // Constraint is a version constraint and the place that sets it.
-type Constraint struct{ Text, Place string }
+type Constraint struct {
+	Text, Place string
+	// Fallbacks are constraints that will do in its place.
+	Fallbacks []string
+}
+
+// allows takes a constraint that cannot be parsed for met, since Terraform reports it.
+func (c Constraint) allows(have *version.Version) bool {
+	return slices.ContainsFunc(append([]string{c.Text}, c.Fallbacks...), func(text string) bool {
+		parsed, err := version.NewConstraint(text)
+		return err != nil || parsed.Check(have.Core()) || parsed.Check(have)
+	})
+}
 
 // accepts says why a program that was found on PATH will not do, if it will not.
 func (n Need) accepts(program runner.Program) error {
@@ -122,11 +105,10 @@ func (n Need) accepts(program runner.Program) error {
 	return fits(program, n.constraints())
 }
 
-// unmet returns the first constraint that a version fails, or nil. One that
-// cannot be parsed is left for Terraform to report.
+// unmet returns the first constraint that a version fails, or nil.
 func unmet(constraints []Constraint, have *version.Version) *Constraint {
 	for _, constraint := range constraints {
-		if parsed, err := version.NewConstraint(constraint.Text); err == nil && !parsed.Check(have.Core()) && !parsed.Check(have) {
+		if !constraint.allows(have) {
 			return &constraint
 		}
 	}
@@ -135,8 +117,8 @@ func unmet(constraints []Constraint, have *version.Version) *Constraint {
 
 func (n Need) constraints() []Constraint {
 	constraints := slices.Concat(n.Versions, n.Required)
-	if n.Pinned != "" {
-		constraints = append(constraints, Constraint{n.Pinned, n.PinnedIn})
+	if len(n.Pinned) > 0 {
+		constraints = append(constraints, Constraint{n.Pinned[0], n.PinnedIn, n.Pinned[1:]})
 	}
 	return constraints
 }

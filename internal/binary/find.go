@@ -11,12 +11,14 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"sync"
 
 	"github.com/hashicorp/go-version"
 
 	"tfstage.internal/tfstage/internal/runner"
+	"tfstage.internal/tfstage/internal/tfconfig"
 )
 
 // probeVariable is set while a binary is asked for its version. A tfstage that
@@ -35,7 +37,7 @@ type Finder struct {
 	programs map[string]runner.Program
 }
 
-// Find returns the program to run in dir.
+// Find returns the program to start in dir.
 func (f *Finder) Find(ctx context.Context, dir string, need Need) (runner.Program, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -145,13 +147,25 @@ func isTfstage(path string) bool {
 
 var versionLine = regexp.MustCompile(`(?m)^(Terraform|OpenTofu) v(\S+)`)
 
+// identify asks a binary what it is. A version manager's shim answers by the folder, so
+// an answer is used again only where the same files apply, and never to reject one.
 func (f *Finder) identify(ctx context.Context, dir, path string, need Need) (runner.Program, error) {
-	// A version manager's shim answers by the version file of the folder.
-	id := path + "\x00" + need.Pinned
-	if program, seen := f.programs[id]; seen {
+	id := fmt.Sprint(path, managerFiles(tfconfig.Resolve(dir, need.Chdir)))
+	for _, required := range need.Required { // tfenv and tenv read these too
+		id += required.Text
+	}
+	if program, seen := f.programs[id]; seen && need.accepts(program) == nil {
 		return program, nil
 	}
-	cmd := exec.CommandContext(ctx, path, "version")
+	program := runner.Program{Path: path}
+	if inner := f.wrappedBy(path); inner != "" {
+		program.Path, program.Wrapper = inner, path
+	}
+	args := []string{"version"}
+	if need.Chdir != "" {
+		args = slices.Insert(args, 0, "-chdir="+need.Chdir)
+	}
+	cmd := exec.CommandContext(ctx, program.Path, args...)
 	cmd.Dir = dir
 	cmd.Env = f.Env.Without("TF_CLI_ARGS").Without("TF_LOG").With("CHECKPOINT_DISABLE", "1").With(probeVariable, "1")
 	output, err := cmd.CombinedOutput()
@@ -160,13 +174,27 @@ func (f *Finder) identify(ctx context.Context, dir, path string, need Need) (run
 		first, _, _ := bytes.Cut(bytes.TrimSpace(output), []byte("\n"))
 		return runner.Program{}, errors.Join(fmt.Errorf("%s is neither Terraform nor OpenTofu: `version` printed %q", path, first), err)
 	}
-	number, err := version.NewVersion(string(match[2]))
-	if err != nil {
+	program.Tofu = string(match[1]) == "OpenTofu"
+	if program.Version, err = version.NewVersion(string(match[2])); err != nil {
 		return runner.Program{}, fmt.Errorf("%s: %w", path, err)
 	}
 	if f.programs == nil {
 		f.programs = map[string]runner.Program{}
 	}
-	f.programs[id] = runner.Program{Path: path, Tofu: string(match[1]) == "OpenTofu", Version: number}
-	return f.programs[id], nil
+	f.programs[id] = program
+	return program, nil
+}
+
+// wrappedBy returns the real binary behind the wrapper of setup-terraform or setup-opentofu.
+// That wrapper passes on neither input nor signals, and copies all that Terraform prints,
+// a state or a plan's JSON too, into the step's outputs.
+func (f *Finder) wrappedBy(path string) string {
+	for command, variable := range map[string]string{"terraform": "TERRAFORM_CLI_PATH", "tofu": "TOFU_CLI_PATH"} {
+		if dir := f.Env.Get(variable); dir != "" && filepath.Join(dir, command) == path {
+			if inner, err := exec.LookPath(path + "-bin"); err == nil {
+				return inner
+			}
+		}
+	}
+	return ""
 }

@@ -105,8 +105,13 @@ func (i Installer) cached(constraints []Constraint) (runner.Program, bool) {
 }
 
 func (i Installer) download(ctx context.Context, constraints []Constraint) (runner.Program, error) {
-	texts := []string{">= 1.5.0"}
+	texts, prerelease := []string{">= 1.5.0"}, false
 	for _, constraint := range constraints {
+		// No range takes in a prerelease, so one that is pinned is asked for alone.
+		if pinned, err := version.NewVersion(constraint.Text); err == nil && pinned.Prerelease() != "" {
+			texts, prerelease = []string{constraint.Text}, true
+			break
+		}
 		texts = append(texts, constraint.Text)
 	}
 	wanted, err := version.NewConstraint(strings.Join(texts, ", "))
@@ -120,7 +125,7 @@ func (i Installer) download(ctx context.Context, constraints []Constraint) (runn
 		return runner.Program{}, err
 	}
 	defer func() { _ = os.RemoveAll(fresh) }()
-	source := &releases.LatestVersion{Product: product.Terraform, Constraints: wanted, InstallDir: fresh, Timeout: downloadTimeout, ApiBaseURL: i.BaseURL}
+	source := &releases.LatestVersion{Product: product.Terraform, Constraints: wanted, IncludePrereleases: prerelease, InstallDir: fresh, Timeout: downloadTimeout, ApiBaseURL: i.BaseURL}
 	if i.PublicKeyFile != "" {
 		key, err := os.ReadFile(i.PublicKeyFile)
 		if err != nil {

@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -62,6 +63,12 @@ func Main() int {
 			a.show(ui.Options{NoColor: slices.Contains(os.Args, "-no-color")})
 		}
 		a.display.Run().Fail(err)
+		status = exitFailed
+	}
+	if a.display != nil && a.display.Failure() != nil {
+		if failure := a.display.Failure(); !errors.Is(failure, syscall.EPIPE) {
+			a.display.Run().Warn("The output is incomplete: " + failure.Error())
+		}
 		status = exitFailed
 	}
 	return int(status)
@@ -130,7 +137,11 @@ func (a *app) start(options ui.Options) error {
 		Context: ctx, Env: a.env, Supervisor: supervisor, Scratch: dir, Log: a.display,
 		Finder: &binary.Finder{Env: a.env, Installer: binary.NewInstaller(a.env, announce)},
 	}
-	a.closers = append(a.closers, cancel, func() { _ = dir.Close() }, a.host.Pool.Close)
+	a.closers = append(a.closers, cancel, func() {
+		if err := dir.Close(); err != nil {
+			a.display.Run().Warn("Temporary files, which may hold secrets, are left: " + err.Error())
+		}
+	}, a.host.Pool.Close)
 	return nil
 }
 

@@ -111,7 +111,32 @@ func (a *app) parse(command string, words []string) (*tfargs.Args, error) {
 			return nil, err
 		}
 	}
-	return tfargs.Parse(command, fromEnvironment, words)
+	args, err := tfargs.Parse(command, fromEnvironment, words)
+	if errors.As(err, new(tfargs.UnknownFlagError)) && (&tfargs.Args{Command: command}).Runs() {
+		return tfargs.Parse(command, fromEnvironment, words, a.listedFlags(words)...)
+	}
+	return args, err
+}
+
+// listedFlags asks the program in use for its flags, since a later release may have more.
+// Where it cannot be asked, the flag stays unknown.
+func (a *app) listedFlags(words []string) []tfargs.Listed {
+	asker := &app{streams: a.streams, env: a.env, chdir: a.chdir}
+	defer asker.close()
+	if asker.start(ui.Options{}) != nil {
+		return nil
+	}
+	name, _, _ := tfargs.TakeRoot(words)
+	r, _ := layers.Single(asker.host, a.chdir, name)
+	if r == nil || r.Start() != nil {
+		return nil
+	}
+	var listed []tfargs.Listed
+	for _, command := range []string{"plan", "apply"} {
+		help, _ := r.TF.Capture("", command, "-help")
+		listed = append(listed, tfargs.ListedIn(string(help), command == "plan")...)
+	}
+	return listed
 }
 
 func flagHelp(command string) string {

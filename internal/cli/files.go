@@ -24,7 +24,7 @@ func (a *app) keepPipedVariables(args *tfargs.Args) error {
 		if err != nil {
 			return err
 		}
-		if args.Variables[i].File, err = a.host.Scratch.Write("*.tfvars"+filepath.Ext(variable.File), content); err != nil {
+		if args.Variables[i].File, err = a.host.Scratch.Write("piped-*"+filepath.Ext(variable.File), content); err != nil {
 			return err
 		}
 		for j, word := range args.Native {

@@ -90,9 +90,10 @@ func (a *app) version(words []string) error {
 	text := theirs.Bytes()
 	if start := bytes.IndexByte(text, '{'); slices.Contains(words, "-json") && start >= 0 && json.Valid(text[start:]) {
 		end := bytes.LastIndexByte(text, '}')
-		_, _ = fmt.Fprintf(a.streams.Out, "%s,\n  \"tfstage_version\": %q\n%s", bytes.TrimRight(text[:end], " \r\n"), ownVersion()[1:], text[end:])
+		text = fmt.Appendf(nil, "%s,\n  \"tfstage_version\": %q\n%s", bytes.TrimRight(text[:end], " \r\n"), ownVersion()[1:], text[end:])
 	} else {
-		_, _ = fmt.Fprintf(a.streams.Out, "%stfstage %s\n", text, ownVersion())
+		text = fmt.Appendf(text, "tfstage %s\n", ownVersion())
 	}
-	return err
+	_, writeErr := a.streams.Out.Write(text)
+	return cmp.Or(err, writeErr)
 }

@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"slices"
@@ -80,7 +81,9 @@ func ReadValues(root, name string) (map[string]cty.Value, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot read %s: %w", name, err)
 	}
-	if !tfconfig.IsJSON(name) {
+	// OpenTofu goes by the content where the name does not tell.
+	looksJSON := !strings.HasSuffix(name, ".tfvars") && bytes.HasPrefix(bytes.TrimSpace(source), []byte("{"))
+	if !tfconfig.IsJSON(name) && !looksJSON {
 		file, diags := hclsyntax.ParseConfig(source, name, hcl.InitialPos)
 		if diags.HasErrors() {
 			return nil, tfconfig.SyntaxError(diags)

@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
 	"tfstage.internal/tfstage/internal/addr"
+	"tfstage.internal/tfstage/internal/naming"
 	"tfstage.internal/tfstage/internal/tfconfig"
 )
 
@@ -117,21 +118,21 @@ func (n *Node) FileCalls() []*hclsyntax.FunctionCallExpr {
 	for _, expr := range n.Expressions() {
 		calls = append(calls, Calls(expr, readsFile)...)
 	}
-	return calls
+	return slices.DeleteFunc(calls, func(call *hclsyntax.FunctionCallExpr) bool { return len(call.Args) == 0 })
 }
 
 func readsFile(function string) bool {
 	return function == "templatefile" || strings.HasPrefix(function, "file") && function != "fileexists" && function != "fileset"
 }
 
-// Calls lists the calls with arguments, anywhere in an expression, of the functions wanted.
+// Calls lists the calls, anywhere in an expression, of the functions wanted.
 func Calls(expr hclsyntax.Expression, wanted func(function string) bool) []*hclsyntax.FunctionCallExpr {
 	if expr == nil {
 		return nil
 	}
 	var calls []*hclsyntax.FunctionCallExpr
 	_ = hclsyntax.VisitAll(expr, func(node hclsyntax.Node) hcl.Diagnostics {
-		if call, ok := node.(*hclsyntax.FunctionCallExpr); ok && wanted(call.Name) && len(call.Args) > 0 {
+		if call, ok := node.(*hclsyntax.FunctionCallExpr); ok && wanted(call.Name) {
 			calls = append(calls, call)
 		}
 		return nil
@@ -161,7 +162,7 @@ func (g *Gate) Servers() []Read {
 }
 
 // Locates reports whether the read is part of a server's address.
-func (r Read) Locates() bool { return r.Role == Flows && !IsCredential(r.Setting) }
+func (r Read) Locates() bool { return r.Role == Flows && !naming.IsCredential(r.Setting) }
 
 // IsLogical reports whether a provider's resources exist only in the state.
 func IsLogical(source tfconfig.Source) bool {

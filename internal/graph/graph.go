@@ -49,6 +49,7 @@ type Graph struct {
 	// Uninstalled lists the module calls whose code `init` has yet to fetch.
 	Uninstalled []*Node
 
+	tofu     bool
 	defaults map[tfconfig.Source]*Node
 }
 

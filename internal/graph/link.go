@@ -63,6 +63,9 @@ func (g *Graph) linkNode(node *Node) {
 		for _, dep := range in.references(exprs...) {
 			deps[dep] = true
 		}
+		for _, provider := range g.calledProviders(in, exprs) {
+			deps[provider] = true
+		}
 	}
 	switch node.Kind {
 	case Managed, Data, Ephemeral:

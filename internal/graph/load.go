@@ -37,9 +37,10 @@ type installedModule struct{ Key, Source, Version, Dir string }
 
 type loader struct {
 	Options
-	graph     *Graph
-	modules   map[string]*tfconfig.Module
-	installed map[string]installedModule
+	graph       *Graph
+	modules     map[string]*tfconfig.Module
+	installed   map[string]installedModule
+	uninstalled Set
 }
 
 // Load reads a root and the modules that it calls.
@@ -48,8 +49,8 @@ func Load(options Options) (*Graph, error) {
 		options.DataDir = ".terraform"
 	}
 	l := &loader{
-		Options: options, graph: &Graph{Dir: options.Dir, defaults: map[tfconfig.Source]*Node{}},
-		modules: map[string]*tfconfig.Module{}, installed: map[string]installedModule{},
+		Options: options, graph: &Graph{Dir: options.Dir, tofu: options.Tofu, defaults: map[tfconfig.Source]*Node{}},
+		modules: map[string]*tfconfig.Module{}, installed: map[string]installedModule{}, uninstalled: Set{},
 	}
 	if err := l.readManifest(); err != nil {
 		return nil, err
@@ -154,7 +155,7 @@ func (l *loader) call(parent *Scope, block *tfconfig.Block) error {
 	}
 	child.Call.Origin = l.graph.OriginOf(child.Call, l.Evaluate)
 	dir, installed := l.locate(child)
-	if !installed {
+	if l.uninstalled[child.Call] = !installed; !installed {
 		l.graph.Uninstalled = append(l.graph.Uninstalled, child.Call)
 	}
 	if dir == "" {

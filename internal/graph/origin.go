@@ -59,8 +59,14 @@ func (l *loader) locate(child *Scope) (dir string, installed bool) {
 	source := child.Call.Origin.Source
 	record, recorded := l.installed[strings.Join(child.callNames(), ".")]
 	if IsLocalSource(source) {
-		dir = path.Join(child.Parent.Module.Dir, strings.ReplaceAll(source, `\`, "/"))
-		return dir, recorded && path.Clean(record.Source) == path.Clean(strings.ReplaceAll(source, `\`, "/"))
+		source = path.Clean(strings.ReplaceAll(source, `\`, "/"))
+		installed = recorded && path.Clean(record.Source) == source
+		// Terraform goes on using the folder that a link led to when it was installed.
+		if _, err := os.Stat(tfconfig.Resolve(l.Dir, record.Dir)); installed && err == nil && l.isInstalled(child.Parent) {
+			return filepath.ToSlash(record.Dir), true
+		}
+		dir = l.followLinks(path.Join(child.Parent.Module.Dir, source))
+		return dir, installed && filepath.ToSlash(record.Dir) == dir
 	}
 	if !recorded || (source != "" && IsLocalSource(record.Source)) {
 		return "", false
@@ -77,6 +83,23 @@ func (l *loader) locate(child *Scope) (dir string, installed bool) {
 	constraints, constraintErr := version.NewConstraint(child.Call.Origin.Version)
 	have, versionErr := version.NewVersion(record.Version)
 	return filepath.ToSlash(record.Dir), constraintErr != nil || versionErr != nil || constraints.Check(have)
+}
+
+func (l *loader) isInstalled(scope *Scope) bool {
+	return scope.Parent == nil || (!l.uninstalled[scope.Call] && l.isInstalled(scope.Parent))
+}
+
+// followLinks names a module's folder as Terraform does: by the target of any link on the way.
+func (l *loader) followLinks(dir string) string {
+	root, rootErr := filepath.EvalSymlinks(l.Dir)
+	target, err := filepath.EvalSymlinks(tfconfig.Resolve(l.Dir, dir))
+	if rootErr != nil || err != nil || target == tfconfig.Resolve(root, dir) {
+		return dir // a folder that is missing is reported when it is read
+	}
+	if relative, err := filepath.Rel(root, target); err == nil {
+		target = relative
+	}
+	return filepath.ToSlash(target)
 }
 
 // IsLocalSource reports whether a module source is a folder beside its caller.

@@ -8,6 +8,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"tfstage.internal/tfstage/internal/addr"
+	"tfstage.internal/tfstage/internal/naming"
 	"tfstage.internal/tfstage/internal/tfconfig"
 )
 
@@ -27,6 +28,25 @@ func (g *Graph) providerOf(resource *Node) *Node {
 		name.local, _, _ = strings.Cut(resource.Address.Type, "_")
 	}
 	return g.resolveProvider(resource.Scope, resource.Scope.Module.SourceOf(name.local), name.alias)
+}
+
+// calledProviders returns the providers whose functions some expressions call. Only
+// OpenTofu configures a provider for that.
+func (g *Graph) calledProviders(scope *Scope, exprs []hclsyntax.Expression) []*Node {
+	if !g.tofu || scope == nil || !scope.Module.CallsProviders {
+		return nil
+	}
+	var providers []*Node
+	for _, expr := range exprs {
+		for _, call := range Calls(expr, func(name string) bool { return strings.HasPrefix(name, "provider::") }) {
+			// It is provider::NAME::FUNCTION, or provider::NAME::ALIAS::FUNCTION.
+			if parts := strings.Split(call.Name, "::"); len(parts) > 2 {
+				alias := strings.Join(parts[2:len(parts)-1], "")
+				providers = append(providers, g.resolveProvider(scope, scope.Module.SourceOf(parts[1]), alias))
+			}
+		}
+	}
+	return providers
 }
 
 // resolveProvider follows `providers` arguments and inheritance up to the block
@@ -190,22 +210,6 @@ func flatten(setting Setting) []Setting {
 	return settings
 }
 
-// credentialWords mark the settings that say who is calling rather than where
-// the server is. A provider's schema does not tell the two apart.
-var credentialWords = []string{
-	"password", "passwd", "passphrase", "secret", "token", "key", "cert", "user", "credential", "auth",
-	"role", "jwt", "login", "args", "ca_", "client_id",
-}
-
-var locationWords = []string{"host", "url", "uri", "address", "endpoint", "server"}
-
-// IsCredential reports whether a setting's name says that it identifies the caller.
-func IsCredential(name string) bool {
-	name = strings.ToLower(name)
-	has := func(word string) bool { return strings.Contains(name, word) }
-	return slices.ContainsFunc(credentialWords, has) && !slices.ContainsFunc(locationWords, has)
-}
-
 // HasBlock reports whether a provider, which may be nil, is configured in the files.
 func (n *Node) HasBlock() bool { return n != nil && n.Block != nil }
 
@@ -215,7 +219,7 @@ func (n *Node) HasAddress() bool {
 	return n.HasBlock() && slices.ContainsFunc(n.Settings(), func(setting Setting) bool {
 		_, isSwitch := tfconfig.Constant(setting.Expr, cty.Bool)
 		_, isNumber := tfconfig.Constant(setting.Expr, cty.Number)
-		return !IsCredential(setting.Name) && !isSwitch && !isNumber
+		return !naming.IsCredential(setting.Name) && !isSwitch && !isNumber
 	})
 }
 

@@ -78,7 +78,7 @@ func New(r *root.Root, args *tfargs.Args, console Console) *Job {
 		Root: r, Args: args, Console: console, Outcome: Outcome{Name: r.Name, Path: r.Path},
 		Options: stage.Options{
 			Mode: args.Mode, Targets: args.Targets, Excludes: args.Excludes, Replaces: args.Replaces,
-			NoRefresh: !args.Refresh, Minimal: args.Minimal, JSON: args.JSON, NoLock: !args.Lock, Flags: args.Shared,
+			NoRefresh: !args.Refresh, Minimal: args.Minimal, JSON: args.JSON, NoLock: !args.Lock, Flags: args.Shared, PlanFlags: args.PlanOnly, ApplyFlags: args.ApplyOnly,
 			StateOut: args.StateOut, Backup: args.Backup, GenerateConfigOut: args.GenerateConfigOut, Inspect: args.StageCheck != "",
 		},
 	}

@@ -44,8 +44,11 @@ func (j *Job) RunRemote() error {
 		words = []string{"plan", "-input=false", "-detailed-exitcode"}
 	}
 	request := runner.PlanRequest{Mode: j.Options.Mode, Targets: j.Options.Targets, Excludes: j.Options.Excludes, Replaces: j.Options.Replaces, NoRefresh: j.Options.NoRefresh}
-	result, err := j.Root.TF.Stream(slices.Concat(words, variables, j.Options.CommonFlags(), request.Selection()), j.Console.Output)
-	if j.changed = !planning || result.Status == 2; planning && j.changed {
+	result, err := j.Root.TF.Stream(slices.Concat(words, variables, j.Options.CommonFlags(), j.Options.PlanFlags, request.Selection()), func(message runner.Message) {
+		j.changed = j.changed || message.Changes // a wrapper may hide the exit status that says so
+		j.Console.Output(message)
+	})
+	if j.changed = j.changed || !planning || result.Status == 2; planning && result.Status == 2 {
 		result.Status = 0
 	}
 	return j.Root.TF.Check(words[0], result, err)

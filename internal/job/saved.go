@@ -4,14 +4,12 @@ import (
 	"encoding/json"
 	"errors"
 	"maps"
-	"slices"
 	"strings"
 
 	"tfstage.internal/tfstage/internal/planfile"
 	"tfstage.internal/tfstage/internal/runner"
 	"tfstage.internal/tfstage/internal/stage"
 	"tfstage.internal/tfstage/internal/tfargs"
-	"tfstage.internal/tfstage/internal/tfplan"
 )
 
 // Verify refuses a saved plan that no longer fits the root. It changes nothing.
@@ -22,7 +20,7 @@ func (j *Job) Verify(saved *planfile.Root) error {
 	if err := errors.Join(saved.VerifySetting(j.Root), saved.VerifyFiles(j.Root)); err != nil {
 		return err
 	}
-	j.Root.StatePath = saved.StatePath
+	j.Root.FollowState(saved.StatePath)
 	return nil
 }
 
@@ -89,8 +87,7 @@ func (j *Job) unpack(saved *planfile.Root) (*stage.Stage, error) {
 		return nil, err
 	}
 	if saved.Stage == nil {
-		first.HasChanges = len(first.Plan.Effective()) > 0 ||
-			slices.ContainsFunc(slices.Collect(maps.Values(first.Plan.Outputs)), func(o tfplan.Output) bool { return !o.Actions.NoOp() })
+		first.HasChanges = first.Plan.Acts
 	}
 	first.Saved = true
 	first.ApplyFlags, err = j.Root.SavedPlanFlags(first.Plan.Variables)

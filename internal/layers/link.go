@@ -79,7 +79,7 @@ func (x stateIndex) add(layer *Layer) error {
 	layer.Location = &location
 	id := location.Type + ":" + location.Key
 	for _, other := range x.writers[id] {
-		if other.Location.MayBe(location) {
+		if other.Location.Is(location) {
 			return fmt.Errorf("the roots %s (%s) and %s (%s) both write the state %s, so each would destroy what the other creates",
 				other.Name, other.backendPlace(), layer.Name, layer.backendPlace(), location)
 		}
@@ -147,6 +147,9 @@ func locate(layer *Layer, read preview.StateRead) (backend.Location, error) {
 func (r *Repo) match(layer *Layer, read *stateRead, location backend.Location, index stateIndex) {
 	sameKey := index.writers[location.Type+":"+location.Key]
 	matches := slices.DeleteFunc(slices.Clone(sameKey), func(writer *Layer) bool { return !writer.Location.MayBe(location) })
+	if exact := slices.DeleteFunc(slices.Clone(matches), func(writer *Layer) bool { return !writer.Location.Is(location) }); len(exact) == 1 {
+		matches = exact
+	}
 	switch unlocated := index.unlocated[location.Type]; {
 	case len(matches) == 1:
 		read.from = matches[0]

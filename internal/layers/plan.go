@@ -94,8 +94,35 @@ func (r *Run) plan(t *task, isRead bool) error {
 	}
 	if t.saved, err = planfile.Capture(t.Root, t.Outcome.Kind, t.Options, first); err == nil {
 		t.saved.Lineage, t.saved.Serial = identity(before)
+		t.saved.Awaits, err = r.awaited(t)
 	}
 	return err
+}
+
+// awaited lists the roots that are not in the saved plan, and whose changes a root's part assumes.
+func (r *Run) awaited(t *task) ([]planfile.Awaited, error) {
+	if t.Outcome.Kind == planfile.Exact {
+		return nil, nil
+	}
+	sources, err := r.sources(t, false)
+	if err != nil {
+		return nil, err
+	}
+	var awaited []planfile.Awaited
+	for _, from := range t.layer.Upstream() {
+		isDeclared := slices.ContainsFunc(t.layer.Edges, func(e Edge) bool { return e.From == from && e.Declared })
+		matters := slices.Contains(sources.Affecting(), from.Name) || (isDeclared && t.Outcome.Kind == planfile.Waiting)
+		if from.Selected || r.tasks[from].forecast == nil || !matters {
+			continue
+		}
+		state, err := r.tasks[from].currentState()
+		if err != nil {
+			return nil, err
+		}
+		lineage, serial := identity(state)
+		awaited = append(awaited, planfile.Awaited{Root: from.Name, Lineage: lineage, Serial: serial})
+	}
+	return awaited, nil
 }
 
 // planFirstStage plans a root exactly if it can, or else as a preview, or else not at all.
@@ -171,15 +198,13 @@ func (r *Run) preview(t *task) (*stage.Stage, error) {
 	if first != nil {
 		_ = os.Remove(first.PlanFile) // the scratch folder goes anyway
 	}
-	if failure := (*runner.Failure)(nil); errors.As(err, &failure) && slices.ContainsFunc(failure.Errors(), isOfPreviewsMaking) {
-		return nil, shadow.Unfaithful("it uses a sensitive or unknown output where Terraform needs a plain value")
+	if failure := (*runner.Failure)(nil); errors.As(err, &failure) && len(failure.Errors()) > 0 {
+		failure.Trailer = slices.DeleteFunc(failure.Trailer, func(m runner.Message) bool { return m.IsError() && sources.Causes(m.Diagnostic) })
+		if len(failure.Errors()) == 0 {
+			return nil, shadow.Unfaithful("it uses a sensitive or unknown output where Terraform needs a plain value")
+		}
 	}
 	return first, err
-}
-
-func isOfPreviewsMaking(d *runner.Diagnostic) bool {
-	return strings.Contains(d.File, shadow.Prefix) || strings.Contains(strings.ToLower(d.Summary+d.Detail), "sensitive") ||
-		(strings.Contains(d.Summary, "for_each") && strings.Contains(d.Detail, "tuple"))
 }
 
 // sources gathers what a root takes from others. Unless all is set it leaves out the

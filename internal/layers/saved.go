@@ -2,6 +2,7 @@ package layers
 
 import (
 	"errors"
+	"fmt"
 
 	"tfstage.internal/tfstage/internal/planfile"
 	"tfstage.internal/tfstage/internal/tfargs"
@@ -35,7 +36,7 @@ func (r *Run) ApplySaved(file *planfile.File, permit tfargs.Permit) error {
 			err = t.Verify(parts[layer])
 		}
 		if err == nil && !file.IsNative() {
-			err = t.verifyState(parts[layer])
+			err = errors.Join(t.verifyState(parts[layer]), r.verifyAwaited(parts[layer]))
 		}
 		if err != nil {
 			t.End(err)
@@ -74,4 +75,22 @@ func identity(state *tfstate.State) (lineage string, serial uint64) {
 		return "", 0
 	}
 	return state.Lineage, state.Serial
+}
+
+func (r *Run) verifyAwaited(part *planfile.Root) error {
+	for _, awaited := range part.Awaits {
+		from, err := r.repo.Named(awaited.Root)
+		if err != nil {
+			return err
+		}
+		state, err := r.tasks[from].currentState()
+		if r.tasks[from].Console.Working(""); err != nil {
+			return err
+		}
+		if lineage, serial := identity(state); lineage == awaited.Lineage && serial == awaited.Serial {
+			return fmt.Errorf("this plan assumes changes in root %s, which has not been applied since. Nothing was changed.\n"+
+				"Apply that root first, or plan again with -with-dependencies", from.Name)
+		}
+	}
+	return nil
 }

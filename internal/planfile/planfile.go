@@ -65,7 +65,10 @@ type Root struct {
 	Kind      Kind             `json:"kind"`
 	Workspace string           `json:"workspace"`
 	Backend   backend.Location `json:"backend"`
-	StatePath string           `json:"state_path,omitempty"`
+	// BackendRules is absent where Backend is named as the first release named it.
+	BackendRules int       `json:"backend_rules,omitempty"`
+	StatePath    string    `json:"state_path,omitempty"`
+	Awaits       []Awaited `json:"awaits,omitempty"`
 	// Lineage and Serial are those of the state, where several roots must all be
 	// checked before the first is applied.
 	Lineage string `json:"lineage,omitempty"`
@@ -82,6 +85,13 @@ type Root struct {
 	Rendering string  `json:"rendering,omitempty"`
 	// Plan is Terraform's file.
 	Plan []byte `json:"-"`
+}
+
+// Awaited is a root outside the file whose changes a preview assumes, with its state before them.
+type Awaited struct {
+	Root    string `json:"root"`
+	Lineage string `json:"lineage,omitempty"`
+	Serial  uint64 `json:"serial,omitempty"`
 }
 
 // IsNative reports whether Terraform itself can read the file.

@@ -19,7 +19,7 @@ import (
 // Capture records a root's first stage and the setting that it was planned in.
 func Capture(r *root.Root, kind Kind, options stage.Options, first *stage.Stage) (*Root, error) {
 	saved := &Root{
-		Name: r.Name, Path: r.Path, Kind: kind, Workspace: r.CurrentWorkspace(), Backend: locationOf(r),
+		Name: r.Name, Path: r.Path, Kind: kind, Workspace: r.CurrentWorkspace(), Backend: locationOf(r), BackendRules: 2,
 		StatePath: r.StatePath, Options: options, Stage: first,
 	}
 	if saved.plansAgain() {
@@ -71,7 +71,11 @@ func (s *Root) VerifySetting(r *root.Root) error {
 	if now := r.CurrentWorkspace(); now != s.Workspace {
 		return fmt.Errorf("the plan was made in the workspace %q, and the current one is %q. Nothing was changed", s.Workspace, now)
 	}
-	if now := locationOf(r); !now.MayBe(s.Backend) {
+	now := locationOf(r)
+	if config, err := r.Backend(); err == nil && s.BackendRules == 0 && config.Type != backend.Local {
+		now = config.LocateAsFirstRelease(s.Workspace, r.Dir, r.Env().Get)
+	}
+	if !now.MayBe(s.Backend) {
 		return fmt.Errorf("the plan was made for the backend %s, and the current one is %s. Nothing was changed", s.Backend, now)
 	}
 	if r.StatePath != "" && r.StatePath != s.StatePath {

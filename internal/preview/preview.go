@@ -2,7 +2,6 @@ package preview
 
 import (
 	"encoding/json"
-	"maps"
 	"slices"
 
 	ctyjson "github.com/zclconf/go-cty/cty/json"
@@ -46,29 +45,7 @@ type Sources struct {
 }
 
 // Changing lists the outputs on their way into the root that are about to change.
-func (s Sources) Changing() []stage.Upstream {
-	var changing []stage.Upstream
-	for _, read := range s.Reads {
-		if read.From == nil {
-			continue
-		}
-		for _, name := range slices.Sorted(maps.Keys(read.From.Outputs)) {
-			if output := read.From.Outputs[name]; output.IsChanging() {
-				changing = append(changing, stage.Upstream{
-					Root: read.From.Root, Output: name, Node: read.Node, Instance: read.Address(), Path: graph.Path{"outputs", name}, Change: output.Change,
-				})
-			}
-		}
-	}
-	for _, input := range s.Inputs {
-		if output, ok := input.From.Outputs[input.Output]; ok && output.IsChanging() {
-			changing = append(changing, stage.Upstream{
-				Root: input.From.Root, Output: input.Output, Node: s.Root.Graph.Root.Node("var." + input.Variable), Change: output.Change,
-			})
-		}
-	}
-	return changing
-}
+func (s Sources) Changing() []stage.Upstream { return s.entries(Output.IsChanging) }
 
 // Secrets returns the sensitive outputs of the roots that are read, as they are and as they will be.
 func (s Sources) Secrets() tfplan.Secrets {
@@ -165,6 +142,6 @@ func (s Sources) Copy(state []byte, unhanded []Input) (*root.Root, func(), error
 			return nil, nil, err
 		}
 	}
-	w.guardOutputs()
+	w.guardOutputs(s.entries(isSensitive))
 	return shadow.Make(s.Root, shadow.Changes{State: state, Edits: w.edits, Files: w.files})
 }

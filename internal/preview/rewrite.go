@@ -15,7 +15,6 @@ import (
 	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/root"
 	"tfstage.internal/tfstage/internal/shadow"
-	"tfstage.internal/tfstage/internal/stage"
 	"tfstage.internal/tfstage/internal/tfconfig"
 )
 
@@ -31,8 +30,6 @@ type rewriter struct {
 	emptyState string
 	edits      []shadow.Edit
 	files      map[string]string
-	// secrets has the places where sensitive values enter.
-	secrets []stage.Upstream
 }
 
 func newRewriter(r *root.Root) (*rewriter, error) {
@@ -90,11 +87,6 @@ func (w *rewriter) replaceBlock(instances []StateRead) error {
 			rows += fmt.Sprintf("    %s = %s\n", literal(key), outputsOf(read.From))
 		}
 		table[key.AsString()] = read.From
-		for output, value := range read.From.Outputs {
-			if value.Sensitive {
-				w.secrets = append(w.secrets, stage.Upstream{Node: read.Node, Instance: read.Address(), Path: graph.Path{"outputs", output}})
-			}
-		}
 	}
 	w.add(module, overrideFile, "data \"terraform_remote_state\" %q {\n  backend = \"local\"\n  workspace = null\n  config = { path = %s, workspace_dir = %s }\n}\n",
 		name, quoted(w.emptyState), selector)
@@ -188,9 +180,6 @@ func (w *rewriter) replaceInput(input Input) error {
 		value = eval.Conform(variable, output.Value)
 	}
 	w.add(module, valuesFile, "locals {\n  tfstage_input_%s = %s\n}\n", input.Variable, guarded(value, output.Sensitive || variable.Flag("sensitive")))
-	if output.Sensitive {
-		w.secrets = append(w.secrets, stage.Upstream{Node: w.root.Graph.Root.Node("var." + input.Variable)})
-	}
 	return w.redirect(module, "var."+input.Variable, "local.tfstage_input_"+input.Variable)
 }
 
@@ -236,33 +225,10 @@ func startsWith(traversal hcl.Traversal, names []string) bool {
 
 // guardOutputs marks the outputs that a secret may reach. A real
 // terraform_remote_state drops the mark, so the root need not have declared them.
-func (w *rewriter) guardOutputs() {
+func (w *rewriter) guardOutputs(secrets entries) {
 	for _, node := range w.root.Graph.Root.Nodes {
-		if node.Kind == graph.Output && len(w.secrets) > 0 && w.mayHoldSecret(node.Uses(), graph.Set{}) {
+		if node.Kind == graph.Output && len(secrets) > 0 && secrets.mayReach(node.Uses(), graph.Set{}) {
 			w.add(node.Scope.Module, overrideFile, "output %q {\n  sensitive = true\n}\n", node.Block.Name)
 		}
 	}
-}
-
-func (w *rewriter) mayHoldSecret(trace graph.Trace, seen graph.Set) bool {
-	return slices.ContainsFunc(trace.Reads, func(read graph.Read) bool {
-		if read.Node.Kind != graph.Managed {
-			return slices.ContainsFunc(w.secrets, func(secret stage.Upstream) bool { return secret.Meets(read, nil) })
-		}
-		if seen[read.Node] || slices.Equal(read.Path, graph.Path{"id"}) {
-			return false
-		}
-		// A resource's attribute keeps the mark of the argument that sets it.
-		if len(read.Path) > 0 && read.Node.Block.Expr(read.Path[0]) != nil {
-			return w.mayHoldSecret(graph.TraceOf(read.Node, read.Node.Block.Expr(read.Path[0])), union(seen, read.Node))
-		}
-		seen[read.Node] = true
-		return w.mayHoldSecret(read.Node.Uses(), seen)
-	})
-}
-
-func union(set graph.Set, node *graph.Node) graph.Set {
-	more := maps.Clone(set)
-	more[node] = true
-	return more
 }

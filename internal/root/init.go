@@ -30,6 +30,15 @@ func (r *Root) Prepare(observer Observer) error {
 	if err != nil || !needed {
 		return err
 	}
+	// An init fails on a provider that is still unpublished, so it is run only if it must be.
+	if len(r.Host.CLIConfig(r.TF.Tofu).Overridden) > 0 && len(r.Graph.Uninstalled) > 0 {
+		if err := r.prepareWith(observer, r.TF.Env, "get"); err != nil {
+			return err
+		}
+		if needed, err := r.needsMoreThanModules(); err != nil || !needed {
+			return err
+		}
+	}
 	return r.init(observer)
 }
 
@@ -65,11 +74,17 @@ func (r *Root) WithInit(observer Observer, do func() error) error {
 }
 
 func (r *Root) needsInit() (bool, error) {
-	if len(r.Graph.Uninstalled) > 0 {
-		return true, nil
-	}
+	needed, err := r.needsMoreThanModules()
+	return needed || len(r.Graph.Uninstalled) > 0, err
+}
+
+func (r *Root) needsMoreThanModules() (bool, error) {
 	if r.Graph.Root.Module.Backend != nil {
-		if stale, err := r.backendIsStale(); stale || err != nil {
+		recorded, err := backend.Initialised(r.DataPath())
+		if err != nil || recorded == nil {
+			return true, err
+		}
+		if err := r.refuseSwitch(recorded); err != nil {
 			return true, err
 		}
 	}
@@ -88,27 +103,13 @@ func (r *Root) hasInstalled(source, version string) bool {
 	return err == nil
 }
 
-// backendIsStale also catches a backend_config that has changed since the last
-// init, which Terraform cannot notice and would go on using the old state.
-func (r *Root) backendIsStale() (bool, error) {
-	recorded, err := backend.Initialised(r.DataPath())
-	if err != nil || recorded == nil {
-		return true, err
-	}
-	declared, err := r.declaredBackend()
-	if err != nil || len(r.BackendConfig) == 0 {
-		return false, err
-	}
-	want, wantErr := declared.Locate(backend.DefaultWorkspace, r.Dir, r.env.Get)
-	have, haveErr := recorded.Locate(backend.DefaultWorkspace, r.Dir, r.env.Get)
-	return wantErr == nil && haveErr == nil && want != have, nil
-}
-
 // providersToInstall maps full source addresses to their version constraints.
 func (r *Root) providersToInstall() map[string][]string {
 	wanted := map[string][]string{}
+	overridden := r.Host.CLIConfig(r.TF.Tofu).Overridden
 	for source, constraints := range r.Graph.Requirements() {
-		if full := source.Full(r.TF.Tofu); !strings.Contains(r.TF.Env.Get(reattachVariable), `"`+full+`"`) {
+		full := source.Full(r.TF.Tofu)
+		if !slices.Contains(overridden, full) && !strings.Contains(r.TF.Env.Get(reattachVariable), `"`+full+`"`) {
 			wanted[full] = slices.Concat(wanted[full], constraints)
 		}
 	}
@@ -137,24 +138,6 @@ func (r *Root) initFlags() (backendConfig, others []string, err error) {
 	return slices.Concat(backendConfig, r.BackendConfig), others, err
 }
 
-func (r *Root) refuseToGuessState() error {
-	block := r.Graph.Root.Module.Backend
-	if block == nil {
-		return nil
-	}
-	config, err := r.declaredBackend()
-	if err != nil {
-		return err
-	}
-	recorded, err := backend.Initialised(r.DataPath())
-	if omitted := config.Omits(r.env.Get); err == nil && omitted != "" && recorded == nil {
-		return fmt.Errorf("%s: backend %q leaves %s to -backend-config, so a bare init could select the wrong state.\n"+
-			"Run this yourself, or set backend_config in stages.yaml:\n\n  %s",
-			tfconfig.Place(block.Header), block.Name, omitted, r.Command("init", "-backend-config=FILE"))
-	}
-	return err
-}
-
 func (r *Root) init(observer Observer) error {
 	if err := r.refuseToGuessState(); err != nil {
 		return err
@@ -168,6 +151,9 @@ func (r *Root) init(observer Observer) error {
 		}
 	}
 	err := r.Host.Plugins.guard(r, func(env runner.Env) error { return r.runInit(observer, env) })
+	if runner.Mentions(err, `remove the "-input=false" option`) {
+		return r.backendChanged("a state is left in the old place, and moving it needs your approval")
+	}
 	if runner.Mentions(err, pool.Source, "tfstage/pool") && !r.servesPool() {
 		if err = r.servePool(); err == nil {
 			return r.init(observer)

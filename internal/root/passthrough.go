@@ -28,8 +28,10 @@ func (r *Root) PassThrough(words []string) ([]string, error) {
 	}
 	var added []string
 	if words[0] == "init" {
+		// These may hold credentials, so they stay off the command line.
 		for _, item := range r.BackendConfig {
-			added = append(added, "-backend-config="+item)
+			const name = "TF_CLI_ARGS_init"
+			r.TF.Env = r.TF.Env.With(name, r.TF.Env.Get(name)+" "+ShellLine([]string{"-backend-config=" + item}))
 		}
 		if r.Workspace != "" {
 			r.TF.Env = r.TF.Env.Without("TF_WORKSPACE=")

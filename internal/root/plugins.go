@@ -1,10 +1,10 @@
 package root
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -17,6 +17,7 @@ import (
 	"golang.org/x/mod/sumdb/dirhash"
 
 	"tfstage.internal/tfstage/internal/binary"
+	"tfstage.internal/tfstage/internal/cliconfig"
 	"tfstage.internal/tfstage/internal/runner"
 	"tfstage.internal/tfstage/internal/tfconfig"
 )
@@ -39,20 +40,10 @@ type PluginCache struct {
 	folders map[string]*sync.Mutex
 }
 
-var cacheSetting = regexp.MustCompile(`(?m)^\s*plugin_cache_dir\s*=\s*"([^"]+)"`)
-
 // NewPluginCache uses the user's plugin cache, or else one of tfstage's own.
 func NewPluginCache(env runner.Env) *PluginCache {
-	dir := env.Get("TF_PLUGIN_CACHE_DIR")
-	home, _ := os.UserHomeDir() // without one, the names below just do not exist
-	for _, name := range []string{env.Get("TF_CLI_CONFIG_FILE"), filepath.Join(home, ".tofurc"), filepath.Join(home, ".terraformrc")} {
-		if text, err := os.ReadFile(name); err == nil && dir == "" {
-			if match := cacheSetting.FindSubmatch(text); match != nil {
-				dir = os.Expand(string(match[1]), env.Get)
-			}
-			break
-		}
-	}
+	dir := cmp.Or(env.Get("TF_PLUGIN_CACHE_DIR"), cliconfig.Read(env.Get, true).PluginCacheDir,
+		cliconfig.Read(env.Get, false).PluginCacheDir)
 	if cache := binary.CacheDir(env); dir == "" && cache != "" {
 		dir = filepath.Join(cache, "plugins")
 	}

@@ -149,3 +149,6 @@ func oneLine(source string) (string, bool) {
 	_, diags := hclsyntax.ParseExpression([]byte(line.String()), "", hcl.InitialPos)
 	return line.String(), !diags.HasErrors() && !strings.Contains(line.String(), "\n")
 }
+
+// FollowState makes later commands use a local state file, as -state does.
+func (r *Root) FollowState(path string) { r.StatePath = path }

@@ -18,6 +18,7 @@ import (
 
 	"tfstage.internal/tfstage/internal/backend"
 	"tfstage.internal/tfstage/internal/binary"
+	"tfstage.internal/tfstage/internal/cliconfig"
 	"tfstage.internal/tfstage/internal/eval"
 	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/pool"
@@ -40,6 +41,9 @@ type Host struct {
 	// Plugins is set when several roots are initialised side by side.
 	Plugins *PluginCache
 }
+
+// CLIConfig returns one program's CLI configuration.
+func (h *Host) CLIConfig(tofu bool) cliconfig.Config { return cliconfig.Read(h.Env.Get, tofu) }
 
 // Observer is told what happens in one root.
 type Observer interface {
@@ -103,11 +107,10 @@ func Read(host *Host, spec Spec) (*Root, error) {
 	if err := r.load(true); err != nil {
 		return nil, err
 	}
-	tofuFiles := r.tofuFiles()
-	for _, name := range tofuFiles {
+	for _, name := range r.tofuFiles() {
 		r.signs.Note(r.Dir, name)
 	}
-	if len(tofuFiles) > 0 && r.signs.Tofu == "" {
+	if r.signs.Tofu == "" && r.dependsOnProgram() {
 		return r, r.load(false)
 	}
 	return r, nil
@@ -170,38 +173,35 @@ func (r *Root) Start() error {
 	if r.TF != nil {
 		return nil
 	}
-	program, err := r.Host.Finder.Find(r.Host.Context, r.Dir, r.need())
+	program, err := r.Host.Finder.Find(r.Host.Context, r.WorkingDir, r.need())
 	if err != nil {
 		return err
 	}
 	r.TF = &runner.Terraform{
 		Program: program, WorkingDir: r.WorkingDir, Chdir: r.Chdir, Env: r.env.Without("TF_CLI_ARGS"),
-		Supervisor: r.Host.Supervisor, Scratch: r.Host.Scratch, Log: r.Host.Log,
+		Supervisor: r.Host.Supervisor, Log: r.Host.Log,
+	}
+	if r.StatePath == "" {
+		r.TF.Muted = []string{"Deprecated flag: -state"}
 	}
 	if r.Graph == nil {
 		return nil
 	}
-	if r.tofuTwins(program.Tofu) {
+	if program.Tofu != r.readAsTofu && r.dependsOnProgram() {
 		if err := r.load(program.Tofu); err != nil {
 			return err
 		}
 	}
+	r.readAsTofu = program.Tofu
 	return r.servePoolIfUsed()
 }
 
-// tofuTwins reports whether the program reads other files than those loaded.
-func (r *Root) tofuTwins(tofu bool) bool {
-	if !tofu {
-		return len(r.tofuFiles()) > 0
-	}
-	return r.signs.Tofu == "" && slices.ContainsFunc(r.Graph.Modules(), func(module *tfconfig.Module) bool {
-		names, _ := tfconfig.FileNames(tfconfig.Resolve(r.Dir, module.Dir), true) // it has just been read
-		return slices.ContainsFunc(names, tfconfig.IsTofuFile)
-	})
+func (r *Root) dependsOnProgram() bool {
+	return slices.ContainsFunc(r.Graph.Modules(), func(module *tfconfig.Module) bool { return module.DependsOnProgram })
 }
 
 func (r *Root) need() binary.Need {
-	need := binary.Need{Signs: r.signs, Named: r.env.Get("TFSTAGE_TERRAFORM"), NamedBy: "TFSTAGE_TERRAFORM"}
+	need := binary.Need{Signs: r.signs, Chdir: r.Chdir, Named: r.env.Get("TFSTAGE_TERRAFORM"), NamedBy: "TFSTAGE_TERRAFORM"}
 	if named := r.Settings.Binary; need.Named == "" && named.Value != "" {
 		need.Named, need.NamedBy = named.Value, named.Place
 		if filepath.Base(named.Value) != named.Value {
@@ -235,46 +235,6 @@ func (r *Root) selectionFile() string { return filepath.Join(r.DataPath(), "envi
 func (r *Root) CurrentWorkspace() string {
 	selected, _ := os.ReadFile(r.selectionFile()) // absent until one is selected
 	return cmp.Or(r.env.Get("TF_WORKSPACE"), strings.TrimSpace(string(selected)), backend.DefaultWorkspace)
-}
-
-// Backend returns the backend's settings: those that the files and stages.yaml
-// give, or where they leave the location open, those of the last init.
-func (r *Root) Backend() (backend.Config, error) {
-	config, err := r.declaredBackend()
-	if err != nil || r.Graph.Root.Module.Backend == nil || config.Omits(r.env.Get) == "" {
-		return config, err
-	}
-	if recorded, err := backend.Initialised(r.DataPath()); err != nil {
-		return config, err
-	} else if recorded != nil && recorded.Type == config.Type {
-		return *recorded, nil
-	}
-	return config, nil
-}
-
-func (r *Root) declaredBackend() (backend.Config, error) {
-	extra, _, err := r.initFlags()
-	if err != nil {
-		return backend.Config{}, err
-	}
-	return backend.Declared(r.Values, r.Dir, extra)
-}
-
-// Location identifies the state that the root writes.
-func (r *Root) Location() (backend.Location, error) {
-	config, err := r.Backend()
-	if err != nil {
-		return backend.Location{}, err
-	}
-	return config.Locate(r.CurrentWorkspace(), r.Dir, r.env.Get)
-}
-
-// BackendType is the type of the root's backend.
-func (r *Root) BackendType() string {
-	if block := r.Graph.Root.Module.Backend; block != nil && r.copyState == "" {
-		return block.Name
-	}
-	return backend.Local
 }
 
 // IsEncrypted reports whether OpenTofu may encrypt the root's state and plans.

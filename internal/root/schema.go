@@ -1,14 +1,15 @@
 package root
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2/hclwrite"
-	"github.com/hashicorp/terraform-exec/tfexec"
 	tfjson "github.com/hashicorp/terraform-json"
 	"github.com/zclconf/go-cty/cty"
 
@@ -37,28 +38,31 @@ func (r *Root) Schema(source tfconfig.Source) (*tfjson.ProviderSchema, error) {
 		return nil, err
 	}
 
-	tf, err := tfexec.NewTerraform(dir, r.TF.Path)
-	if err != nil {
-		return nil, err
-	}
-	env := map[string]string{}
-	for _, entry := range r.TF.Env.Without("TF_DATA_DIR=") {
-		name, value, _ := strings.Cut(entry, "=")
-		env[name] = value
-	}
-	if err := tf.SetEnv(tfexec.CleanEnv(env)); err != nil {
-		return nil, err
-	}
-	var options []tfexec.InitOption
+	tf := *r.TF // it starts in the root's folder, by which a version manager's shim answers
+	tf.Chdir, tf.Env = dir, tf.Env.Without("TF_DATA_DIR=").Without("TF_WORKSPACE=")
+	init := []string{"init", "-input=false"}
 	if r.hasInstalled(full, locked.version) {
-		options = append(options, tfexec.PluginDir(filepath.Join(r.DataPath(), "providers")))
+		init = append(init, "-plugin-dir="+filepath.Join(r.DataPath(), "providers"))
 	}
-	if err := tf.Init(r.Host.Context, options...); err != nil {
-		return nil, fmt.Errorf("provider %s could not be installed", full)
+	if !slices.Contains(r.Host.CLIConfig(tf.Tofu).Overridden, full) {
+		if _, err := tf.Capture("", init...); err != nil {
+			return nil, fmt.Errorf("provider %s could not be installed", full)
+		}
 	}
-	schemas, err := tf.ProvidersSchema(r.Host.Context)
-	if err != nil || schemas.Schemas[full] == nil {
+	var schemas tfjson.ProviderSchemas
+	document, err := tf.Capture("", "providers", "schema", "-json")
+	if err != nil || json.Unmarshal(document, &schemas) != nil || schemas.Schemas[full] == nil {
 		return nil, fmt.Errorf("provider %s gave no schema", full)
 	}
 	return schemas.Schemas[full], nil
+}
+
+// HasSettings reports whether a provider takes any setting, or may. One that takes
+// none has no server, and so no fallback.
+func (r *Root) HasSettings(source tfconfig.Source) bool {
+	schema, err := r.Schema(source)
+	if err != nil || schema.ConfigSchema == nil || schema.ConfigSchema.Block == nil {
+		return err != nil
+	}
+	return len(schema.ConfigSchema.Block.Attributes)+len(schema.ConfigSchema.Block.NestedBlocks) > 0
 }

@@ -40,6 +40,9 @@ func (r *Root) EnsureWorkspace(observer Observer) error {
 	}
 	// Creating a workspace also selects it, which is not tfstage's to do.
 	selected, readErr := os.ReadFile(r.selectionFile())
+	if readErr != nil && !errors.Is(readErr, os.ErrNotExist) {
+		return readErr
+	}
 	if _, err := r.TF.Capture("", slices.Concat([]string{"workspace", "new"}, flags, []string{r.Workspace})...); err != nil {
 		return err
 	}

@@ -91,3 +91,20 @@ func (g *group) leave() {
 		_ = g.witness.Wait()
 	}
 }
+
+// keepOpen starts a process that takes over two pipes should tfstage be killed. A
+// Terraform whose pipe has no reader dies, and leaves the state locked.
+func keepOpen(stdout, stderr *os.File) (release func(), err error) {
+	const script = "read -r _ || { cat <&3 & cat <&4; wait; } >/dev/null"
+	keeper := exec.Command("/bin/sh", "-c", script) //nolint:noctx // it ends with its input
+	keeper.ExtraFiles, keeper.SysProcAttr = []*os.File{stdout, stderr}, &syscall.SysProcAttr{Setpgid: true}
+	keeper.Env = []string{"PATH=/usr/bin:/bin:" + os.Getenv("PATH")}
+	input, err := keeper.StdinPipe()
+	if err != nil {
+		return nil, err
+	}
+	return func() {
+		_, _ = input.Write([]byte{'\n'}) // one that has gone needs no telling
+		_ = keeper.Wait()
+	}, keeper.Start()
+}

@@ -13,3 +13,6 @@ func joinGroup(chan<- os.Signal) *group  { return &group{} }
 func (*group) start(cmd *exec.Cmd) error { return cmd.Start() }
 func (*group) gotLastSignal() bool       { return true }
 func (*group) leave()                    {}
+
+// keepOpen has nothing to do on Windows, where a write to a closed pipe only fails.
+func keepOpen(_, _ *os.File) (release func(), err error) { return func() {}, nil }

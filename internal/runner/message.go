@@ -1,9 +1,8 @@
 package runner
 
 import (
-	"bufio"
 	"encoding/json"
-	"io"
+	"iter"
 	"regexp"
 	"slices"
 	"strconv"
@@ -24,6 +23,8 @@ type Message struct {
 	Type string
 	// Created, Updated and Destroyed give the address whose change this line reports done.
 	Created, Updated, Destroyed string
+	// Changes is set for a line that only a plan with changes has.
+	Changes bool
 }
 
 // Diagnostic is an error or a warning.
@@ -68,31 +69,34 @@ func stripColor(text string) string {
 	return ansi.Strip(text)
 }
 
-var targetingWarnings = []string{"Resource targeting is in effect", "Applied changes may be incomplete"}
-
-// WithoutTargetingWarning drops what Terraform says about -target, and reports
-// whether anything is left of the message.
+// WithoutTargetingWarning drops what Terraform says about -target.
 func (m Message) WithoutTargetingWarning() (Message, bool) {
-	if m.Diagnostic == nil || m.Diagnostic.Error {
+	return m.Without("Resource targeting is in effect", "Applied changes may be incomplete")
+}
+
+// Without drops the warnings with some summaries, and reports whether anything is
+// left of the message.
+func (m Message) Without(summaries ...string) (Message, bool) {
+	if m.Diagnostic == nil || m.Diagnostic.Error || len(summaries) == 0 {
 		return m, true
 	}
 	if m.Diagnostic.Summary != compactTop {
-		return m, !slices.Contains(targetingWarnings, m.Diagnostic.Summary)
+		return m, !slices.Contains(summaries, m.Diagnostic.Summary)
 	}
 	lines := slices.DeleteFunc(strings.Split(m.Text, "\n"), func(line string) bool {
-		return slices.Contains(targetingWarnings, strings.TrimPrefix(stripColor(line), "- "))
+		return slices.Contains(summaries, strings.TrimPrefix(stripColor(line), "- "))
 	})
 	m.Text = strings.Join(lines, "\n")
 	return m, strings.Contains(m.Plain(), "\n- ")
 }
 
 var (
-	progressLine = regexp.MustCompile(`^(.+?): (Creation|Modifications|Destruction) complete after `)
-	placeLine    = regexp.MustCompile(`^  on (.+?) line (\d+)(?:, in .*)?:$`)
+	progressLine  = regexp.MustCompile(`^(.+?): (Creation|Modifications|Destruction) complete after `)
+	changesFollow = regexp.MustCompile(`^(\w+ will (perform|invoke) the following action|Changes to Outputs:|This is a refresh-only plan)`)
+	placeLine     = regexp.MustCompile(`^  on (.+?) line (\d+)(?:, in .*)?:$`)
 )
 
-func split(output io.Reader, jsonLines bool, each func(Message)) {
-	reader := bufio.NewReader(output)
+func split(lines iter.Seq[string], jsonLines bool, each func(Message)) {
 	var held []string
 	var closer string
 	release := func() {
@@ -103,11 +107,7 @@ func split(output io.Reader, jsonLines bool, each func(Message)) {
 		held = nil
 		each(message)
 	}
-	for {
-		line, err := reader.ReadString('\n')
-		if err != nil && stripColor(line) == "" {
-			break
-		}
+	for line := range lines {
 		line = strings.TrimRight(line, "\r\n")
 		switch plain := stripColor(line); {
 		case jsonLines && strings.HasPrefix(line, "{"):
@@ -130,7 +130,7 @@ func split(output io.Reader, jsonLines bool, each func(Message)) {
 }
 
 func parseTextLine(line, plain string) Message {
-	message := Message{Text: line}
+	message := Message{Text: line, Changes: changesFollow.MatchString(plain)}
 	if !strings.Contains(plain, " complete after ") {
 		return message
 	}
@@ -185,7 +185,8 @@ func parseJSONLine(line string) Message {
 				Start    struct{ Line int }
 			}
 		}
-		Hook struct {
+		Outputs map[string]struct{ Action string }
+		Hook    struct {
 			Action   string
 			Resource struct{ Addr string }
 		}
@@ -199,6 +200,10 @@ func parseJSONLine(line string) Message {
 			Error: d.Severity == "error", Summary: d.Summary, Detail: strings.Join(strings.Fields(d.Detail), " "),
 			Address: d.Address, File: strings.ReplaceAll(d.Range.Filename, `\`, "/"), Line: d.Range.Start.Line,
 		}
+	}
+	message.Changes = event.Type == "planned_change" || event.Type == "planned_action_invocation"
+	for _, output := range event.Outputs {
+		message.Changes = message.Changes || (output.Action != "" && output.Action != "noop")
 	}
 	if event.Type == "apply_complete" {
 		message.complete(event.Hook.Action, event.Hook.Resource.Addr)

@@ -9,7 +9,7 @@ import (
 )
 
 func messagesOf(text string, jsonLines bool) (messages []Message) {
-	split(strings.NewReader(text), jsonLines, func(m Message) { messages = append(messages, m) })
+	split(strings.Lines(text), jsonLines, func(m Message) { messages = append(messages, m) })
 	return messages
 }
 

@@ -7,9 +7,11 @@ package runner
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"os"
 	"os/exec"
 	"slices"
@@ -17,8 +19,6 @@ import (
 	"sync"
 
 	"github.com/hashicorp/go-version"
-
-	"tfstage.internal/tfstage/internal/scratch"
 )
 
 // Program is a Terraform or OpenTofu binary.
@@ -26,6 +26,8 @@ type Program struct {
 	Path    string
 	Tofu    bool
 	Version *version.Version
+	// Wrapper, if set, is what the user's own commands go through.
+	Wrapper string
 }
 
 // Name is the product's name.
@@ -52,7 +54,8 @@ type Terraform struct {
 	WorkingDir, Chdir string
 	Env               Env
 	Supervisor        *Supervisor
-	Scratch           *scratch.Dir
+	// Muted has the summaries of warnings that only tfstage's own arguments cause.
+	Muted []string
 	// Log receives TF_LOG output as it is written.
 	Log io.Writer
 }
@@ -101,19 +104,20 @@ func (t *Terraform) command(args []string) *exec.Cmd {
 	return cmd
 }
 
-// Stream runs a command and hands over its output as it is written. The process
-// writes to files, not pipes, so it can still save its state if tfstage dies.
+// Stream runs a command and hands over its output as it is written.
 func (t *Terraform) Stream(args []string, each func(Message)) (Result, error) {
-	stdout, err := newFollowed(t.Scratch)
-	if err != nil {
-		return Result{}, err
-	}
+	stdout, outErr := newOutput()
 	defer stdout.close()
-	stderr, err := newFollowed(t.Scratch)
+	stderr, errErr := newOutput()
+	defer stderr.close()
+	if err := errors.Join(outErr, errErr); err != nil {
+		return Result{}, err
+	}
+	release, err := keepOpen(stdout.reader, stderr.reader)
 	if err != nil {
 		return Result{}, err
 	}
-	defer stderr.close()
+	defer release()
 
 	cmd := t.command(args)
 	cmd.Stdout, cmd.Stderr = stdout.writer, stderr.writer
@@ -121,24 +125,23 @@ func (t *Terraform) Stream(args []string, each func(Message)) (Result, error) {
 	var jsonErrors []Message
 	var readers sync.WaitGroup
 	readers.Go(func() {
-		split(stdout, slices.Contains(args, "-json"), func(message Message) {
+		split(stdout.lines(&outErr), slices.Contains(args, "-json"), func(message Message) {
 			if message.IsError() {
 				jsonErrors = append(jsonErrors, message)
-			} else {
+			} else if message, left := message.Without(t.Muted...); left {
 				each(message)
 			}
 		})
 	})
-	readers.Go(func() { result.Trailer = t.trailer(stderr) })
+	readers.Go(func() { result.Trailer = t.trailer(stderr.lines(&errErr)) })
 	status, err := t.Supervisor.Run(cmd)
-	stdout.finish()
-	stderr.finish()
+	err = errors.Join(err, stdout.finish(), stderr.finish())
 	readers.Wait()
 	result.Status, result.Trailer = status, append(result.Trailer, jsonErrors...)
-	return result, err
+	return result, errors.Join(err, outErr, errErr)
 }
 
-func (t *Terraform) trailer(stderr io.Reader) []Message {
+func (t *Terraform) trailer(stderr iter.Seq[string]) []Message {
 	logging := t.Env.Get("TF_LOG_PATH") == "" && t.Env.Get("TF_LOG")+t.Env.Get("TF_LOG_CORE")+t.Env.Get("TF_LOG_PROVIDER") != ""
 	var trailer []Message
 	split(stderr, false, func(message Message) {
@@ -158,7 +161,7 @@ func (t *Terraform) Capture(stdin string, args ...string) ([]byte, error) {
 	cmd := t.command(args)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(stdin), &stdout, &stderr
 	status, err := t.Supervisor.Run(cmd)
-	return stdout.Bytes(), t.Check(args[0], Result{status, t.trailer(&stderr)}, err)
+	return stdout.Bytes(), t.Check(args[0], Result{status, t.trailer(strings.Lines(stderr.String()))}, err)
 }
 
 // Check turns a status other than 0 into an error.
@@ -174,7 +177,9 @@ func (t *Terraform) Check(command string, result Result, err error) error {
 
 // Attach runs a command on the given streams and returns its exit status.
 func (t *Terraform) Attach(args []string, stdin io.Reader, stdout, stderr io.Writer) (int, error) {
-	cmd := t.command(args)
+	users := *t
+	users.Path = cmp.Or(t.Wrapper, t.Path)
+	cmd := users.command(args)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, stdout, stderr
 	return t.Supervisor.Run(cmd)
 }

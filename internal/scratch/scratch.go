@@ -52,17 +52,21 @@ func sweep() {
 // Close removes the folder.
 func (d *Dir) Close() error { return errors.Join(d.lock.Close(), os.RemoveAll(d.path)) }
 
-// Create opens a new file, named as for os.CreateTemp.
-func (d *Dir) Create(pattern string) (*os.File, error) { return os.CreateTemp(d.path, pattern) }
-
-// Write stores content in a new file and returns its path.
+// Write stores content in a new file, named as for os.CreateTemp, and returns its path.
 func (d *Dir) Write(pattern string, content []byte) (string, error) {
-	file, err := d.Create(pattern)
+	file, err := os.CreateTemp(d.path, pattern)
 	if err != nil {
 		return "", err
 	}
 	_, err = file.Write(content)
 	return file.Name(), errors.Join(err, file.Close())
+}
+
+// Probe returns the error that a write to the folder meets, such as a full disk.
+func (d *Dir) Probe() error {
+	name, err := d.Write("probe-*", make([]byte, 64<<10))
+	_ = os.Remove(name) // the folder goes anyway
+	return err
 }
 
 // Mkdir makes a new folder inside.
@@ -75,7 +79,7 @@ func Publish(path string, content []byte) error {
 		return err
 	}
 	_, err = file.Write(content)
-	if err = errors.Join(err, file.Close()); err == nil {
+	if err = errors.Join(err, file.Sync(), file.Close()); err == nil {
 		err = os.Rename(file.Name(), path)
 	}
 	if err != nil {

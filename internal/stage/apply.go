@@ -40,7 +40,7 @@ func (r *Run) apply(stage *Stage) error {
 	}
 
 	var err error
-	if !stage.HasChanges && !stage.Saved && r.options.Mode == runner.Normal && !r.options.JSON && r.options.StateOut == "" && tfplan.RefreshedNothing(stage.PlanFile) {
+	if !stage.HasChanges && !stage.Saved && r.options.Mode == runner.Normal && !r.options.JSON && r.options.StateOut == "" && r.keepsState(stage) {
 		err = r.reportNothingToDo()
 	} else {
 		err = r.runApply(stage, func(address string) {
@@ -54,7 +54,8 @@ func (r *Run) apply(stage *Stage) error {
 		r.record(stage)
 		r.settleDebts(stage)
 		if r.options.StateOut != "" {
-			r.root.StatePath, r.options.StateOut = r.options.StateOut, ""
+			r.root.FollowState(r.options.StateOut)
+			r.options.StateOut = ""
 		}
 		r.options.Backup = "-" // the backup is of the state before the run
 	}
@@ -63,6 +64,15 @@ func (r *Run) apply(stage *Stage) error {
 		return err
 	}
 	return errors.Join(err, save())
+}
+
+func (r *Run) keepsState(stage *Stage) bool {
+	glance := tfplan.GlanceAt(stage.PlanFile)
+	if !glance.Idle {
+		return false
+	}
+	state, err := r.root.State()
+	return err == nil && glance.Keeps(state.Raw)
 }
 
 // settleDebts drops what a stage has paid. Its triggers have now surely fired.
@@ -111,7 +121,7 @@ func (r *Run) runApply(stage *Stage, paid func(address string)) error {
 }
 
 func (r *Run) applyFlags() []string {
-	flags := r.commonFlags(r.root)
+	flags := append(r.commonFlags(r.root), r.options.ApplyFlags...)
 	if r.options.StateOut != "" {
 		flags = append(flags, "-state-out="+r.options.StateOut)
 	}

@@ -19,7 +19,7 @@ func (p *planner) isChosen(object *tfstate.Object) bool {
 func (p *planner) destroy() (*Stage, error) {
 	request := runner.PlanRequest{Mode: runner.Destroy, Targets: p.Targets, Excludes: p.Excludes, NoRefresh: p.NoRefresh}
 	if len(p.gates) > 0 && slices.ContainsFunc(p.state.Objects, (*tfstate.Object).IsManaged) {
-		if err := p.settleProviders(!p.NoRefresh); errors.Is(err, runner.ErrInterrupted) || runner.Mentions(err, "state lock", " init") {
+		if err := p.settleProviders(!p.NoRefresh); errors.Is(err, runner.ErrInterrupted) || errors.Is(err, errStateChanged) || runner.Mentions(err, "state lock", " init") {
 			return nil, err
 		} else if err != nil {
 			p.add(p.allProvidersWait()...) // what stops an apply need not stop a destroy

@@ -51,7 +51,7 @@ func (r *Run) direct() (done bool, err error) {
 	}
 	r.observer.Working("Planning")
 	request := runner.PlanRequest{Targets: r.options.Targets, Excludes: r.options.Excludes, Replaces: r.options.Replaces, NoRefresh: r.options.NoRefresh}
-	args := slices.Concat([]string{"apply", "-input=false", "-auto-approve"}, variables, r.applyFlags(), request.Selection())
+	args := slices.Concat([]string{"apply", "-input=false", "-auto-approve"}, variables, r.applyFlags(), r.options.PlanFlags, request.Selection())
 
 	started, stage := time.Now(), &Stage{Kind: Ordinary, Final: true, Plan: tfplan.Of()}
 	var changes []tfplan.Change

@@ -1,6 +1,7 @@
 package stage
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -26,7 +27,8 @@ type attempt struct {
 	output []runner.Message
 	result runner.Result
 	// ours is set when the targets are tfstage's choice.
-	ours bool
+	ours    bool
+	changes bool
 }
 
 const (
@@ -54,7 +56,7 @@ func (a *attempt) rendering() []runner.Message {
 }
 
 func (a *attempt) stage(kind Kind) *Stage {
-	stage := &Stage{Kind: kind, Final: !a.ours, HasChanges: a.result.Status == statusChanges, PlanFile: a.file, Plan: a.plan}
+	stage := &Stage{Kind: kind, Final: !a.ours, HasChanges: a.changes, PlanFile: a.file, Plan: a.plan}
 	// An early stage that says "No changes" would be telling half the truth.
 	if stage.HasChanges || stage.Final {
 		stage.Rendering = append(a.rendering(), a.result.Trailer...)
@@ -71,7 +73,7 @@ func (p *planner) plan(in *root.Root, request runner.PlanRequest, ours bool, fla
 	if err != nil {
 		return nil, err
 	}
-	request.Out, request.Flags = file, slices.Concat(variables, p.run.commonFlags(in), flags)
+	request.Out, request.Flags = file, slices.Concat(variables, p.run.commonFlags(in), p.PlanFlags, flags)
 	if request.Mode == runner.Normal {
 		request.Replaces = debtAddresses(p.run.debts)
 	}
@@ -87,6 +89,12 @@ func (p *planner) plan(in *root.Root, request runner.PlanRequest, ours bool, fla
 	if err != nil || tf.Supervisor.Stopped() {
 		return nil, errors.Join(err, runner.ErrInterrupted)
 	}
+	glance := tfplan.GlanceAt(file)
+	if p.state != nil && !in.IsCopy() && !glance.StartsFrom(p.state.Lineage, p.state.Serial) {
+		if now, err := in.State(); err == nil && !now.IsVersionOf(p.state) {
+			return nil, errStateChanged
+		}
+	}
 	if request.Mode == runner.Destroy && a.failed() {
 		return a, nil // one that fails in its refresh leaves no plan to read
 	}
@@ -95,15 +103,20 @@ func (p *planner) plan(in *root.Root, request runner.PlanRequest, ours bool, fla
 		a.output = slices.DeleteFunc(a.output, func(m runner.Message) bool { return m.Diagnostic == nil && m.Type != "version" })
 		return nil, a.failure(a.result.Trailer, true)
 	}
-	if a.result.Status != 0 || p.Inspect || request.Mode == runner.RefreshOnly {
+	// A wrapper may have changed the exit status, so it can only add to what the plan says.
+	if a.result.Status != 0 || !glance.Idle || p.Inspect || request.Mode == runner.RefreshOnly {
 		if a.plan, err = in.Inspect(file); err != nil && a.failed() {
 			return nil, a.failure(a.result.Trailer, false)
 		} else if err != nil {
-			return nil, err
+			return nil, cmp.Or(in.Host.Scratch.Probe(), err)
 		}
 	}
+	a.changes = a.result.Status == statusChanges || a.plan.Acts || (request.Mode == runner.RefreshOnly && a.plan.Drifted)
 	return a, nil
 }
+
+// errStateChanged says that another run wrote the state while this one waited for its lock.
+var errStateChanged = errors.New("other runs keep changing the state, so no plan lasts until it is applied")
 
 // failure is the error for a plan that no stage can cure. Its output comes too,
 // unless it would show a plan that was never meant to be seen.

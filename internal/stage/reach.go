@@ -37,7 +37,7 @@ func (w *world) checkAbandoned() error {
 			server := stored[block]
 			return server == nil || server.Provider.Source == source || (hasBlock && !w.nodeOf[server].IsOrphan())
 		})
-		if len(shared) > 0 {
+		if len(shared) > 0 && w.hasSettings(source) {
 			lack, remedy := "has no block any more", "provider block"
 			if hasBlock {
 				lack, remedy = "is given no address", "provider's address"

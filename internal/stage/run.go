@@ -16,6 +16,9 @@ import (
 // ErrDeclined ends a run whose user did not say yes.
 var ErrDeclined = errors.New("the stage was not approved")
 
+// maxRestarts bounds how often a stage is planned again because of other runs.
+const maxRestarts = 10
+
 // Run is one command in one root.
 type Run struct {
 	// Stages has every stage that was shown.
@@ -52,7 +55,12 @@ func (r *Run) Plan() (*Stage, error) {
 	started := time.Now()
 	var stage *Stage
 	err := r.root.WithInit(r.observer, func() (err error) {
-		stage, err = r.next()
+		for range maxRestarts {
+			if stage, err = r.next(); !errors.Is(err, errStateChanged) {
+				break
+			}
+			r.discardGenerated()
+		}
 		return err
 	})
 	if failure := (*runner.Failure)(nil); errors.As(err, &failure) {
@@ -102,7 +110,7 @@ func (r *Run) next() (*Stage, error) {
 	r.observer.Working(activity)
 	w := &world{
 		Options: r.options, graph: r.root.Graph, values: r.root.Values, applied: r.applied,
-		policy: r.root.Policy, console: r.root.Console, command: r.root.Command,
+		hasSettings: r.root.HasSettings, policy: r.root.Policy, console: r.root.Console, command: r.root.Command,
 	}
 	if err := r.inherit(w); err != nil {
 		return nil, err
@@ -196,7 +204,7 @@ func (r *Run) Apply(first *Stage, review func(*Stage) error) error {
 }
 
 func (r *Run) loop(stage *Stage, review func(*Stage) error) (err error) {
-	for ; ; stage = nil {
+	for restarts := 0; ; stage = nil {
 		if stage == nil {
 			if stage, err = r.Plan(); err != nil {
 				return err
@@ -206,7 +214,14 @@ func (r *Run) loop(stage *Stage, review func(*Stage) error) (err error) {
 		if r.observer.Reviewed(); err != nil {
 			return err
 		}
-		if err := r.apply(stage); err != nil || stage.Final {
+		owed := r.debts
+		err := r.apply(stage)
+		if restarts++; runner.Mentions(err, "Saved plan is stale") && !stage.Saved && restarts <= maxRestarts {
+			r.observer.Notice("Another run changed the state before this plan was applied, so it is made again.")
+			r.Stages, r.debts = r.Stages[:len(r.Stages)-1], owed
+			continue
+		}
+		if restarts = 0; err != nil || stage.Final {
 			return err
 		}
 		if r.root.Host.Supervisor.Stopped() {

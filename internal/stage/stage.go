@@ -32,7 +32,7 @@ type Options struct {
 	JSON   bool `json:"-"`
 	NoLock bool `json:"-"`
 	// Flags go to every plan and apply.
-	Flags                               []string `json:"-"`
+	Flags, PlanFlags, ApplyFlags        []string `json:"-"`
 	StateOut, Backup, GenerateConfigOut string   `json:"-"`
 	// Inspect asks for the JSON even of a plan with no changes.
 	Inspect bool `json:"-"`

@@ -8,6 +8,7 @@ import (
 	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/root"
 	"tfstage.internal/tfstage/internal/runner"
+	"tfstage.internal/tfstage/internal/tfconfig"
 	"tfstage.internal/tfstage/internal/tfstate"
 )
 
@@ -18,7 +19,8 @@ type world struct {
 	values *eval.Module
 	policy func(provider *graph.Node) root.Policy
 	// console evaluates an expression of the root module against the state.
-	console func(source string) (any, bool)
+	console     func(source string) (any, bool)
+	hasSettings func(tfconfig.Source) bool
 	// command spells a command for the user to run.
 	command func(words ...string) string
 	// applied has the instances that earlier stages of this run changed.

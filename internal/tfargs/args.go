@@ -1,5 +1,5 @@
 // Package tfargs reads command lines as Terraform does: flags take one dash or
-// two, with "=" or a space, and end at the first word that is no flag.
+// two, and a value after "=" or a space.
 package tfargs
 
 import (
@@ -38,6 +38,8 @@ type Args struct {
 	State, StateOut, Backup     string
 	// Shared has the flags that go to every plan and apply as they were typed.
 	Shared []string
+	// PlanOnly and ApplyOnly have the flags that only the program's own help knows.
+	PlanOnly, ApplyOnly []string
 	// Invokes is set by -invoke, which runs an action and is not staged.
 	Invokes bool
 	// Operands are the words after the flags.
@@ -89,11 +91,13 @@ func FromEnvironment(command string, getenv func(string) string) ([]string, erro
 	return words, nil
 }
 
-// Parse reads a command's words, after those that the environment adds.
-func Parse(command string, fromEnvironment, typed []string) (*Args, error) {
+// Parse reads a command's words, after those that the environment adds. It also takes
+// the flags that the program in use has listed.
+func Parse(command string, fromEnvironment, typed []string, listed ...Listed) (*Args, error) {
 	a := &Args{Command: command, Mode: runner.Normal, Refresh: true, Input: true, Lock: true, Format: "text"}
 	a.Jobs = DefaultJobs
 	p := newParser(a)
+	p.defineListed(listed)
 	p.private = true
 	if err := p.parse(fromEnvironment); err != nil {
 		return nil, fmt.Errorf("in TF_CLI_ARGS: %w", err)
@@ -124,7 +128,7 @@ func (a *Args) validate() error {
 	case (a.WithDependencies || a.WithDependents) && len(a.Roots) == 0 && a.ChangedSince == "":
 		return errors.New("-with-dependencies and -with-dependents add to -root or -changed-since")
 	case len(a.Operands) > operandLimits[a.Command]:
-		return fmt.Errorf("too many arguments: %q. Flags come first, and -chdir=DIR before the command", a.Operands[operandLimits[a.Command]:])
+		return fmt.Errorf("too many arguments: %q. To run in a folder, put -chdir=DIR before the command", a.Operands[operandLimits[a.Command]:])
 	}
 	return nil
 }
@@ -140,29 +144,39 @@ type parser struct {
 }
 
 func (p *parser) parse(words []string) error {
-	// These name what to do before their flags.
-	if p.in("ci", "pool") && len(words) > 0 && !strings.HasPrefix(words[0], "-") {
-		p.Operands, words = append(p.Operands, words[0]), words[1:]
-	}
-	if err := p.set.Parse(words); err != nil {
-		if name, unknown := strings.CutPrefix(err.Error(), "flag provided but not defined: "); unknown {
-			var valid []string
-			p.set.VisitAll(func(f *flag.Flag) { valid = append(valid, "-"+f.Name) })
-			return fmt.Errorf("%s has no flag %s.%s", p.Command, name, suggest.Nearest(name, valid))
+	for len(words) > 0 {
+		if err := p.set.Parse(words); err != nil {
+			return p.explain(err)
 		}
-		if strings.HasSuffix(err.Error(), errVariable.Error()) {
-			return errVariable // without the value, which may be a secret
+		rest := p.set.Args()
+		taken := 1 // flags may follow an operand, unless a "--" came before it
+		if ended := p.sortWords(words[:len(words)-len(rest)]); ended || len(rest) == 0 {
+			taken = len(rest)
 		}
-		return err
+		p.Operands, p.Native = append(p.Operands, rest[:taken]...), append(p.Native, rest[:taken]...)
+		words = rest[taken:]
 	}
-	p.Operands = append(p.Operands, p.set.Args()...)
-	p.sortWords(words[:len(words)-p.set.NArg()])
-	p.Native = append(p.Native, p.set.Args()...)
 	return nil
 }
 
-// sortWords tells tfstage's flags from Terraform's among words that have parsed.
-func (p *parser) sortWords(words []string) {
+// UnknownFlagError is about a flag that the program in use may still have.
+type UnknownFlagError struct{ error }
+
+func (p *parser) explain(err error) error {
+	if name, unknown := strings.CutPrefix(err.Error(), "flag provided but not defined: "); unknown {
+		var valid []string
+		p.set.VisitAll(func(f *flag.Flag) { valid = append(valid, "-"+f.Name) })
+		return UnknownFlagError{fmt.Errorf("%s has no flag %s.%s", p.Command, name, suggest.Nearest(name, valid))}
+	}
+	if strings.HasSuffix(err.Error(), errVariable.Error()) {
+		return errVariable // without the value, which may be a secret
+	}
+	return err
+}
+
+// sortWords tells tfstage's flags from Terraform's among words that have parsed,
+// and reports whether a "--" ended them.
+func (p *parser) sortWords(words []string) bool {
 	for len(words) > 0 && words[0] != "--" {
 		name, _, inline := strings.Cut(strings.TrimLeft(words[0], "-"), "=")
 		length := 2
@@ -175,6 +189,7 @@ func (p *parser) sortWords(words []string) {
 		words = words[length:]
 	}
 	p.Native = append(p.Native, words...) // a "--" keeps what follows from being read as a flag
+	return len(words) > 0
 }
 
 func isSwitch(f *flag.Flag) bool {
@@ -288,10 +303,10 @@ func (p *parser) defineTerraform() {
 	set.StringVar(&p.Backup, "backup", "", "back up the local state to `file`")
 	set.Func("invoke", "run the action at `address`, unstaged", func(string) error { p.Invokes = true; return nil })
 	for _, name := range []string{"lock-timeout", "parallelism", "deprecation"} {
-		set.Func(name, "passed on to every plan and apply", p.share(name))
+		p.passOn(name, true, &p.Shared)
 	}
 	for _, name := range []string{"compact-warnings", "consolidate-warnings", "consolidate-errors", "concise", "show-sensitive"} {
-		set.BoolFunc(name, "passed on to every plan and apply", p.share(name))
+		p.passOn(name, false, &p.Shared)
 	}
 	if p.in("plan") {
 		set.StringVar(&p.Out, "out", "", "save the plan to `file`")
@@ -299,18 +314,6 @@ func (p *parser) defineTerraform() {
 		set.BoolVar(&p.DetailedExitCode, "detailed-exitcode", false, "exit with 2 when anything is changing or deferred")
 	} else {
 		set.BoolVar(&p.AutoApprove, "auto-approve", false, "do not ask before each stage")
-	}
-}
-
-func (p *parser) share(name string) func(string) error {
-	return func(value string) error {
-		// Terraform takes -compact-warnings out of the line before it parses, and only in this form.
-		if word := "-" + name + "=" + value; word != "-compact-warnings=true" {
-			p.Shared = append(p.Shared, word)
-		} else {
-			p.Shared = append(p.Shared, "-"+name)
-		}
-		return nil
 	}
 }
 

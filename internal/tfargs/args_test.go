@@ -76,3 +76,15 @@ func FuzzParse(f *testing.F) {
 		fixture.Equal(t, []any{again.Variables, again.Shared, again.Operands}, []any{args.Variables, args.Shared, args.Operands})
 	})
 }
+
+func TestListedFlags(t *testing.T) {
+	listed := append(ListedIn("  -fast    Go fast.\n  -depth=n  How deep.\n  -out=path  Save.\n  -both=false  Off.\n", true),
+		ListedIn("  -label 'a=b'  Label.\n  -both=false  Off.\n", false)...)
+	args := fixture.Must(Parse("apply", nil, strings.Fields("-fast -depth 2 -label a=b file -both=false -concise"), listed...))
+	fixture.Equal(t, [][]string{args.PlanOnly, args.ApplyOnly, args.Shared, args.Operands},
+		[][]string{{"-fast", "-depth=2"}, {"-label=a=b"}, {"-both=false", "-concise"}, {"file"}})
+	for command, word := range map[string]string{"plan": "-label=a", "apply": "-out=x"} {
+		_, err := Parse(command, nil, []string{word}, listed...)
+		fixture.Error(t, err, "has no flag")
+	}
+}

@@ -11,8 +11,6 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
-
-	"tfstage.internal/tfstage/internal/addr"
 )
 
 // MaxFileSize is the largest configuration file that is read.
@@ -21,7 +19,7 @@ const MaxFileSize = 64 << 20
 // Load reads the module in dir, which is relative to root. With tofu set it
 // also reads .tofu files, each of which hides the .tf file of the same name.
 func Load(root, dir string, tofu bool) (*Module, error) {
-	names, err := FileNames(Resolve(root, dir), tofu)
+	entries, err := os.ReadDir(Resolve(root, dir))
 	if err != nil {
 		return nil, err
 	}
@@ -29,37 +27,47 @@ func Load(root, dir string, tofu bool) (*Module, error) {
 		Dir: dir, Variables: map[string]*Block{}, Outputs: map[string]*Block{},
 		Locals: map[string]*hclsyntax.Attribute{}, Requirements: map[string]Requirement{},
 	}
-	builder := builder{Module: m, named: map[string]*Block{}}
+	m.DependsOnProgram = slices.ContainsFunc(entries, func(entry os.DirEntry) bool { return IsTofuFile(entry.Name()) })
+	builder := builder{Module: m, tofu: tofu, named: map[string]*Block{}}
 	var problems []error
-	for _, name := range names {
+	for _, name := range namesAmong(entries, tofu) {
 		file, err := parseFile(root, path.Join(dir, name))
 		if err != nil {
 			problems = append(problems, err)
 			continue
 		}
 		m.Files = append(m.Files, file)
-		for _, block := range file.Body.Blocks {
-			builder.add(block, isOverride(name))
-		}
+		builder.addFile(file, isOverride(name))
 	}
 	return m, errors.Join(problems...)
 }
 
 // Resolve returns the path on disk of a name that is relative to root.
 func Resolve(root, name string) string {
-	if filepath.IsAbs(name) {
-		return filepath.Clean(name)
+	if name = filepath.Clean(name); filepath.IsAbs(name) {
+		return name
 	}
-	return filepath.Join(root, name)
+	joined := filepath.Join(root, name)
+	// From a folder that is reached through a link, ".." starts at the link's target.
+	for rest := name; strings.HasPrefix(rest+string(filepath.Separator), ".."+string(filepath.Separator)); {
+		if info, err := os.Lstat(root); err == nil && info.Mode()&os.ModeSymlink != 0 {
+			if target, err := filepath.EvalSymlinks(root); err == nil {
+				return filepath.Join(target, rest)
+			}
+		}
+		root, rest = filepath.Join(root, ".."), rest[min(len("../"), len(rest)):]
+	}
+	return joined
 }
 
 // FileNames lists a folder's configuration files in the order that they are
 // merged: override files last.
 func FileNames(dir string, tofu bool) ([]string, error) {
 	entries, err := os.ReadDir(dir)
-	if err != nil {
-		return nil, err
-	}
+	return namesAmong(entries, tofu), err
+}
+
+func namesAmong(entries []os.DirEntry, tofu bool) []string {
 	present := make(map[string]bool, len(entries))
 	for _, entry := range entries {
 		present[entry.Name()] = !entry.IsDir()
@@ -77,7 +85,7 @@ func FileNames(dir string, tofu bool) ([]string, error) {
 			primary = append(primary, name)
 		}
 	}
-	return slices.Concat(primary, overrides), nil
+	return slices.Concat(primary, overrides)
 }
 
 // IsTofuFile reports whether only OpenTofu reads a file of this name.
@@ -140,80 +148,4 @@ func SyntaxError(diags hcl.Diagnostics) error {
 		}
 	}
 	return nil
-}
-
-// labelCounts has the top-level blocks that tfstage reads.
-var labelCounts = map[string]int{
-	"resource": 2, "data": 2, "ephemeral": 2, "action": 2,
-	"module": 1, "provider": 1, "variable": 1, "output": 1, "check": 1,
-	"terraform": 0, "locals": 0, "import": 0, "moved": 0, "removed": 0,
-}
-
-type builder struct {
-	*Module
-	named map[string]*Block
-}
-
-func (b builder) add(syntax *hclsyntax.Block, override bool) {
-	if want, known := labelCounts[syntax.Type]; !known || len(syntax.Labels) != want {
-		return
-	}
-	block := newBlock(syntax)
-	if len(syntax.Labels) > 0 {
-		id := syntax.Type + " " + syntax.Labels[0] + " " + block.Name
-		if base := b.named[id]; base != nil {
-			if override {
-				base.Body = mergeBodies(base.Body, block.Body)
-			}
-			return
-		}
-		b.named[id] = block
-	}
-	switch syntax.Type {
-	case "resource", "data", "ephemeral", "action":
-		mode := addr.Mode(strings.TrimPrefix(syntax.Type, "resource"))
-		b.Resources = append(b.Resources, &Resource{block, addr.Address{Mode: mode, Type: syntax.Labels[0], Name: block.Name}})
-	case "check":
-		for _, scoped := range syntax.Body.Blocks {
-			b.add(scoped, override)
-		}
-	case "module":
-		b.Calls = append(b.Calls, block)
-	case "provider":
-		b.Providers = append(b.Providers, block)
-	case "variable":
-		b.Variables[block.Name] = block
-	case "output":
-		b.Outputs[block.Name] = block
-	case "locals":
-		for name, attr := range block.Body.Attributes {
-			b.Locals[name] = attr
-		}
-	case "import":
-		b.Imports = append(b.Imports, block)
-	case "moved":
-		b.Moves = append(b.Moves, block)
-	case "removed":
-		b.Removals = append(b.Removals, block)
-	case "terraform":
-		b.addSettings(block)
-	}
-}
-
-func (b builder) addSettings(settings *Block) {
-	if constraint := settings.Text("required_version"); constraint != "" {
-		b.RequiredVersions = append(b.RequiredVersions, constraint)
-	}
-	for _, nested := range settings.Body.Blocks {
-		switch nested.Type {
-		case "backend", "cloud":
-			b.Backend = newBlock(nested)
-		case "encryption":
-			b.Encrypted = true
-		case "required_providers":
-			for name, attr := range nested.Body.Attributes {
-				b.Requirements[name] = parseRequirement(name, attr.Expr)
-			}
-		}
-	}
 }

@@ -40,6 +40,10 @@ type Module struct {
 	RequiredVersions []string
 	// Encrypted is set by OpenTofu's encryption block.
 	Encrypted bool
+	// CallsProviders is set when the code may call a provider's functions.
+	CallsProviders bool
+	// DependsOnProgram is set when Terraform and OpenTofu may read the folder differently.
+	DependsOnProgram bool
 }
 
 // File is one file as it is on disk, before overrides.

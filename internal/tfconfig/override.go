@@ -2,23 +2,39 @@ package tfconfig
 
 import (
 	"maps"
+	"slices"
 
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 )
 
+// notOverridable has, by block type, the arguments and blocks that Terraform and
+// OpenTofu accept in an override file and then ignore.
+var notOverridable = map[string][]string{
+	"lifecycle": {"replace_triggered_by", "precondition", "postcondition", "enabled"},
+	"variable":  {"validation"},
+	"output":    {"precondition"},
+	"provider":  {"for_each"},
+}
+
 // mergeBodies applies an override as Terraform does: arguments replace their
 // namesakes, nested blocks replace all blocks of their type, and lifecycle
 // merges argument by argument. Neither input is changed.
-func mergeBodies(base, override *hclsyntax.Body) *hclsyntax.Body {
+func mergeBodies(blockType string, base, override *hclsyntax.Body) *hclsyntax.Body {
 	merged := &hclsyntax.Body{Attributes: hclsyntax.Attributes{}, SrcRange: base.SrcRange, EndRange: base.EndRange}
 	maps.Copy(merged.Attributes, base.Attributes)
-	maps.Copy(merged.Attributes, override.Attributes)
-
+	for name, attr := range override.Attributes {
+		if !slices.Contains(notOverridable[blockType], name) && !isEmptyMetaArgument(blockType, attr) {
+			merged.Attributes[name] = attr
+		}
+	}
+	added := slices.DeleteFunc(slices.Clone(override.Blocks), func(block *hclsyntax.Block) bool {
+		return slices.Contains(notOverridable[blockType], block.Type)
+	})
 	replaced := map[string]bool{}
-	for _, block := range override.Blocks {
+	for _, block := range added {
 		replaced[GeneratedType(block)] = true
 	}
-	var lifecycle *hclsyntax.Body
+	lifecycle := &hclsyntax.Body{}
 	for _, block := range base.Blocks {
 		if block.Type == "lifecycle" {
 			lifecycle = block.Body
@@ -27,15 +43,26 @@ func mergeBodies(base, override *hclsyntax.Body) *hclsyntax.Body {
 			merged.Blocks = append(merged.Blocks, block)
 		}
 	}
-	for _, block := range override.Blocks {
-		if block.Type == "lifecycle" && lifecycle != nil {
+	for _, block := range added {
+		if block.Type == "lifecycle" {
 			both := *block
-			both.Body = mergeBodies(lifecycle, block.Body)
+			both.Body = mergeBodies(block.Type, lifecycle, block.Body)
 			block = &both
 		}
 		merged.Blocks = append(merged.Blocks, block)
 	}
 	return merged
+}
+
+// isEmptyMetaArgument recognises an empty list or map that overrides nothing.
+func isEmptyMetaArgument(blockType string, attr *hclsyntax.Attribute) bool {
+	switch expr := attr.Expr.(type) {
+	case *hclsyntax.TupleConsExpr:
+		return len(expr.Exprs) == 0 && (attr.Name == "depends_on" || blockType == "lifecycle")
+	case *hclsyntax.ObjectConsExpr:
+		return len(expr.Items) == 0 && blockType == "module" && attr.Name == "providers"
+	}
+	return false
 }
 
 // GeneratedType is a block's type, or for a dynamic block the type it generates.

@@ -16,14 +16,17 @@ import (
 type Plan struct {
 	// Errored marks a plan that failed. Its changes are those planned until then.
 	Errored bool
+	// Acts is set when the plan changes a resource or an output, or runs an action.
+	// Drifted is set when its refresh found a difference.
+	Acts, Drifted bool
 	// Changes has every instance that was planned, also those left as they are.
 	Changes []Change
 	// Vanished lists the instances that the refresh found gone.
 	Vanished  []addr.Address
 	Outputs   map[string]Output
 	Variables map[string]json.RawMessage
-	// JSON is the whole document. It holds secrets, and is nil for a plan that
-	// Terraform said has no changes and nobody asked to see.
+	// JSON is the whole document. It holds secrets, and is nil for an idle plan
+	// that nobody asked to see.
 	JSON []byte
 
 	byBlock map[string][]Change
@@ -52,6 +55,7 @@ type Output struct {
 func Parse(document []byte) (*Plan, error) {
 	var raw struct {
 		Errored         bool
+		Actions         []struct{} `json:"action_invocations"`
 		Variables       map[string]struct{ Value json.RawMessage }
 		ResourceChanges []*tfjson.ResourceChange `json:"resource_changes"`
 		ResourceDrift   []struct {
@@ -78,12 +82,15 @@ func Parse(document []byte) (*Plan, error) {
 	}
 	plan := Of(changes...)
 	plan.Errored, plan.JSON = raw.Errored, document
+	plan.Acts = len(raw.Actions) > 0 || slices.ContainsFunc(changes, func(c Change) bool { return len(c.Verbs()) > 0 || c.Actions.Read() })
 	for _, drift := range raw.ResourceDrift {
+		plan.Drifted = plan.Drifted || !drift.Change.Actions.NoOp()
 		if drift.Change.Actions.Delete() {
 			plan.Vanished = append(plan.Vanished, drift.Address)
 		}
 	}
 	for name, change := range raw.OutputChanges {
+		plan.Acts = plan.Acts || !change.Actions.NoOp()
 		plan.Outputs[name] = Output{change, raw.PlannedValues.Outputs[name].Type}
 	}
 	for name, variable := range raw.Variables {

@@ -215,3 +215,9 @@ func (s *State) Only(keep func(*Object) bool) ([]byte, error) {
 	}
 	return json.Marshal(document)
 }
+
+// IsVersionOf reports whether two reads gave the same version of a state. All that hold
+// nothing are alike, since some backends make one up each time they are asked.
+func (s *State) IsVersionOf(other *State) bool {
+	return (s.IsEmpty() && other.IsEmpty()) || (s.Lineage == other.Lineage && s.Serial == other.Serial)
+}

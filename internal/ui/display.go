@@ -2,6 +2,7 @@
 package ui
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -45,8 +46,9 @@ type Display struct {
 	speaker *Console
 	backlog []func()
 	// floor is held by the speaker.
-	floor sync.Mutex
-	live  liveView
+	floor   sync.Mutex
+	live    liveView
+	failure error
 }
 
 type stream struct {
@@ -101,15 +103,29 @@ func (d *Display) write(from *Console, to *stream, text string) {
 	defer d.mu.Unlock()
 	emit := func() {
 		d.live.erase(d)
-		if _, err := io.WriteString(to, text); err != nil && d.Stop != nil {
-			d.Stop()
-		}
+		d.put(to, text)
 	}
 	if d.speaker != nil && d.speaker != from {
 		d.backlog = append(d.backlog, emit)
 	} else {
 		emit()
 	}
+}
+
+// put stops the run when a write fails: nothing may be applied that was not shown.
+func (d *Display) put(to *stream, text string) {
+	if _, err := io.WriteString(to, text); err != nil {
+		if d.failure = cmp.Or(d.failure, err); d.Stop != nil {
+			d.Stop()
+		}
+	}
+}
+
+// Failure returns the error of the first write that failed.
+func (d *Display) Failure() error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.failure
 }
 
 func (d *Display) takeFloor(c *Console) {

@@ -83,9 +83,9 @@ func (v *liveView) mention(d *Display) {
 		c.lastSaid = time.Now()
 		// Standard output opens with Terraform's version line, which is not there yet.
 		if d.JSON {
-			_, _ = fmt.Fprint(d.err, c.marked(d.err, text))
-		} else if _, err := fmt.Fprint(d.out, c.marked(d.out, text)); err != nil && d.Stop != nil {
-			go d.Stop()
+			d.put(d.err, c.marked(d.err, text))
+		} else {
+			d.put(d.out, c.marked(d.out, text))
 		}
 	}
 }

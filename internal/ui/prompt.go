@@ -74,7 +74,7 @@ func readLine(in io.Reader) (string, error) {
 	var line []byte
 	for next := make([]byte, 1); ; line = append(line, next[0]) {
 		_, err := io.ReadFull(in, next)
-		if err != nil && len(line) == 0 {
+		if err != nil && (len(line) == 0 || !errors.Is(err, io.EOF)) {
 			return "", err
 		}
 		if err != nil || next[0] == '\n' {

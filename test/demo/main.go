@@ -31,20 +31,24 @@ var demos = map[string][]step{
 func main() {
 	example := flag.String("example", "sddc", "sddc or layers")
 	picture := flag.String("svg", "", "draw the first two commands into this file")
+	wrapped := flag.Bool("wrapped", false, "run terraform through a wrapper that hides its exit status")
 	flag.Parse()
-	if err := testbed.With(func(tools *testbed.Tools) error { return run(tools, *example, *picture) }); err != nil {
+	if err := testbed.With(func(tools *testbed.Tools) error { return run(tools, *example, *picture, *wrapped) }); err != nil {
 		fmt.Fprintln(os.Stderr, "demo:", err)
 		os.Exit(1)
 	}
 }
 
-func run(tools *testbed.Tools, example, picture string) error {
+func run(tools *testbed.Tools, example, picture string, wrapped bool) error {
 	top, err := os.MkdirTemp("", "demo")
 	if err != nil {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(top) }()
 	s, err := prepare(tools, top, example)
+	if err == nil && wrapped {
+		err = s.Wrap()
+	}
 	if err != nil {
 		return err
 	}

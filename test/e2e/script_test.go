@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -47,11 +48,13 @@ func setUp(env *testscript.Env) error {
 	return nil
 }
 
-// condition has [tofu], and [since:TERRAFORM:TOFU] for a feature's first releases.
+// condition has [tofu], [mounts] for a private tmpfs, and [since:TERRAFORM:TOFU] for a feature's first releases.
 func condition(name string) (bool, error) {
 	switch parts := strings.Split(name, ":"); {
 	case name == "tofu":
 		return tools.Terraform.Tofu, nil
+	case name == "mounts":
+		return exec.Command("unshare", "-rm", "mount", "-t", "tmpfs", "tmpfs", os.TempDir()).Run() == nil, nil //nolint:noctx // it ends at once
 	case len(parts) == 3 && parts[0] == "since":
 		return tools.Terraform.AtLeast(parts[1], parts[2]), nil
 	}
@@ -75,7 +78,7 @@ func commands() map[string]func(*testscript.TestScript, bool, []string) {
 		"says": (*scenario).says, "never_says": (*scenario).neverSays, "shows": (*scenario).shows, "prints": (*scenario).prints,
 		"applies": (*scenario).applies, "commands": (*scenario).commands, "calls": (*scenario).calls, "no_writes": (*scenario).noWrites,
 		"before": (*scenario).before, "cloud_holds": (*scenario).cloudHolds, "settled": (*scenario).settled,
-		"output": (*scenario).output, "json": (*scenario).json,
+		"wrap": (*scenario).wrap, "output": (*scenario).output, "json": (*scenario).json,
 	} {
 		table[name] = func(ts *testscript.TestScript, negated bool, args []string) {
 			s, _ := ts.Value(scenarioKey{}).(*scenario)
@@ -103,6 +106,9 @@ func (s *scenario) providers(dirs []string) {
 		s.ts.Check(s.Write(map[string]string{filepath.Join(dir, "versions.tf"): testbed.Versions}))
 	}
 }
+
+// wrap puts Terraform behind a wrapper that hides its exit status.
+func (s *scenario) wrap([]string) { s.ts.Check(s.Wrap()) }
 
 // example PATH [TO] copies a folder or file of this repository.
 func (s *scenario) example(args []string) {

@@ -57,6 +57,19 @@ func (t *Tools) NewSandbox(top, work string) (*Sandbox, error) {
 	)...)
 }
 
+// Wrap puts `terraform` behind a wrapper like that of setup-terraform, which passes on
+// no input and turns status 2 into 0. Nothing tells tfstage that it is one.
+func (s *Sandbox) Wrap() error {
+	const wrapper = `#!/bin/sh
+"$0.real" "$@" </dev/null
+case $? in 0 | 2) exit 0 ;; esac
+echo "::error::Terraform failed."
+exit 1
+`
+	path := filepath.Join(s.Top, "bin", "terraform")
+	return errors.Join(os.Rename(path, path+".real"), WriteProgram(path, wrapper))
+}
+
 // WriteProgram writes a script. No process may be started meanwhile: it would hold
 // the file open for a moment, and running it would fail as "text file busy".
 func WriteProgram(path, script string) error {

@@ -1,0 +1,82 @@
+package preview
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/runner"
+	"tfstage.internal/tfstage/internal/shadow"
+	"tfstage.internal/tfstage/internal/stage"
+)
+
+// entries are the places where some outputs enter a root.
+type entries []stage.Upstream
+
+func isSensitive(output Output) bool { return output.Sensitive }
+
+func (s Sources) entries(wanted func(Output) bool) entries {
+	var found entries
+	for _, read := range s.Reads {
+		if read.From == nil {
+			continue
+		}
+		for _, name := range slices.Sorted(maps.Keys(read.From.Outputs)) {
+			if output := read.From.Outputs[name]; wanted(output) {
+				found = append(found, stage.Upstream{
+					Root: read.From.Root, Output: name, Node: read.Node, Instance: read.Address(), Path: graph.Path{"outputs", name}, Change: output.Change,
+				})
+			}
+		}
+	}
+	for _, input := range s.Inputs {
+		if output, ok := input.From.Outputs[input.Output]; ok && wanted(output) {
+			found = append(found, stage.Upstream{
+				Root: input.From.Root, Output: input.Output, Node: s.Root.Graph.Root.Node("var." + input.Variable), Change: output.Change,
+			})
+		}
+	}
+	return found
+}
+
+func (e entries) mayReach(trace graph.Trace, seen graph.Set) bool {
+	return slices.ContainsFunc(trace.Reads, func(read graph.Read) bool {
+		if read.Node.Kind != graph.Managed {
+			return slices.ContainsFunc(e, func(entry stage.Upstream) bool { return entry.Meets(read, nil) })
+		}
+		if seen[read.Node] || slices.Equal(read.Path, graph.Path{"id"}) {
+			return false
+		}
+		// A resource's attribute keeps the mark of the argument that sets it.
+		if len(read.Path) > 0 && read.Node.Block.Expr(read.Path[0]) != nil {
+			return e.mayReach(graph.TraceOf(read.Node, read.Node.Block.Expr(read.Path[0])), union(seen, read.Node))
+		}
+		seen[read.Node] = true
+		return e.mayReach(read.Node.Uses(), seen)
+	})
+}
+
+func union(set graph.Set, node *graph.Node) graph.Set {
+	more := maps.Clone(set)
+	more[node] = true
+	return more
+}
+
+// Causes reports whether an error is the preview's own doing: it marks secrets that a
+// real run leaves unmarked, and cannot give a partly unknown collection its type.
+func (s Sources) Causes(d *runner.Diagnostic) bool {
+	var suspects entries
+	switch {
+	case strings.Contains(d.File, shadow.Prefix):
+		return true
+	case strings.Contains(strings.ToLower(d.Summary+d.Detail), "sensitive"):
+		suspects = s.entries(isSensitive)
+	case strings.Contains(d.Summary, "for_each") && strings.Contains(d.Detail, "tuple"):
+		suspects = s.entries(func(output Output) bool { return !output.Value.IsWhollyKnown() })
+	}
+	return len(suspects) > 0 && slices.ContainsFunc(s.Root.Graph.At(d.File, d.Line), func(node *graph.Node) bool {
+		return suspects.mayReach(node.Uses(), graph.Set{}) ||
+			slices.ContainsFunc(node.Gates(), func(gate *graph.Gate) bool { return suspects.mayReach(gate.Trace, graph.Set{}) })
+	})
+}

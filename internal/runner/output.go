@@ -1,0 +1,54 @@
+package runner
+
+import (
+	"bufio"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"iter"
+	"os"
+	"strings"
+)
+
+// output is a pipe from a process. A file would not do: Terraform ignores a write
+// that fails, so on a full disk part of a plan would go missing unnoticed.
+type output struct {
+	reader, writer *os.File
+	// end is written after the process has ended. Waiting for the pipe to close would
+	// not do, since something that the process started may hold it open for good.
+	end string
+}
+
+func newOutput() (*output, error) {
+	reader, writer, err := os.Pipe()
+	return &output{reader, writer, "\x00" + rand.Text() + "\n"}, err
+}
+
+// lines yields each line up to the end, without its line break.
+func (o *output) lines(problem *error) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for reader := bufio.NewReader(o.reader); ; {
+			line, err := reader.ReadString('\n')
+			if err != nil {
+				*problem = fmt.Errorf("its output could not be read: %w", err)
+				_ = o.reader.Close() // or the process would wait for room in the pipe
+				return
+			}
+			line, isLast := strings.CutSuffix(line, o.end)
+			if (isLast && stripColor(line) == "") || !yield(strings.TrimRight(line, "\r\n")) || isLast {
+				return
+			}
+		}
+	}
+}
+
+// finish says that the process has ended.
+func (o *output) finish() error {
+	_, err := o.writer.WriteString(o.end)
+	return errors.Join(err, o.writer.Close())
+}
+
+func (o *output) close() {
+	_ = o.writer.Close()
+	_ = o.reader.Close()
+}
