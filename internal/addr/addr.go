@@ -13,6 +13,8 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"tfstage.internal/tfstage/internal/lists"
 )
 
 // Mode tells the kinds of resource apart. Its value is the prefix in an address.
@@ -186,11 +188,7 @@ func (a *Address) UnmarshalText(text []byte) (err error) {
 
 // Strings prints each address.
 func Strings(addresses []Address) []string {
-	texts := make([]string, len(addresses))
-	for i, a := range addresses {
-		texts[i] = a.String()
-	}
-	return texts
+	return lists.Map(addresses, func(a Address) string { return a.String() })
 }
 
 // Distinct sorts addresses by their text and drops repeats.
@@ -206,4 +204,19 @@ func Distinct(addresses []Address) []Address {
 		distinct = append(distinct, byText[text])
 	}
 	return distinct
+}
+
+// Listed names a few addresses in a sentence.
+func Listed(addresses []Address) string {
+	const most = 5
+	text := strings.Join(Strings(addresses[:min(len(addresses), most)]), ", ")
+	if len(addresses) > most {
+		text += fmt.Sprintf(" and %d more", len(addresses)-most)
+	}
+	return text
+}
+
+// Flags repeats a flag for each address.
+func Flags(flag string, addresses []Address) []string {
+	return lists.Map(addresses, func(address Address) string { return flag + "=" + address.String() })
 }

@@ -17,7 +17,9 @@ func TestPrintsAsItParses(t *testing.T) {
 	for _, text := range valid {
 		fixture.Equal(t, parse(text).String(), text)
 	}
-	for _, text := range []string{"", "a", "a.b.c", "module", "data.a", "a[0].b", "a.b[0][1]", "a.b[1.5]", "a.b[x]", "a.b[*]", "module.m.module"} {
+	for _, text := range []string{
+		"", "a", "a.b.c", "module", "data.a", "a[0].b", "a.b[0][1]", "a.b[1.5]", "a.b[x]", "a.b[*]", "module.m.module",
+	} {
 		_, err := Parse(text)
 		fixture.Error(t, err, "is not an address")
 	}

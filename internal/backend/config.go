@@ -14,6 +14,7 @@ import (
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 
 	"tfstage.internal/tfstage/internal/eval"
+	"tfstage.internal/tfstage/internal/source"
 )
 
 // Declared reads a root's backend block.
@@ -33,7 +34,7 @@ func Overrides(dir string, items []string) (map[string]cty.Value, error) {
 			settings[strings.TrimSpace(name)] = cty.StringVal(value)
 			continue
 		}
-		inFile, err := eval.ReadValues(dir, item)
+		inFile, err := source.ReadValues(dir, item)
 		if err != nil {
 			return nil, err
 		}

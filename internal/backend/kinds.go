@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"tfstage.internal/tfstage/internal/tfconfig"
+	"tfstage.internal/tfstage/internal/source"
 )
 
 // kind is how one backend names a state, as its source in Terraform and OpenTofu has it.
@@ -47,10 +47,10 @@ func named(workspace, text string) string {
 
 func locateLocal(r *reader, workspace string) Location {
 	if workspace == DefaultWorkspace {
-		return Location{Key: realPath(tfconfig.Resolve(r.dir, cmp.Or(r.optional("path"), stateFile)))}
+		return Location{Key: realPath(source.Resolve(r.dir, cmp.Or(r.optional("path"), stateFile)))}
 	}
 	file := filepath.Join(cmp.Or(r.optional("workspace_dir"), stateFile+".d"), workspace, stateFile)
-	return Location{Key: realPath(tfconfig.Resolve(r.dir, file))}
+	return Location{Key: realPath(source.Resolve(r.dir, file))}
 }
 
 func locateS3(r *reader, workspace string) Location {

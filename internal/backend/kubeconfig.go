@@ -8,7 +8,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"tfstage.internal/tfstage/internal/tfconfig"
+	"tfstage.internal/tfstage/internal/source"
 )
 
 // kubeconfig is the part of such a file that leads to a server.
@@ -42,7 +42,7 @@ func cluster(r *reader) string {
 		if rest, inHome := strings.CutPrefix(path, "~/"); inHome {
 			path = filepath.Join(r.getenv("HOME"), rest)
 		}
-		paths[i] = tfconfig.Resolve(r.dir, path)
+		paths[i] = source.Resolve(r.dir, path)
 		var file kubeconfig
 		if text, err := os.ReadFile(paths[i]); err != nil || yaml.Unmarshal(text, &file) != nil {
 			continue

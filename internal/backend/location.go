@@ -27,12 +27,12 @@ type Config struct {
 
 // Location identifies a state. It holds no credential.
 type Location struct {
-	Type string `json:"type"`
+	Type string
 	// Server is empty for a cloud's public service, and where the settings do not say.
-	Server string `json:"server,omitempty"`
+	Server string
 	// Zone is the datacenter or region, where a key is unique only within one.
-	Zone string `json:"zone,omitempty"`
-	Key  string `json:"key"`
+	Zone string
+	Key  string
 }
 
 func (l Location) String() string {
@@ -58,9 +58,6 @@ func (l Location) Is(other Location) bool {
 type UnsetError struct{ Setting string }
 
 func (e *UnsetError) Error() string { return fmt.Sprintf("%s is not set", e.Setting) }
-
-// IsRemoteExecution reports whether plans may run on another machine.
-func (c Config) IsRemoteExecution() bool { return c.Type == "remote" || c.Type == "cloud" }
 
 // Locate finds the state of one workspace. A relative path is relative to dir.
 func (c Config) Locate(workspace, dir string, getenv func(string) string) (Location, error) {

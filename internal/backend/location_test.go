@@ -36,35 +36,46 @@ func TestSameState(t *testing.T) {
 		{`local prod {}`, `local default {}`, false},
 		{`s3 prod {bucket="b",key="k"}`, `s3 default {bucket="b",key="env:/prod/k",access_key=unknown}`, true},
 		{`s3 prod {bucket="b",key="k",workspace_key_prefix="w"}`, `s3 prod {bucket="b",key="k"}`, false},
-		{`s3 default {bucket="b",key="k",endpoints={s3="http://a"}}`, `s3 default {bucket="b",key="k",endpoint="http://b"}`, false},
+		{`s3 default {bucket="b",key="k",endpoints={s3="http://a"}}`, `s3 default {bucket="b",key="k",endpoint="http://b"}`,
+			false},
 		{`gcs default {bucket="b",prefix="p/"}`, `gcs default {bucket="b",prefix="p"}`, true},
 		{`gcs default {bucket="b",prefix="p"}`, `s3 default {bucket="b",key="p/default.tfstate"}`, false},
-		{`azurerm prod {storage_account_name="a",container_name="c",key="k"}`, `azurerm default {storage_account_name="a",container_name="c",key="kenv:prod"}`, true},
-		{`consul prod {path="p",address="localhost:8500"}`, `consul default {path="p-env:prod",address="http://127.0.0.1:8500"}`, true},
+		{`azurerm prod {storage_account_name="a",container_name="c",key="k"}`,
+			`azurerm default {storage_account_name="a",container_name="c",key="kenv:prod"}`, true},
+		{`consul prod {path="p",address="localhost:8500"}`,
+			`consul default {path="p-env:prod",address="http://127.0.0.1:8500"}`, true},
 		{`pg default {conn_str="postgres://a:secret@db/x"}`, `pg default {conn_str="host=db dbname=x user=b"}`, true},
 		{`pg default {conn_str="postgres://db/x"}`, `pg default {conn_str="postgres://db/y"}`, false},
 		{`pg default {conn_str="postgres://db/x",schema_name="s"}`, `pg default {conn_str=unknown,schema_name="s"}`, true},
 		{`http default {address="https://u:secret@h/state/a/"}`, `http default {address="https://H/state/a"}`, true},
 		{`kubernetes default {secret_suffix="s"}`, `kubernetes default {secret_suffix="s",namespace="other"}`, false},
 		{`s3 prod {bucket="b",key="k",workspace_key_prefix=""}`, `s3 default {bucket="b",key="prod/k"}`, true},
-		{`s3 default {bucket="b",key="k",endpoint="s3.eu-west-1.amazonaws.com"}`, `s3 default {bucket="b",key="k",endpoint="s3.amazonaws.com"}`, true},
-		{`gcs default {bucket="b",storage_custom_endpoint="http://a/v1"}`, `gcs default {bucket="b",storage_custom_endpoint="http://b/v1"}`, false},
+		{`s3 default {bucket="b",key="k",endpoint="s3.eu-west-1.amazonaws.com"}`,
+			`s3 default {bucket="b",key="k",endpoint="s3.amazonaws.com"}`, true},
+		{`gcs default {bucket="b",storage_custom_endpoint="http://a/v1"}`,
+			`gcs default {bucket="b",storage_custom_endpoint="http://b/v1"}`, false},
 		{`azurerm default {storage_account_name="a",container_name="c",key="k",environment="china"}`,
 			`azurerm default {storage_account_name="a",container_name="c",key="k",environment="usgovernment"}`, false},
 		{`oss default {bucket="b",prefix="./p/"}`, `oss default {bucket="b",prefix="p",key="terraform.tfstate"}`, true},
 		{`oss prod {bucket="b",key="k"}`, `oss default {bucket="b",prefix="env:/prod",key="k"}`, true},
 		{`cos prod {bucket="b",prefix="p/"}`, `cos default {bucket="b",prefix="p",key="prod/terraform.tfstate"}`, true},
-		{`oci prod {namespace="n",bucket="b"}`, `oci default {namespace="n",bucket="b",key="tf-state-env/prod/terraform.tfstate"}`, true},
+		{`oci prod {namespace="n",bucket="b"}`,
+			`oci default {namespace="n",bucket="b",key="tf-state-env/prod/terraform.tfstate"}`, true},
 		{`oci prod {namespace="n",bucket="b",workspace_key_prefix="a"}`, `oci prod {namespace="n",bucket="b"}`, false},
 		{`oci default {namespace="n",bucket="b",region="a"}`, `oci default {namespace="n",bucket="b",region="b"}`, false},
 		{`consul default {path="p",datacenter="a"}`, `consul default {path="p",datacenter="b"}`, false},
 		{`consul default {path="p",datacenter="a"}`, `consul default {path="p"}`, true},
-		{`pg default {conn_str="postgres:///x?host=db"}`, `pg default {conn_str="host = db password='secret dbname=y' dbname=x"}`, true},
-		{`http default {address="https://h/s?key=a&password=secret"}`, `http default {address="https://h/s?api_key=secret2&key=a"}`, true},
+		{`pg default {conn_str="postgres:///x?host=db"}`,
+			`pg default {conn_str="host = db password='secret dbname=y' dbname=x"}`, true},
+		{`http default {address="https://h/s?key=a&password=secret"}`,
+			`http default {address="https://h/s?api_key=secret2&key=a"}`, true},
 		{`http default {address="https://h/s?key=a&p=secret"}`, `http default {address="https://h/s?key=b&p=secret"}`, false},
-		{`kubernetes default {secret_suffix="s",config_path="a"}`, `kubernetes default {secret_suffix="s",config_path="b"}`, false},
-		{`cloud default {organization="o",workspaces={name="app-prod"}}`, `remote app-prod {organization="o",workspaces={prefix="app-"}}`, true},
-		{`cloud default {organization="o",workspaces={name="app-prod"}}`, `remote prod {organization="o",workspaces={prefix="app-"}}`, true},
+		{`kubernetes default {secret_suffix="s",config_path="a"}`, `kubernetes default {secret_suffix="s",config_path="b"}`,
+			false},
+		{`cloud default {organization="o",workspaces={name="app-prod"}}`,
+			`remote app-prod {organization="o",workspaces={prefix="app-"}}`, true},
+		{`cloud default {organization="o",workspaces={name="app-prod"}}`,
+			`remote prod {organization="o",workspaces={prefix="app-"}}`, true},
 	} {
 		writer, reader := fixture.Must(locate(c.writer)), fixture.Must(locate(c.reader))
 		if writer.MayBe(reader) != c.same || strings.Contains(writer.String(), "secret") {
@@ -77,9 +88,12 @@ func TestSameState(t *testing.T) {
 
 func TestOmits(t *testing.T) {
 	for text, want := range map[string]string{
-		`local - {}`: "path", `local - {path="x"}`: "", `s3 - {bucket="b"}`: "key", `s3 - {key="k"}`: "bucket", `s3 - {bucket="b",key="k"}`: "",
-		`gcs - {bucket="b"}`: "prefix", `pg - {schema_name="s"}`: "conn_str", `http - {}`: "address", `remote - {organization="o"}`: "workspaces",
-		`oss - {}`: "bucket", `oss - {bucket="b"}`: "prefix", `cos - {bucket="b",key="k"}`: "", `oci - {namespace="n",bucket="b"}`: "key", `other - {}`: "path",
+		`local - {}`: "path", `local - {path="x"}`: "", `s3 - {bucket="b"}`: "key", `s3 - {key="k"}`: "bucket",
+		`s3 - {bucket="b",key="k"}`: "",
+		`gcs - {bucket="b"}`:        "prefix", `pg - {schema_name="s"}`: "conn_str", `http - {}`: "address",
+		`remote - {organization="o"}`: "workspaces",
+		`oss - {}`:                    "bucket", `oss - {bucket="b"}`: "prefix", `cos - {bucket="b",key="k"}`: "",
+		`oci - {namespace="n",bucket="b"}`: "key", `other - {}`: "path",
 	} {
 		c, _ := config(text)
 		if got := c.Omits(noEnvironment); got != want {
@@ -89,7 +103,8 @@ func TestOmits(t *testing.T) {
 }
 
 func TestPublicServiceIsAServerOfItsOwn(t *testing.T) {
-	public, own := fixture.Must(locate(`s3 default {bucket="b",key="k"}`)), fixture.Must(locate(`s3 default {bucket="b",key="k",endpoint="minio"}`))
+	public, own := fixture.Must(locate(`s3 default {bucket="b",key="k"}`)),
+		fixture.Must(locate(`s3 default {bucket="b",key="k",endpoint="minio"}`))
 	fixture.Equal(t, []bool{public.Is(own), public.MayBe(own), public.Is(public)}, []bool{false, true, true})
 }
 
@@ -103,8 +118,9 @@ current-context: west
 clusters: [{name: e, cluster: {server: "https://ignored"}}, {name: w, cluster: {server: "https://proxy/k8s/w"}}]
 `)
 	for settings, want := range map[string]string{
-		`config_path="a"`: "east:6443", `config_paths=["a","b"]`: "east:6443", `config_paths=["a","b"],config_context="west"`: "proxy/k8s/w",
-		`config_path="a",host="other"`: "other",
+		`config_path="a"`: "east:6443", `config_paths=["a","b"]`: "east:6443",
+		`config_paths=["a","b"],config_context="west"`: "proxy/k8s/w",
+		`config_path="a",host="other"`:                 "other",
 	} {
 		c, _ := config(`kubernetes - {secret_suffix="s",` + settings + "}")
 		fixture.Equal(t, fixture.Must(c.Locate(DefaultWorkspace, dir, noEnvironment)).Server, want)
@@ -113,8 +129,10 @@ clusters: [{name: e, cluster: {server: "https://ignored"}}, {name: w, cluster: {
 
 func TestFirstReleaseNames(t *testing.T) {
 	for text, want := range map[string]string{
-		`s3 prod {bucket="b",key="k",workspace_key_prefix=""}`: "s3:b/env:/prod/k", `oss default {bucket="b",prefix="p"}`: "oss:b/p/default",
-		`http default {address="https://h/s?token=t&n=1"}`: "http:h/s?n=1", `kubernetes default {secret_suffix="s",config_context="c"}`: "kubernetes:default/tfstate-default-s on c",
+		`s3 prod {bucket="b",key="k",workspace_key_prefix=""}`:      "s3:b/env:/prod/k",
+		`oss default {bucket="b",prefix="p"}`:                       "oss:b/p/default",
+		`http default {address="https://h/s?token=t&n=1"}`:          "http:h/s?n=1",
+		`kubernetes default {secret_suffix="s",config_context="c"}`: "kubernetes:default/tfstate-default-s on c",
 	} {
 		c, workspace := config(text)
 		fixture.Equal(t, c.LocateAsFirstRelease(workspace, ".", noEnvironment).String(), want)

@@ -22,12 +22,14 @@ import (
 	"github.com/ProtonMail/go-crypto/openpgp"
 	"github.com/ProtonMail/go-crypto/openpgp/armor"
 
+	"tfstage.internal/tfstage/internal/environ"
 	"tfstage.internal/tfstage/internal/fixture"
-	"tfstage.internal/tfstage/internal/runner"
+	"tfstage.internal/tfstage/internal/source"
 )
 
 func program(name, version string) string {
-	return fmt.Sprintf("#!/bin/sh\nif [ \"$2\" = -json ]; then echo '{\"terraform_version\": \"%[2]s\"}'; else echo '%[1]s v%[2]s'; fi\n", name, version)
+	return fmt.Sprintf("#!/bin/sh\nif [ \"$2\" = -json ]; then echo '{\"terraform_version\": \"%[2]s\"}'; else echo "+
+		"'%[1]s v%[2]s'; fi\n", name, version)
 }
 
 func TestFind(t *testing.T) {
@@ -38,14 +40,16 @@ func TestFind(t *testing.T) {
 		onPath       map[string]string
 		want, err    string
 	}{
-		"no sign":            {"", "", both, "terraform", ""},
-		"only tofu":          {"", "", map[string]string{"tofu": "OpenTofu"}, "tofu", ""},
-		"tofu file":          {"-- a.tofu --", "", both, "tofu", ""},
-		"lock file":          {tofuLock, "", both, "tofu", ""},
-		"tool versions":      {"-- .tool-versions --\nnodejs 20\nopentofu 1.11.0\n", "", both, "tofu", ""},
-		"tofu as terraform":  {tofuLock, "", map[string]string{"terraform": "OpenTofu"}, "terraform", ""},
-		"never Terraform":    {tofuLock, "", map[string]string{"terraform": "Terraform"}, "", "uses OpenTofu"},
-		"conflict":           {tofuLock + "-- .terraform-version --\nlatest\n", "", both, "", "and .terraform-version that it uses Terraform"},
+		"no sign":           {"", "", both, "terraform", ""},
+		"only tofu":         {"", "", map[string]string{"tofu": "OpenTofu"}, "tofu", ""},
+		"tofu file":         {"-- a.tofu --", "", both, "tofu", ""},
+		"lock file":         {tofuLock, "", both, "tofu", ""},
+		"tool versions":     {"-- .tool-versions --\nnodejs 20\nopentofu 1.11.0\n", "", both, "tofu", ""},
+		"tofu as terraform": {tofuLock, "", map[string]string{"terraform": "OpenTofu"}, "terraform", ""},
+		"never Terraform":   {tofuLock, "", map[string]string{"terraform": "Terraform"}, "", "uses OpenTofu"},
+		"conflict": {
+			tofuLock + "-- .terraform-version --\nlatest\n", "", both, "", "and .terraform-version that it uses Terraform",
+		},
 		"named settles it":   {tofuLock, "terraform", both, "terraform", ""},
 		"named ignores code": {"-- a.tofu --", "terraform", both, "", "would ignore a.tofu"},
 		"pinned, as typed":   {"-- .terraform-version --\n\ufeffv1.11.0\r\n", "", both, "terraform", ""},
@@ -62,8 +66,8 @@ func TestFind(t *testing.T) {
 			for command, product := range c.onPath {
 				fixture.Error(t, os.WriteFile(filepath.Join(bin, command), []byte(program(product, "1.11.0")), 0o700), "")
 			}
-			finder := Finder{Env: runner.Env{"PATH=" + bin}, Installer: Installer{Offline: true}}
-			found, err := finder.Find(t.Context(), dir, Need{Named: c.named, Signs: ReadSigns(dir)})
+			finder := Finder{Env: environ.Env{"PATH=" + bin}, Installer: Installer{Offline: true}}
+			found, err := finder.Find(t.Context(), dir, Need{Named: c.named, Signs: source.ReadSigns(dir)})
 			if fixture.Error(t, err, c.err); err == nil {
 				fixture.Equal(t, filepath.Base(found.Path), c.want)
 			}
@@ -75,7 +79,7 @@ func TestShimAnswersByFolder(t *testing.T) {
 	dir := fixture.Dir(t, "-- old/mise.toml --\n-- new/main.tf --\n-- .git --")
 	const shim = "#!/bin/sh\nif [ -f mise.toml ]; then echo Terraform v1.5.7; else echo Terraform v1.11.0; fi\n"
 	fixture.Error(t, os.WriteFile(filepath.Join(dir, "terraform"), []byte(shim), 0o700), "")
-	finder := Finder{Env: runner.Env{"PATH=" + dir}}
+	finder := Finder{Env: environ.Env{"PATH=" + dir}}
 	for folder, want := range map[string]string{"old": "1.5.7", "new": "1.11.0"} {
 		fixture.Equal(t, fixture.Must(finder.Find(t.Context(), filepath.Join(dir, folder), Need{})).Version.String(), want)
 	}
@@ -126,12 +130,16 @@ func newReleaseSite(t *testing.T) *releaseSite {
 		var signature bytes.Buffer
 		fixture.Error(t, openpgp.DetachSign(&signature, key, bytes.NewReader(site.files[sums]), nil), "")
 		site.files[sums+".sig"] = signature.Bytes()
-		index = append(index, fmt.Sprintf(`%q: {"name": "terraform", "version": %[1]q, "shasums": %q, "shasums_signature": "%[2]s.sig",
-"builds": [{"name": "terraform", "version": %[1]q, "os": %[3]q, "arch": %q, "filename": %q, "url": "%s/%[5]s"}]}`, version, sums, runtime.GOOS, runtime.GOARCH, name, server.URL))
+		index = append(index, fmt.Sprintf(`%q: {"name": "terraform", "version": %[1]q,
+"shasums": %q, "shasums_signature": "%[2]s.sig",
+"builds": [{"name": "terraform", "version": %[1]q, "os": %[3]q, "arch": %q,
+"filename": %q, "url": "%s/%[5]s"}]}`, version, sums, runtime.GOOS, runtime.GOARCH, name, server.URL))
 	}
 	site.files["index.json"] = []byte(`{"name": "terraform", "versions": {` + strings.Join(index, ",") + "}}")
 	keyFile := filepath.Join(fixture.Dir(t, "-- key --\n"+public.String()), "key")
-	site.installer = NewInstaller(runner.Env{"TFSTAGE_CACHE_DIR=" + t.TempDir(), "TFSTAGE_RELEASES_URL=" + server.URL, "TFSTAGE_RELEASES_KEY=" + keyFile},
+	site.installer = NewInstaller(environ.Env{
+		"TFSTAGE_CACHE_DIR=" + t.TempDir(), "TFSTAGE_RELEASES_URL=" + server.URL, "TFSTAGE_RELEASES_KEY=" + keyFile,
+	},
 		func(string) { site.announced.Add(1) })
 	return site
 }

@@ -7,6 +7,7 @@ import (
 	"debug/buildinfo"
 	"errors"
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -17,7 +18,8 @@ import (
 
 	"github.com/hashicorp/go-version"
 
-	"tfstage.internal/tfstage/internal/runner"
+	"tfstage.internal/tfstage/internal/environ"
+	"tfstage.internal/tfstage/internal/source"
 	"tfstage.internal/tfstage/internal/tfconfig"
 )
 
@@ -26,26 +28,26 @@ import (
 const probeVariable = "TFSTAGE_PROBING"
 
 // IsProbed reports whether this process is only being asked what it is.
-func IsProbed(env runner.Env) bool { return env.Get(probeVariable) != "" }
+func IsProbed(env environ.Env) bool { return env.Get(probeVariable) != "" }
 
 // Finder picks binaries, asking each for its version once.
 type Finder struct {
-	Env       runner.Env
+	Env       environ.Env
 	Installer Installer
 
 	mu       sync.Mutex
-	programs map[string]runner.Program
+	programs map[string]Program
 }
 
 // Find returns the program to start in dir.
-func (f *Finder) Find(ctx context.Context, dir string, need Need) (runner.Program, error) {
+func (f *Finder) Find(ctx context.Context, dir string, need Need) (Program, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if need.Named != "" {
 		return f.named(ctx, dir, need)
 	}
 	if need.Terraform != "" && need.Tofu != "" {
-		return runner.Program{}, fmt.Errorf("%s says that this root uses OpenTofu, and %s that it uses Terraform. "+
+		return Program{}, fmt.Errorf("%s says that this root uses OpenTofu, and %s that it uses Terraform. "+
 			"Name the program in TFSTAGE_TERRAFORM, or as terraform.binary in stages.yaml", need.Tofu, need.Terraform)
 	}
 	var rejected []string
@@ -67,7 +69,7 @@ func (f *Finder) Find(ctx context.Context, dir string, need Need) (runner.Progra
 	}
 	why := strings.Join(rejected, "; ")
 	if need.Tofu != "" {
-		return runner.Program{}, fmt.Errorf("%s says that this root uses OpenTofu, and no fitting tofu is on PATH (%s). "+
+		return Program{}, fmt.Errorf("%s says that this root uses OpenTofu, and no fitting tofu is on PATH (%s). "+
 			"Install it, or name it in TFSTAGE_TERRAFORM", need.Tofu, cmp.Or(why, "none was found"))
 	}
 	program, err := f.Installer.Ensure(ctx, need.constraints())
@@ -78,7 +80,7 @@ func (f *Finder) Find(ctx context.Context, dir string, need Need) (runner.Progra
 	return program, nil
 }
 
-func (f *Finder) named(ctx context.Context, dir string, need Need) (runner.Program, error) {
+func (f *Finder) named(ctx context.Context, dir string, need Need) (Program, error) {
 	paths := f.onPath(need.Named)
 	if len(paths) == 0 {
 		if need.Named == "terraform" {
@@ -86,11 +88,12 @@ func (f *Finder) named(ctx context.Context, dir string, need Need) (runner.Progr
 				return program, nil
 			}
 		}
-		return runner.Program{}, fmt.Errorf("%s names %q, which was not found or is not executable", need.NamedBy, need.Named)
+		return Program{}, fmt.Errorf("%s names %q, which was not found or is not executable", need.NamedBy, need.Named)
 	}
 	program, err := f.identify(ctx, dir, paths[0], need)
 	if err == nil && !program.Tofu && need.TofuOnly != "" {
-		err = fmt.Errorf("%s names Terraform, which would ignore %s and plan to destroy what it declares", need.NamedBy, need.TofuOnly)
+		err = fmt.Errorf("%s names Terraform, which would ignore %s and plan to destroy what it declares", need.NamedBy,
+			need.TofuOnly)
 	}
 	if err != nil {
 		return program, err
@@ -103,17 +106,19 @@ func (f *Finder) named(ctx context.Context, dir string, need Need) (runner.Progr
 	return program, err
 }
 
-func fits(program runner.Program, constraints []Constraint) error {
+func fits(program Program, constraints []Constraint) error {
 	if constraint := unmet(constraints, program.Version); constraint != nil {
-		return fmt.Errorf("%s is %s %s, and %s asks for %q", program.Path, program.Name(), program.Version, constraint.Place, constraint.Text)
+		return fmt.Errorf("%s is %s %s, and %s asks for %q", program.Path, program.Name(), program.Version, constraint.Place,
+			constraint.Text)
 	}
 	return nil
 }
 
 // Supported reports whether tfstage can stage with a program.
-func Supported(program runner.Program) error {
+func Supported(program Program) error {
 	if !program.AtLeast("1.5.0", "1.9.0") {
-		return fmt.Errorf("%s is %s %s, and tfstage needs Terraform 1.5 or OpenTofu 1.9, or later", program.Path, program.Name(), program.Version)
+		return fmt.Errorf("%s is %s %s, and tfstage needs Terraform 1.5 or OpenTofu 1.9, or later", program.Path,
+			program.Name(), program.Version)
 	}
 	return nil
 }
@@ -149,15 +154,15 @@ var versionLine = regexp.MustCompile(`(?m)^(Terraform|OpenTofu) v(\S+)`)
 
 // identify asks a binary what it is. A version manager's shim answers by the folder, so
 // an answer is used again only where the same files apply, and never to reject one.
-func (f *Finder) identify(ctx context.Context, dir, path string, need Need) (runner.Program, error) {
-	id := fmt.Sprint(path, managerFiles(tfconfig.Resolve(dir, need.Chdir)))
+func (f *Finder) identify(ctx context.Context, dir, path string, need Need) (Program, error) {
+	id := fmt.Sprint(path, managerFiles(source.Resolve(dir, need.Chdir)))
 	for _, required := range need.Required { // tfenv and tenv read these too
 		id += required.Text
 	}
 	if program, seen := f.programs[id]; seen && need.accepts(program) == nil {
 		return program, nil
 	}
-	program := runner.Program{Path: path}
+	program := Program{Path: path}
 	if inner := f.wrappedBy(path); inner != "" {
 		program.Path, program.Wrapper = inner, path
 	}
@@ -172,14 +177,15 @@ func (f *Finder) identify(ctx context.Context, dir, path string, need Need) (run
 	match := versionLine.FindSubmatch(output)
 	if match == nil {
 		first, _, _ := bytes.Cut(bytes.TrimSpace(output), []byte("\n"))
-		return runner.Program{}, errors.Join(fmt.Errorf("%s is neither Terraform nor OpenTofu: `version` printed %q", path, first), err)
+		return Program{}, errors.Join(fmt.Errorf("%s is neither Terraform nor OpenTofu: `version` printed %q", path, first),
+			err)
 	}
 	program.Tofu = string(match[1]) == "OpenTofu"
 	if program.Version, err = version.NewVersion(string(match[2])); err != nil {
-		return runner.Program{}, fmt.Errorf("%s: %w", path, err)
+		return Program{}, fmt.Errorf("%s: %w", path, err)
 	}
 	if f.programs == nil {
-		f.programs = map[string]runner.Program{}
+		f.programs = map[string]Program{}
 	}
 	f.programs[id] = program
 	return program, nil
@@ -197,4 +203,25 @@ func (f *Finder) wrappedBy(path string) string {
 		}
 	}
 	return ""
+}
+
+var managerFile = regexp.MustCompile(`(?i)^\.|version|\.(toml|ya?ml|nix)$|^(devbox|package)\.json$`)
+
+// managerFiles lists what a version manager may read for a folder: the hidden files
+// and settings files there and above. Folders with the same list get the same answer.
+func managerFiles(dir string) []string {
+	var paths []string
+	for dir, _ = filepath.Abs(dir); ; dir = filepath.Dir(dir) {
+		entries, _ := os.ReadDir(dir) // nor could the manager list it
+		for _, entry := range entries {
+			name := entry.Name()
+			isTerraforms := tfconfig.IsCode(name) || name == ".terraform" || strings.HasPrefix(name, ".terraform.")
+			if managerFile.MatchString(name) && !isTerraforms {
+				paths = append(paths, filepath.Join(dir, name))
+			}
+		}
+		if filepath.Dir(dir) == dir {
+			return paths
+		}
+	}
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/hashicorp/hc-install/releases"
 	"github.com/hashicorp/terraform-exec/tfexec"
 
-	"tfstage.internal/tfstage/internal/runner"
+	"tfstage.internal/tfstage/internal/environ"
 )
 
 // downloadTimeout replaces hc-install's 30 s, which a slow line cannot meet.
@@ -33,7 +33,7 @@ type Installer struct {
 }
 
 // CacheDir is where tfstage keeps what it downloads.
-func CacheDir(env runner.Env) string {
+func CacheDir(env environ.Env) string {
 	if dir := env.Get("TFSTAGE_CACHE_DIR"); dir != "" {
 		absolute, _ := filepath.Abs(dir)
 		return absolute
@@ -46,7 +46,7 @@ func CacheDir(env runner.Env) string {
 }
 
 // NewInstaller reads the TFSTAGE_ variables that govern downloads.
-func NewInstaller(env runner.Env, announce func(string)) Installer {
+func NewInstaller(env environ.Env, announce func(string)) Installer {
 	installer := Installer{
 		Offline: env.Get("TFSTAGE_NO_DOWNLOAD") != "", Announce: announce,
 		BaseURL: env.Get("TFSTAGE_RELEASES_URL"), PublicKeyFile: env.Get("TFSTAGE_RELEASES_KEY"),
@@ -58,22 +58,22 @@ func NewInstaller(env runner.Env, announce func(string)) Installer {
 }
 
 // Ensure returns the newest installed release that fits, or downloads one.
-func (i Installer) Ensure(ctx context.Context, constraints []Constraint) (runner.Program, error) {
+func (i Installer) Ensure(ctx context.Context, constraints []Constraint) (Program, error) {
 	if program, ok := i.cached(constraints); ok {
 		return program, nil
 	}
 	if i.Offline {
-		return runner.Program{}, errors.New("TFSTAGE_NO_DOWNLOAD forbids a download")
+		return Program{}, errors.New("TFSTAGE_NO_DOWNLOAD forbids a download")
 	}
 	if i.Dir == "" {
-		return runner.Program{}, errors.New("there is no cache folder to download into (set TFSTAGE_CACHE_DIR)")
+		return Program{}, errors.New("there is no cache folder to download into (set TFSTAGE_CACHE_DIR)")
 	}
 	if err := os.MkdirAll(i.Dir, 0o750); err != nil {
-		return runner.Program{}, err
+		return Program{}, err
 	}
 	lock := flock.New(filepath.Join(i.Dir, ".lock"))
 	if _, err := lock.TryLockContext(ctx, 100*time.Millisecond); err != nil {
-		return runner.Program{}, err
+		return Program{}, err
 	}
 	defer func() { _ = lock.Close() }()
 	if program, ok := i.cached(constraints); ok {
@@ -86,11 +86,11 @@ func (i Installer) Ensure(ctx context.Context, constraints []Constraint) (runner
 	return program, nil
 }
 
-func (i Installer) program(release *version.Version) runner.Program {
-	return runner.Program{Path: filepath.Join(i.Dir, release.String(), product.Terraform.BinaryName()), Version: release}
+func (i Installer) program(release *version.Version) Program {
+	return Program{Path: filepath.Join(i.Dir, release.String(), product.Terraform.BinaryName()), Version: release}
 }
 
-func (i Installer) cached(constraints []Constraint) (runner.Program, bool) {
+func (i Installer) cached(constraints []Constraint) (Program, bool) {
 	entries, _ := os.ReadDir(i.Dir) // none before the first download
 	var fitting []*version.Version
 	for _, entry := range entries {
@@ -99,12 +99,12 @@ func (i Installer) cached(constraints []Constraint) (runner.Program, bool) {
 		}
 	}
 	if len(fitting) == 0 {
-		return runner.Program{}, false
+		return Program{}, false
 	}
 	return i.program(slices.MaxFunc(fitting, (*version.Version).Compare)), true
 }
 
-func (i Installer) download(ctx context.Context, constraints []Constraint) (runner.Program, error) {
+func (i Installer) download(ctx context.Context, constraints []Constraint) (Program, error) {
 	texts, prerelease := []string{">= 1.5.0"}, false
 	for _, constraint := range constraints {
 		// No range takes in a prerelease, so one that is pinned is asked for alone.
@@ -116,31 +116,34 @@ func (i Installer) download(ctx context.Context, constraints []Constraint) (runn
 	}
 	wanted, err := version.NewConstraint(strings.Join(texts, ", "))
 	if err != nil {
-		return runner.Program{}, err
+		return Program{}, err
 	}
 	// hc-install can report success after a failed checksum if the folder
 	// already holds a binary. So the folder is new, and the binary has to run.
 	fresh, err := os.MkdirTemp(i.Dir, ".download-*")
 	if err != nil {
-		return runner.Program{}, err
+		return Program{}, err
 	}
 	defer func() { _ = os.RemoveAll(fresh) }()
-	source := &releases.LatestVersion{Product: product.Terraform, Constraints: wanted, IncludePrereleases: prerelease, InstallDir: fresh, Timeout: downloadTimeout, ApiBaseURL: i.BaseURL}
+	latest := &releases.LatestVersion{
+		Product: product.Terraform, Constraints: wanted, IncludePrereleases: prerelease, InstallDir: fresh,
+		Timeout: downloadTimeout, ApiBaseURL: i.BaseURL,
+	}
 	if i.PublicKeyFile != "" {
 		key, err := os.ReadFile(i.PublicKeyFile)
 		if err != nil {
-			return runner.Program{}, err
+			return Program{}, err
 		}
-		source.ArmoredPublicKey = string(key)
+		latest.ArmoredPublicKey = string(key)
 	}
 	i.Announce(fmt.Sprintf("Downloading Terraform (%s) into %s. TFSTAGE_NO_DOWNLOAD=1 forbids this.", wanted, i.Dir))
-	path, err := source.Install(ctx)
+	path, err := latest.Install(ctx)
 	if err != nil {
-		return runner.Program{}, fmt.Errorf("it could not be fetched and verified: %w", err)
+		return Program{}, fmt.Errorf("it could not be fetched and verified: %w", err)
 	}
 	release, err := installedVersion(ctx, fresh, path)
 	if err != nil {
-		return runner.Program{}, fmt.Errorf("what arrived failed its checksum or does not run: %w", err)
+		return Program{}, fmt.Errorf("what arrived failed its checksum or does not run: %w", err)
 	}
 	program := i.program(release)
 	if err := fits(program, constraints); err != nil {

@@ -15,8 +15,8 @@ import (
 
 	"tfstage.internal/tfstage/internal/eval"
 	"tfstage.internal/tfstage/internal/graph"
-	"tfstage.internal/tfstage/internal/runner"
 	"tfstage.internal/tfstage/internal/tfconfig"
+	"tfstage.internal/tfstage/internal/tfdiag"
 )
 
 // The rules, as -json names them.
@@ -80,7 +80,8 @@ func (s Subject) Run() []*Finding {
 // is fixable only if that is certain for every call.
 func distinct(findings []*Finding) []*Finding {
 	compare := func(a, b *Finding) int {
-		return cmp.Or(strings.Compare(a.File, b.File), a.Line-b.Line, a.spans[0].Start.Column-b.spans[0].Start.Column, strings.Compare(a.Rule, b.Rule))
+		return cmp.Or(strings.Compare(a.File, b.File), a.Line-b.Line, a.spans[0].Start.Column-b.spans[0].Start.Column,
+			strings.Compare(a.Rule, b.Rule))
 	}
 	slices.SortStableFunc(findings, compare)
 	var kept []*Finding
@@ -101,29 +102,29 @@ func isLocal(scope *graph.Scope) bool {
 }
 
 // Explain returns the findings that may be behind Terraform's errors.
-func (s Subject) Explain(errors []*runner.Diagnostic) []*Finding {
-	says := func(phrases ...string) bool {
-		return slices.ContainsFunc(errors, func(d *runner.Diagnostic) bool {
-			return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(d.Summary, phrase) })
-		})
+func (s Subject) Explain(errors []*tfdiag.Diagnostic) []*Finding {
+	says := func(kind tfdiag.Kind) bool {
+		return slices.ContainsFunc(errors, func(d *tfdiag.Diagnostic) bool { return d.Is(kind) })
 	}
 	schema := s.Schema
 	s.Schema = func(*graph.Node) *tfjson.SchemaBlock { return nil }
 	findings := slices.Concat(s.quotedReferences(), s.providersInModules())
-	if s.Schema = schema; says("Incorrect attribute value type") {
+	if s.Schema = schema; says(tfdiag.WrongType) {
 		findings = append(findings, s.listsForOneValue()...)
 	}
-	if says("Unsupported block type", "Unsupported argument", "Too many") {
+	if says(tfdiag.UnexpectedSetting) {
 		findings = append(findings, s.numberedBlocks()...)
 	}
 	return slices.DeleteFunc(distinct(findings), func(f *Finding) bool {
-		return !slices.ContainsFunc(errors, func(d *runner.Diagnostic) bool { return s.explains(f, d) })
+		return !slices.ContainsFunc(errors, func(d *tfdiag.Diagnostic) bool { return s.explains(f, d) })
 	})
 }
 
-func (s Subject) explains(f *Finding, d *runner.Diagnostic) bool {
+func (s Subject) explains(f *Finding, d *tfdiag.Diagnostic) bool {
 	if f.Rule != QuotedReference {
-		return slices.ContainsFunc(f.spans, func(r hcl.Range) bool { return r.Filename == d.File && r.Start.Line <= d.Line && d.Line <= r.End.Line })
+		return slices.ContainsFunc(f.spans, func(r hcl.Range) bool {
+			return r.Filename == d.File && r.Start.Line <= d.Line && d.Line <= r.End.Line
+		})
 	}
 	if strings.Contains(d.Summary+d.Detail, f.text) {
 		return true

@@ -12,6 +12,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclwrite"
 
 	"tfstage.internal/tfstage/internal/scratch"
+	"tfstage.internal/tfstage/internal/source"
 	"tfstage.internal/tfstage/internal/tfconfig"
 )
 
@@ -70,7 +71,8 @@ func Fix(dir string, findings []*Finding) error {
 	var applied []*Finding
 	for _, f := range findings {
 		clashes := slices.ContainsFunc(f.edits, func(e edit) bool {
-			return slices.ContainsFunc(byFile[e.at.Filename], func(other edit) bool { return other != e && other.at.Overlaps(e.at) })
+			return slices.ContainsFunc(byFile[e.at.Filename],
+				func(other edit) bool { return other != e && other.at.Overlaps(e.at) })
 		})
 		if !f.Fixable || clashes { // the next -fix gets to it
 			continue
@@ -83,7 +85,7 @@ func Fix(dir string, findings []*Finding) error {
 		applied = append(applied, f)
 	}
 	for name, edits := range byFile {
-		if err := rewrite(tfconfig.Resolve(dir, name), edits); err != nil {
+		if err := rewrite(source.Resolve(dir, name), edits); err != nil {
 			return fmt.Errorf("%s was not fixed: %w", name, err)
 		}
 	}

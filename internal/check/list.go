@@ -52,11 +52,14 @@ func (s Subject) listsForOneValue() []*Finding {
 		visitBodies(node.Block.Body, nil, func(body *hclsyntax.Body, path []string) {
 			for _, attr := range tfconfig.Arguments(body) {
 				_, splat := attr.Expr.(*hclsyntax.SplatExpr)
-				given := slices.ContainsFunc(modules, func(module *eval.Module) bool { return isList(module.Value(attr.Expr).Type()) })
+				given := slices.ContainsFunc(modules, func(module *eval.Module) bool {
+					return isList(module.Value(attr.Expr).Type())
+				})
 				if (!given && !splat) || (len(path) == 0 && (attr.Name == "depends_on" || attr.Name == "count")) {
 					continue
 				}
-				if schema := s.schemaAt(node, path); schema != nil && schema.Attributes[attr.Name] != nil && schema.Attributes[attr.Name].AttributeType.IsPrimitiveType() {
+				if schema := s.schemaAt(node, path); schema != nil && schema.Attributes[attr.Name] != nil &&
+					schema.Attributes[attr.Name].AttributeType.IsPrimitiveType() {
 					findings = append(findings, listFinding(node, attr, modules))
 				}
 			}
@@ -71,9 +74,11 @@ func listFinding(node *graph.Node, attr *hclsyntax.Attribute, modules []*eval.Mo
 	module := node.Scope.Module
 	list := module.Source(attr.Expr.Range())
 	f := newFinding(ListForOneValue, attr.SrcRange, node)
-	f.Cause = fmt.Sprintf("%s of %s takes one value, and every instance is given the whole list %s.", attr.Name, node.Name, list)
-	f.Advice = fmt.Sprintf("With count, removing an element shifts the rest and replaces them. for_each over a map survives removals: "+
-		"for_each = { for item in %s : item => item }, with %s = each.value.", list, attr.Name)
+	f.Cause = fmt.Sprintf("%s of %s takes one value, and every instance is given the whole list %s.", attr.Name, node.Name,
+		list)
+	f.Advice = fmt.Sprintf(
+		"With count, removing an element shifts the rest and replaces them. for_each over a map survives removals: "+
+			"for_each = { for item in %s : item => item }, with %s = each.value.", list, attr.Name)
 
 	_, simple := attr.Expr.(*hclsyntax.ScopeTraversalExpr)
 	_, call := attr.Expr.(*hclsyntax.FunctionCallExpr)
@@ -102,7 +107,8 @@ func holdsPrimitives(kind cty.Type) bool {
 	case kind.IsListType():
 		return kind.ElementType().IsPrimitiveType() || kind.ElementType() == cty.DynamicPseudoType
 	case kind.IsTupleType():
-		return !slices.ContainsFunc(kind.TupleElementTypes(), func(element cty.Type) bool { return !element.IsPrimitiveType() })
+		return !slices.ContainsFunc(kind.TupleElementTypes(),
+			func(element cty.Type) bool { return !element.IsPrimitiveType() })
 	}
 	return false
 }

@@ -124,7 +124,8 @@ func (s Subject) keysOf(node *graph.Node, collection hclsyntax.Expression) (keys
 	return keys, true
 }
 
-func (s Subject) numbered(node *graph.Node, parent *hclsyntax.Body, block *hclsyntax.Block, families []family) *Finding {
+func (s Subject) numbered(node *graph.Node, parent *hclsyntax.Body, block *hclsyntax.Block,
+	families []family) *Finding {
 	module, label := node.Scope.Module, block.Labels[0]
 	dynamic := &tfconfig.Block{Body: block.Body}
 	collection, content := dynamic.Expr("for_each"), dynamic.Nested("content")[0]
@@ -134,7 +135,8 @@ func (s Subject) numbered(node *graph.Node, parent *hclsyntax.Body, block *hclsy
 	}
 	keys, certain := s.keysOf(node, collection)
 	// With one family, keys may be bare slot numbers.
-	bare := len(families) == 1 && len(keys) > 0 && !slices.ContainsFunc(keys, func(key string) bool { _, err := strconv.Atoi(key); return err != nil })
+	bare := len(families) == 1 && len(keys) > 0 &&
+		!slices.ContainsFunc(keys, func(key string) bool { _, err := strconv.Atoi(key); return err != nil })
 
 	var blocks, ranges []string
 	var valid []cty.Value
@@ -153,7 +155,8 @@ func (s Subject) numbered(node *graph.Node, parent *hclsyntax.Body, block *hclsy
 				continue // it is written out by hand
 			}
 			valid = append(valid, cty.StringVal(key))
-			slots = append(slots, fmt.Sprintf("dynamic %q {\nfor_each = { for slot, settings in %s : slot => settings if slot == %q }\niterator = %s\ncontent %s\n}\n",
+			slots = append(slots, fmt.Sprintf("dynamic %q {\nfor_each = { for slot, settings in %s : slot => settings if "+
+				"slot == %q }\niterator = %s\ncontent %s\n}\n",
 				slot, source, key, iterator, module.Source(content.Braces)))
 		}
 		if fam.container != "" {
@@ -162,16 +165,19 @@ func (s Subject) numbered(node *graph.Node, parent *hclsyntax.Body, block *hclsy
 		blocks, ranges = append(blocks, slots...), append(ranges, fam.slots[0]+" to "+fam.slots[len(fam.slots)-1])
 		certain = certain && accepts(fam.schema, content.Body) && !taken[fam.container]
 	}
-	certain = certain && len(valid) > 0 && !slices.ContainsFunc(keys, func(key string) bool { return !slices.ContainsFunc(valid, cty.StringVal(key).RawEquals) })
+	certain = certain && len(valid) > 0 && !slices.ContainsFunc(keys,
+		func(key string) bool { return !slices.ContainsFunc(valid, cty.StringVal(key).RawEquals) })
 
 	code := strings.Join(blocks, "")
 	guard, guardEdit := slotGuard(node, collection, valid, strings.Join(ranges, ", "))
 	f := newFinding(NumberedBlocks, block.Range(), node)
-	f.Cause = fmt.Sprintf("dynamic %q cannot fill the slots %s: each is a block type of its own, and a dynamic block makes only one type.", label, strings.Join(ranges, ", "))
+	f.Cause = fmt.Sprintf("dynamic %q cannot fill the slots %s: each is a block type of its own, and a dynamic block "+
+		"makes only one type.", label, strings.Join(ranges, ", "))
 	f.Correction = formatted(code, "") + "\n\n" + formatted(guard, "")
 	f.Advice = "Each slot gets a guarded block, all driven by " + source + ", whose keys must name slots."
 	// Only the content is carried over, and a heredoc's layout is part of its value.
-	if around := strings.Replace(module.Source(block.Range()), module.Source(content.Braces), "", 1); certain && !strings.Contains(code, "<<") {
+	if around := strings.Replace(module.Source(block.Range()), module.Source(content.Braces), "", 1); certain &&
+		!strings.Contains(code, "<<") {
 		indent := indentOf(module, block.Range())
 		f.edits = []edit{{block.Range(), commentsIn(around, indent) + formatted(code, indent)}, guardEdit}
 	}
@@ -196,10 +202,13 @@ func slotGuard(node *graph.Node, collection hclsyntax.Expression, valid []cty.Va
 	module := node.Scope.Module
 	source := module.Source(collection.Range())
 	rule := fmt.Sprintf("{\ncondition = length(setsubtract(keys(%s), %s)) == 0\nerror_message = %s\n}\n", source,
-		hclwrite.TokensForValue(cty.TupleVal(valid)).Bytes(), hclwrite.TokensForValue(cty.StringVal("Each key must name a slot: "+ranges+".")).Bytes())
+		hclwrite.TokensForValue(cty.TupleVal(valid)).Bytes(),
+		hclwrite.TokensForValue(cty.StringVal("Each key must name a slot: "+ranges+".")).Bytes())
 	if reference, ok := collection.(*hclsyntax.ScopeTraversalExpr); ok {
-		if variable, rest := node.Scope.Resolve(reference.Traversal); variable != nil && variable.Kind == graph.Variable && len(rest) == 0 && !tfconfig.IsJSON(variable.Range().Filename) {
-			return fmt.Sprintf("# in variable %q\nvalidation %s", variable.Block.Name, rule), appendBlock(module, variable.Block, "validation "+rule)
+		if variable, rest := node.Scope.Resolve(reference.Traversal); variable != nil && variable.Kind == graph.Variable &&
+			len(rest) == 0 && !tfconfig.IsJSON(variable.Range().Filename) {
+			return fmt.Sprintf("# in variable %q\nvalidation %s", variable.Block.Name, rule),
+				appendBlock(module, variable.Block, "validation "+rule)
 		}
 	}
 	code := "lifecycle {\nprecondition " + rule + "}\n"

@@ -49,7 +49,8 @@ func providerFinding(provider, call *graph.Node, argument string) *Finding {
 	for _, block := range provider.Block.Body.Blocks {
 		settings.WriteString(provider.Scope.Module.Source(block.Range()) + "\n")
 	}
-	f.Correction = formatted(fmt.Sprintf("# in the root module\nprovider %q {\nalias = %q\n%s}\n\n# in module %[2]q\nproviders = { %[4]s = %[1]s.%[2]s }\n",
+	f.Correction = formatted(fmt.Sprintf("# in the root module\nprovider %q {\nalias = %q\n%s}\n\n# in module %[2]q\n"+
+		"providers = { %[4]s = %[1]s.%[2]s }\n",
 		local, call.Block.Name, settings.String(), provider.ShortName()), "")
 	f.Advice = "Move the block to the root, give it the values that the module was given, and pass it in. " +
 		"It may read resources there, since tfstage stages that. All instances of the module then share it."

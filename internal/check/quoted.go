@@ -12,15 +12,21 @@ import (
 
 	"tfstage.internal/tfstage/internal/eval"
 	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/source"
 	"tfstage.internal/tfstage/internal/tfconfig"
 )
 
 // proseWords mark the arguments and keys whose strings are meant for people, or are
 // addresses on purpose.
-var proseWords = []string{"description", "message", "comment", "tags", "labels", "annotations", "note", "doc", "command", "expression"}
+var proseWords = []string{
+	"description", "message", "comment", "tags", "labels", "annotations", "note", "doc", "command", "expression",
+}
 
 // suffixes end file and host names, which can look like references.
-var suffixes = []string{"tf", "json", "yaml", "yml", "txt", "sh", "zip", "tpl", "tftpl", "pem", "log", "md", "com", "net", "org", "io", "local", "internal"}
+var suffixes = []string{
+	"tf", "json", "yaml", "yml", "txt", "sh", "zip", "tpl", "tftpl", "pem", "log", "md", "com", "net", "org", "io",
+	"local", "internal",
+}
 
 // literal is a string in quotes that parses as a reference.
 type literal struct {
@@ -52,8 +58,8 @@ func (s Subject) quotedReferences() []*Finding {
 		}
 	}
 	for _, name := range s.VarFiles {
-		source, _ := os.ReadFile(tfconfig.Resolve(s.Graph.Dir, name)) // it has been read for its values
-		file, _ := hclsyntax.ParseConfig(source, name, hcl.InitialPos)
+		text, _ := os.ReadFile(source.Resolve(s.Graph.Dir, name)) // it has been read for its values
+		file, _ := hclsyntax.ParseConfig(text, name, hcl.InitialPos)
 		body, _ := file.Body.(*hclsyntax.Body)
 		for _, attr := range tfconfig.Arguments(body) {
 			if variable := s.Graph.Root.Node("var." + attr.Name); variable != nil {
@@ -91,7 +97,8 @@ func literalsIn(key string, expr hclsyntax.Expression) []literal {
 	switch e := expr.(type) {
 	case *hclsyntax.TemplateExpr:
 		if text, _ := e.Value(nil); e.IsStringLiteral() {
-			if traversal, diags := hclsyntax.ParseTraversalAbs([]byte(text.AsString()), "", hcl.InitialPos); !diags.HasErrors() && !strings.ContainsAny(text.AsString(), " \n") {
+			if traversal, diags := hclsyntax.ParseTraversalAbs([]byte(text.AsString()), "",
+				hcl.InitialPos); !diags.HasErrors() && !strings.ContainsAny(text.AsString(), " \n") {
 				return []literal{{e.Range(), text.AsString(), traversal, key}}
 			}
 		}
@@ -191,13 +198,16 @@ func (s Subject) quoted(l literal, owner *graph.Node, scope *graph.Scope, refere
 	if target.Repetition() == nil {
 		var choices []string
 		for _, sibling := range target.Scope.Nodes {
-			if sibling == target || (sibling.Kind == target.Kind && sibling.Address.Type == target.Address.Type && sibling.IsTargetable() && sibling.Repetition() == nil) {
+			if sibling == target || (sibling.Kind == target.Kind && sibling.Address.Type == target.Address.Type &&
+				sibling.IsTargetable() && sibling.Repetition() == nil) {
 				choices = append(choices, fmt.Sprintf("%s = %s.%s", sibling.Block.Name, sibling.Name, attribute))
 			}
 		}
 		lookup = fmt.Sprintf("{ %s }[each.value.%s]", strings.Join(choices, ", "), l.key)
 	}
-	f.Correction = fmt.Sprintf("# here\n%s = %q\n\n# where it is used, beside %s\n%s", l.key, key, tfconfig.Place(target.Range()), lookup)
-	f.Advice = fmt.Sprintf("%s cannot be referred to from here. Pass a key, and look the resource up in the module that has it.", target)
+	f.Correction = fmt.Sprintf("# here\n%s = %q\n\n# where it is used, beside %s\n%s", l.key, key,
+		tfconfig.Place(target.Range()), lookup)
+	f.Advice = fmt.Sprintf(
+		"%s cannot be referred to from here. Pass a key, and look the resource up in the module that has it.", target)
 	return f
 }

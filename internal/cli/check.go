@@ -8,19 +8,21 @@ import (
 	tfjson "github.com/hashicorp/terraform-json"
 
 	"tfstage.internal/tfstage/internal/check"
-	"tfstage.internal/tfstage/internal/eval"
 	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/report"
 	"tfstage.internal/tfstage/internal/root"
-	"tfstage.internal/tfstage/internal/runner"
+	"tfstage.internal/tfstage/internal/source"
+	"tfstage.internal/tfstage/internal/terraform"
 	"tfstage.internal/tfstage/internal/tfargs"
 	"tfstage.internal/tfstage/internal/tfconfig"
+	"tfstage.internal/tfstage/internal/tfdiag"
 )
 
 // subjectOf readies a root for checking. A schema that cannot be had goes to missed.
-func subjectOf(r *root.Root, missed func(error)) check.Subject {
-	files := slices.Concat(eval.AutomaticFiles(r.Dir), r.VarFiles)
-	for _, variable := range r.Variables {
+func subjectOf(tf *terraform.Client, missed func(error)) check.Subject {
+	r := tf.Root
+	files := source.AutomaticFiles(r.Dir)
+	for _, variable := range r.Assignments() {
 		files = append(files, variable.File)
 	}
 	schemas := map[tfconfig.Source]*tfjson.ProviderSchema{}
@@ -28,17 +30,17 @@ func subjectOf(r *root.Root, missed func(error)) check.Subject {
 		Graph: r.Graph, Values: r.Values,
 		VarFiles: slices.DeleteFunc(files, func(name string) bool { return name == "" || tfconfig.IsJSON(name) }),
 		Schema: func(resource *graph.Node) *tfjson.SchemaBlock {
-			source := resource.Provider.Source
-			if schemas[source] == nil {
+			provider := resource.Provider.Source
+			if schemas[provider] == nil {
 				var err error
-				if schemas[source], err = r.Schema(source); err != nil {
-					schemas[source] = &tfjson.ProviderSchema{}
+				if schemas[provider], err = tf.Schema(provider); err != nil {
+					schemas[provider] = &tfjson.ProviderSchema{}
 					missed(err)
 				}
 			}
-			types := schemas[source].ResourceSchemas
+			types := schemas[provider].ResourceSchemas
 			if resource.Kind == graph.Data {
-				types = schemas[source].DataSourceSchemas
+				types = schemas[provider].DataSourceSchemas
 			}
 			if schema := types[resource.Address.Type]; schema != nil {
 				return schema.Block
@@ -49,12 +51,12 @@ func subjectOf(r *root.Root, missed func(error)) check.Subject {
 }
 
 // hints returns what `check` has to say about Terraform's errors.
-func hints(r *root.Root, errors []*runner.Diagnostic) []string {
+func hints(tf *terraform.Client, errors []*tfdiag.Diagnostic) []string {
 	var texts []string
-	for _, finding := range subjectOf(r, func(error) {}).Explain(errors) {
+	for _, finding := range subjectOf(tf, func(error) {}).Explain(errors) {
 		text := finding.String()
 		if finding.Fixable {
-			text += "  `" + r.Command("check", "-fix") + "` makes this correction."
+			text += "  `" + tf.Root.Command("check", "-fix") + "` makes this correction."
 		}
 		texts = append(texts, text)
 	}
@@ -63,29 +65,30 @@ func hints(r *root.Root, errors []*runner.Diagnostic) []string {
 
 func (a *app) check(args *tfargs.Args) error {
 	findings, skipped := []*check.Finding{}, []string{}
-	repo, err := a.open(args)
+	roots, err := a.open(args.Repo)
 	if err != nil {
 		return err
 	}
-	for _, layer := range repo.Selection() {
+	for _, member := range roots.Selection() {
 		// A root before this one may have fixed a module that they share.
 		if args.Fix && len(findings) > 0 {
-			if layer.Root, err = root.Read(a.host, layer.Spec); err != nil {
+			if member.Root, err = root.Read(member.Spec); err != nil {
 				return err
 			}
 		}
-		for _, call := range layer.Graph.Unread() {
-			skipped = append(skipped, fmt.Sprintf("%s is not installed, so it was not checked. `%s` fetches it.", call, layer.Command("init")))
+		for _, call := range member.Graph.Unread() {
+			skipped = append(skipped, fmt.Sprintf("%s is not installed, so it was not checked. `%s` fetches it.", call,
+				member.Command("init")))
 		}
-		found := subjectOf(layer.Root, func(err error) {
+		found := subjectOf(terraform.New(a.host, member.Root, a.silent(nil)), func(err error) {
 			skipped = append(skipped, fmt.Sprintf("The checks that need a schema were skipped: %v.", err))
 		}).Run()
 		if args.Fix {
-			if err := check.Fix(layer.Dir, found); err != nil {
+			if err := check.Fix(member.Dir, found); err != nil {
 				return err
 			}
 		}
-		check.Under(layer.Path, found)
+		check.Under(member.Path, found)
 		findings = append(findings, slices.DeleteFunc(found, func(f *check.Finding) bool {
 			return slices.ContainsFunc(findings, func(other *check.Finding) bool {
 				return other.File == f.File && other.Line == f.Line && other.Rule == f.Rule
@@ -93,7 +96,9 @@ func (a *app) check(args *tfargs.Args) error {
 		})...)
 	}
 	if args.JSON {
-		err = json.NewEncoder(a.streams.Out).Encode(map[string]any{"format_version": report.FormatVersion, "findings": findings, "skipped": skipped})
+		err = json.NewEncoder(a.streams.Out).Encode(map[string]any{
+			"format_version": report.FormatVersion, "findings": findings, "skipped": skipped,
+		})
 	} else {
 		a.printFindings(findings, skipped)
 	}

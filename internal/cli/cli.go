@@ -13,11 +13,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"tfstage.internal/tfstage/internal/binary"
-	"tfstage.internal/tfstage/internal/layers"
+	"tfstage.internal/tfstage/internal/environ"
+	"tfstage.internal/tfstage/internal/orchestrate"
 	"tfstage.internal/tfstage/internal/pool"
-	"tfstage.internal/tfstage/internal/root"
+	"tfstage.internal/tfstage/internal/repo"
 	"tfstage.internal/tfstage/internal/runner"
 	"tfstage.internal/tfstage/internal/scratch"
+	"tfstage.internal/tfstage/internal/terraform"
 	"tfstage.internal/tfstage/internal/tfargs"
 	"tfstage.internal/tfstage/internal/ui"
 )
@@ -35,32 +37,38 @@ const (
 // app is one invocation.
 type app struct {
 	streams ui.Streams
-	env     runner.Env
+	env     environ.Env
 	chdir   string
 	// words is the command line after -chdir.
-	words   []string
-	host    *root.Host
-	display *ui.Display
-	closers []func()
+	words []string
+	host  *terraform.Host
+	// initConfig has the -backend-config values of TF_CLI_ARGS_init.
+	initConfig []string
+	display    *ui.Display
+	closers    []func()
 }
 
 // Main runs the process's command line and returns its exit status.
 func Main() int {
-	a := &app{streams: ui.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr}, env: runner.Environ()}
+	return execute(os.Args[1:], os.Environ(), ui.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr})
+}
+
+func execute(words []string, env environ.Env, streams ui.Streams) int {
+	a := &app{streams: streams, env: env}
 	defer a.close()
 	served, err := pool.ServeIfAsked()
 	if !served {
-		err = a.dispatch(os.Args[1:])
+		err = a.dispatch(words)
 	}
 	var status exitStatus
 	switch {
 	case err == nil:
 	case errors.As(err, &status):
-	case layers.IsShown(err) || errors.Is(err, runner.ErrInterrupted):
+	case orchestrate.IsShown(err) || errors.Is(err, runner.ErrInterrupted):
 		status = exitFailed
 	default:
 		if a.display == nil {
-			a.show(ui.Options{NoColor: slices.Contains(os.Args, "-no-color")})
+			a.show(ui.Options{NoColor: slices.Contains(words, "-no-color")})
 		}
 		a.display.Run().Fail(err)
 		status = exitFailed
@@ -133,8 +141,8 @@ func (a *app) start(options ui.Options) error {
 	options.Stop, options.Stopping = supervisor.Stop, supervisor.Stopping()
 	a.show(options)
 	announce := func(text string) { _, _ = fmt.Fprintln(a.display, text) }
-	a.host = &root.Host{
-		Context: ctx, Env: a.env, Supervisor: supervisor, Scratch: dir, Log: a.display,
+	a.host = &terraform.Host{
+		Context: ctx, Supervisor: supervisor, Scratch: dir, Log: a.display,
 		Finder: &binary.Finder{Env: a.env, Installer: binary.NewInstaller(a.env, announce)},
 	}
 	a.closers = append(a.closers, cancel, func() {
@@ -142,20 +150,31 @@ func (a *app) start(options ui.Options) error {
 			a.display.Run().Warn("Temporary files, which may hold secrets, are left: " + err.Error())
 		}
 	}, a.host.Pool.Close)
-	return nil
+	// Its flags that upgrade, or move or drop a state, are for an init that the user types.
+	words, err := tfargs.FromEnvironment("init", a.env.Without("TF_CLI_ARGS=").Get)
+	if err == nil {
+		a.initConfig, a.host.InitFlags, err = tfargs.InitFlags(words)
+	}
+	return err
+}
+
+// located adds where and in what environment the command runs.
+func (a *app) located(options repo.Options) repo.Options {
+	options.Chdir, options.Env, options.InitConfig = a.chdir, a.env, a.initConfig
+	return options
 }
 
 // open reads the roots that a command is for, and shows what is odd about them.
-func (a *app) open(args *tfargs.Args) (*layers.Repo, error) {
-	repo, err := layers.Open(a.host, a.chdir, args)
-	if repo != nil {
-		a.warn(repo)
+func (a *app) open(options repo.Options) (*repo.Repo, error) {
+	roots, err := repo.Open(a.host.Context, a.located(options))
+	if roots != nil {
+		a.warn(roots)
 	}
-	return repo, err
+	return roots, err
 }
 
-func (a *app) warn(repo *layers.Repo) {
-	for _, warning := range repo.TakeWarnings() {
+func (a *app) warn(roots *repo.Repo) {
+	for _, warning := range roots.TakeWarnings() {
 		a.display.Run().Warn(warning)
 	}
 }

@@ -9,7 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"tfstage.internal/tfstage/internal/layers"
+	"tfstage.internal/tfstage/internal/lists"
+	"tfstage.internal/tfstage/internal/repo"
+	"tfstage.internal/tfstage/internal/terraform"
 	"tfstage.internal/tfstage/internal/tfargs"
 	"tfstage.internal/tfstage/internal/ui"
 )
@@ -37,7 +39,8 @@ func (a *app) commands() *cobra.Command {
 	top.SetErr(a.streams.Err)
 	top.AddCommand(
 		a.command("apply [flags] [PLANFILE]", "Plan and apply, in stages where something is deferred", a.run,
-			"tfstage apply", "tfstage apply -auto-approve -scope=minimal", "tfstage apply -unreviewed=create tfplan", "tfstage apply -all -jobs=4"),
+			"tfstage apply", "tfstage apply -auto-approve -scope=minimal", "tfstage apply -unreviewed=create tfplan",
+			"tfstage apply -all -jobs=4"),
 		a.command("plan [flags]", "Show the first stage, and what waits for later ones", a.run,
 			"tfstage plan -detailed-exitcode", "tfstage plan -out=tfplan", "tfstage plan -all -summary=plan.md"),
 		a.command("destroy [flags]", "Destroy, from any state that a run has left", a.run,
@@ -71,14 +74,18 @@ func (a *app) commands() *cobra.Command {
 // wrapper makes a command that adds to one of Terraform's. Cobra rejects long flags
 // with one dash, so every command gets its words unparsed.
 func (a *app) wrapper(use, short string, run func(words []string) error, examples ...string) *cobra.Command {
-	command := &cobra.Command{Use: use, Short: short, Example: "  " + strings.Join(examples, "\n  "), DisableFlagParsing: true, DisableFlagsInUseLine: true}
+	command := &cobra.Command{
+		Use: use, Short: short, Example: "  " + strings.Join(examples, "\n  "), DisableFlagParsing: true,
+		DisableFlagsInUseLine: true,
+	}
 	command.RunE = func(_ *cobra.Command, words []string) error {
 		if slices.ContainsFunc(words, isHelp) {
 			return command.Help()
 		}
 		return run(words)
 	}
-	command.SetUsageTemplate("Usage:\n  tfstage [-chdir=DIR] {{.Use}}\n\nExamples:\n{{.Example}}\n{{index .Annotations \"flags\"}}")
+	command.SetUsageTemplate(
+		"Usage:\n  tfstage [-chdir=DIR] {{.Use}}\n\nExamples:\n{{.Example}}\n{{index .Annotations \"flags\"}}")
 	return command
 }
 
@@ -127,14 +134,17 @@ func (a *app) listedFlags(words []string) []tfargs.Listed {
 		return nil
 	}
 	name, _, _ := tfargs.TakeRoot(words)
-	r, _ := layers.Single(asker.host, a.chdir, name)
-	if r == nil || r.Start() != nil {
+	r, _ := repo.Single(asker.host.Context, asker.located(repo.Options{}), name)
+	if r == nil {
+		return nil
+	}
+	tf := terraform.New(asker.host, r, asker.silent(nil))
+	if tf.Start() != nil {
 		return nil
 	}
 	var listed []tfargs.Listed
 	for _, command := range []string{"plan", "apply"} {
-		help, _ := r.TF.Capture("", command, "-help")
-		listed = append(listed, tfargs.ListedIn(string(help), command == "plan")...)
+		listed = append(listed, tfargs.ListedIn(tf.Help(command), command == "plan")...)
 	}
 	return listed
 }
@@ -161,7 +171,8 @@ func (a *app) completer(command string) cobra.CompletionFunc {
 		}[name]
 		switch {
 		case !strings.HasPrefix(typed, "-"):
-			if operands := map[string][]string{"ci": {"github", "gitlab"}, "pool": {"install"}}[command]; operands != nil && len(before) == 0 {
+			if operands := map[string][]string{"ci": {"github", "gitlab"}, "pool": {"install"}}[command]; operands != nil &&
+				len(before) == 0 {
 				return operands, cobra.ShellCompDirectiveNoFileComp
 			}
 			return nil, cobra.ShellCompDirectiveDefault
@@ -186,17 +197,13 @@ func (a *app) rootNames() []string {
 	if a.start(ui.Options{}) != nil {
 		return nil
 	}
-	repo, err := layers.Open(a.host, a.chdir, &tfargs.Args{Command: "roots"})
+	roots, err := repo.Open(a.host.Context, a.located(repo.Options{Lists: true}))
 	if err != nil {
 		return nil
 	}
-	return namesOf(repo.Layers)
+	return namesOf(roots.Roots)
 }
 
-func namesOf(selection []*layers.Layer) []string {
-	names := make([]string, len(selection))
-	for i, layer := range selection {
-		names[i] = layer.Name
-	}
-	return names
+func namesOf(selection []*repo.Root) []string {
+	return lists.Map(selection, func(member *repo.Root) string { return member.Name })
 }

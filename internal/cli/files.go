@@ -7,16 +7,16 @@ import (
 	"strings"
 
 	"tfstage.internal/tfstage/internal/report"
+	"tfstage.internal/tfstage/internal/source"
 	"tfstage.internal/tfstage/internal/tfargs"
-	"tfstage.internal/tfstage/internal/tfconfig"
 )
 
 // path resolves a file that a flag names. As in Terraform, -chdir comes first.
-func (a *app) path(name string) string { return tfconfig.Resolve(a.chdir, name) }
+func (a *app) path(name string) string { return source.Resolve(a.chdir, name) }
 
 // keepPipedVariables copies a -var-file such as <(sops -d ...), which can be read only once.
 func (a *app) keepPipedVariables(args *tfargs.Args) error {
-	for i, variable := range args.Variables {
+	for i, variable := range args.Repo.Variables {
 		if info, err := os.Stat(a.path(variable.File)); variable.File == "" || err != nil || info.Mode().IsRegular() {
 			continue
 		}
@@ -24,12 +24,14 @@ func (a *app) keepPipedVariables(args *tfargs.Args) error {
 		if err != nil {
 			return err
 		}
-		if args.Variables[i].File, err = a.host.Scratch.Write("piped-*"+filepath.Ext(variable.File), content); err != nil {
+		if args.Repo.Variables[i].File, err = a.host.Scratch.Write("piped-*"+filepath.Ext(variable.File),
+			content); err != nil {
 			return err
 		}
 		for j, word := range args.Native {
-			if flag, found := strings.CutSuffix(word, variable.File); found && (flag == "" || strings.HasSuffix(flag, "-var-file=")) {
-				args.Native[j] = flag + args.Variables[i].File
+			if flag, found := strings.CutSuffix(word, variable.File); found &&
+				(flag == "" || strings.HasSuffix(flag, "-var-file=")) {
+				args.Native[j] = flag + args.Repo.Variables[i].File
 			}
 		}
 	}

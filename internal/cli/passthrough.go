@@ -9,9 +9,10 @@ import (
 	"runtime/debug"
 	"slices"
 
-	"tfstage.internal/tfstage/internal/job"
-	"tfstage.internal/tfstage/internal/layers"
-	"tfstage.internal/tfstage/internal/root"
+	"tfstage.internal/tfstage/internal/engine"
+	"tfstage.internal/tfstage/internal/orchestrate"
+	"tfstage.internal/tfstage/internal/repo"
+	"tfstage.internal/tfstage/internal/terraform"
 	"tfstage.internal/tfstage/internal/tfargs"
 	"tfstage.internal/tfstage/internal/ui"
 )
@@ -20,7 +21,8 @@ import (
 var release string
 
 func ownVersion() string {
-	if info, ok := debug.ReadBuildInfo(); release == "" && ok && info.Main.Version != "(devel)" && info.Main.Version != "" {
+	if info, ok := debug.ReadBuildInfo(); release == "" && ok && info.Main.Version != "(devel)" &&
+		info.Main.Version != "" {
 		return info.Main.Version
 	}
 	return "v" + cmp.Or(release, "0.0.0-dev")
@@ -41,42 +43,45 @@ func (a *app) passThroughTo(out io.Writer, words []string) error {
 	if len(words) > 0 {
 		command = words[0]
 	}
-	r, err := layers.Single(a.host, a.chdir, name)
-	if err != nil && (r == nil || root.NeedsInit(command) || command == "init") {
+	r, err := repo.Single(a.host.Context, a.located(repo.Options{}), name)
+	if err != nil && (r == nil || terraform.NeedsInit(command) || command == "init") {
 		return err
 	}
-	if len(r.Awaited) > 0 && root.TakesVariables(command) {
-		args := &tfargs.Args{Command: command, Selection: tfargs.Selection{Jobs: 1}}
-		if name != "" {
-			args.Roots = []string{name}
-		}
-		repo, err := a.open(args)
-		if err != nil {
-			return err
-		}
-		if r, err = repo.NewRun(a.silent).HandInputs(); err != nil {
+	tf := terraform.New(a.host, r, a.silent(nil))
+	if len(r.Inputs) > 0 && terraform.TakesVariables(command) {
+		if tf, err = a.withInputs(name); err != nil {
 			return err
 		}
 	}
 	// A root that is run by name may have a data folder that only tfstage fills.
-	if name != "" && r.Graph != nil && root.NeedsInit(command) {
-		if err := r.Prepare(a.silent(nil)); err != nil {
+	if name != "" && r.Graph != nil && terraform.NeedsInit(command) {
+		if err := tf.Prepare(); err != nil {
 			return err
 		}
 	}
-	return a.attach(r, words, out)
+	return a.attach(tf, words, out)
+}
+
+// withInputs returns a root that has been given the outputs of those that it reads.
+func (a *app) withInputs(name string) (*terraform.Client, error) {
+	var options repo.Options
+	if name != "" {
+		options.Names = []string{name}
+	}
+	roots, err := a.open(options)
+	if err != nil {
+		return nil, err
+	}
+	job, err := orchestrate.New(a.host, roots, orchestrate.Options{Jobs: 1}, a.silent).HandInputs()
+	return job.TF, err
 }
 
 // silent is the console of a root whose command owns standard output.
-func (a *app) silent(*layers.Layer) job.Console { return a.display.Run().Silenced() }
+func (a *app) silent(*repo.Root) engine.Console { return a.display.Run().Silenced() }
 
-func (a *app) attach(r *root.Root, words []string, out io.Writer) error {
-	words, err := r.PassThrough(words)
-	if err != nil {
-		return err
-	}
+func (a *app) attach(tf *terraform.Client, words []string, out io.Writer) error {
 	a.display.Close()
-	status, err := r.TF.Attach(words, a.streams.In, out, a.streams.Err)
+	status, err := tf.PassThrough(words, terraform.Streams{In: a.streams.In, Out: out, Err: a.streams.Err})
 	if err == nil && status != 0 {
 		return exitStatus(status)
 	}
@@ -90,7 +95,8 @@ func (a *app) version(words []string) error {
 	text := theirs.Bytes()
 	if start := bytes.IndexByte(text, '{'); slices.Contains(words, "-json") && start >= 0 && json.Valid(text[start:]) {
 		end := bytes.LastIndexByte(text, '}')
-		text = fmt.Appendf(nil, "%s,\n  \"tfstage_version\": %q\n%s", bytes.TrimRight(text[:end], " \r\n"), ownVersion()[1:], text[end:])
+		text = fmt.Appendf(nil, "%s,\n  \"tfstage_version\": %q\n%s", bytes.TrimRight(text[:end], " \r\n"), ownVersion()[1:],
+			text[end:])
 	} else {
 		text = fmt.Appendf(text, "tfstage %s\n", ownVersion())
 	}

@@ -6,12 +6,16 @@ import (
 	"slices"
 	"strings"
 
-	"tfstage.internal/tfstage/internal/job"
-	"tfstage.internal/tfstage/internal/layers"
+	"tfstage.internal/tfstage/internal/engine"
+	"tfstage.internal/tfstage/internal/orchestrate"
 	"tfstage.internal/tfstage/internal/planfile"
+	"tfstage.internal/tfstage/internal/repo"
 	"tfstage.internal/tfstage/internal/report"
 	"tfstage.internal/tfstage/internal/runner"
+	"tfstage.internal/tfstage/internal/stage"
+	"tfstage.internal/tfstage/internal/terraform"
 	"tfstage.internal/tfstage/internal/tfargs"
+	"tfstage.internal/tfstage/internal/tfdiag"
 )
 
 // run is plan, apply and destroy.
@@ -19,10 +23,10 @@ func (a *app) run(args *tfargs.Args) error {
 	outcomes, layered, err := a.runRoots(args)
 	var status exitStatus
 	passedThrough := errors.As(err, &status)
-	if err != nil && !passedThrough && !layers.IsShown(err) && !errors.Is(err, runner.ErrInterrupted) {
+	if err != nil && !passedThrough && !orchestrate.IsShown(err) && !errors.Is(err, runner.ErrInterrupted) {
 		a.display.Run().Fail(err)
 		if outcomes == nil && !layered {
-			outcomes = []*job.Outcome{{Name: ".", Path: ".", Status: job.Failed, Reason: err.Error()}}
+			outcomes = []*engine.Outcome{{Name: ".", Path: ".", Status: engine.Failed, Reason: err.Error()}}
 		}
 	}
 	run := report.New(args.Command, outcomes)
@@ -37,40 +41,34 @@ func (a *app) run(args *tfargs.Args) error {
 	switch {
 	case passedThrough:
 		return status
-	case err != nil || slices.ContainsFunc(outcomes, func(o *job.Outcome) bool { return !o.Status.Succeeded() }):
+	case err != nil || slices.ContainsFunc(outcomes, func(o *engine.Outcome) bool { return !o.Status.Succeeded() }):
 		return exitFailed
-	case args.DetailedExitCode && slices.ContainsFunc(outcomes, func(o *job.Outcome) bool { return o.Status == job.Planned }):
+	case args.DetailedExitCode && slices.ContainsFunc(outcomes,
+		func(o *engine.Outcome) bool { return o.Status == engine.Planned }):
 		return exitChanges
 	}
 	return nil
 }
 
-func (a *app) runRoots(args *tfargs.Args) (outcomes []*job.Outcome, layered bool, err error) {
-	layered = args.All || len(args.Roots) > 0 || args.ChangedSince != ""
+func (a *app) runRoots(args *tfargs.Args) (outcomes []*engine.Outcome, layered bool, err error) {
+	layered = args.Repo.Chooses()
 	if err := errors.Join(args.ReadAddressFiles(a.chdir), a.checkWritable(args), a.keepPipedVariables(args)); err != nil {
 		return nil, layered, err
 	}
 	saved, savedErr := a.readSaved(args)
-	repo, err := a.open(args)
-	if err == nil && !repo.Layered && (job.IsRemote(repo.Selection()[0].Root) || args.Invokes) {
-		outcomes, err = a.runUnstaged(args, repo)
+	roots, err := a.open(args.Repo)
+	if err == nil && !roots.Layered && (roots.Selection()[0].IsRemote() || len(args.Invokes) > 0) {
+		outcomes, err = a.runAsTyped(args, roots)
 		return outcomes, false, err
 	}
-	if err = cmp.Or(savedErr, err); err != nil {
+	if err = cmp.Or(savedErr, err); err == nil {
+		err = checkFlags(args, saved, roots.Layered, len(roots.Selection()))
+	}
+	if err != nil {
 		return nil, layered, err
 	}
-	switch {
-	case args.JSON && args.Command != "plan" && !args.AutoApprove && saved == nil:
-		return nil, layered, errors.New("-json cannot ask for approval: add -auto-approve, or give a saved plan")
-	case args.Unreviewed != nil && saved == nil && args.Out == "":
-		return nil, layered, errors.New("-unreviewed is for a saved plan: give it to plan -out, or to apply with the file")
-	case args.Invokes:
-		return nil, layered, errors.New("-invoke runs in one root, from its own folder")
-	case saved != nil && !saved.Layered && repo.Layered:
-		return nil, layered, errors.New("this plan was made in one root's folder, and is applied there, without -all or -root")
-	}
-	a.announce(repo, args)
-	run := repo.NewRun(a.consoles(repo))
+	a.announce(roots, args)
+	run := orchestrate.New(a.host, roots, args.Options, a.consoles(roots))
 	switch {
 	case saved != nil:
 		err = run.ApplySaved(saved, permitOf(args, saved.Unreviewed))
@@ -82,60 +80,93 @@ func (a *app) runRoots(args *tfargs.Args) (outcomes []*job.Outcome, layered bool
 	default:
 		err = run.Apply()
 	}
-	a.warn(repo)
-	return run.Outcomes(), repo.Layered, err
+	a.warn(roots)
+	return run.Outcomes(), roots.Layered, err
 }
 
-func (a *app) announce(repo *layers.Repo, args *tfargs.Args) {
-	names := namesOf(repo.Selection())
-	if args.Mode == runner.Destroy {
+// checkFlags refuses those that do not go with a saved plan, or with the roots selected.
+func checkFlags(args *tfargs.Args, saved *planfile.File, layered bool, selected int) error {
+	var problem string
+	switch destroys := args.Mode == stage.Destroy && !args.OnlyPlans; {
+	case args.JSON && !args.OnlyPlans && !args.AutoApprove && saved == nil:
+		problem = "-json cannot ask for approval: add -auto-approve, or give a saved plan"
+	case args.Unreviewed != nil && saved == nil && args.Out == "":
+		problem = "-unreviewed is for a saved plan: give it to plan -out, or to apply with the file"
+	case !layered:
+		return nil
+	case len(args.Invokes) > 0:
+		problem = "-invoke runs in one root, from its own folder"
+	case saved != nil && !saved.Layered:
+		problem = "this plan was made in one root's folder, and is applied there, without -all or -root"
+	case destroys && !args.Repo.Chooses():
+		problem = "stages.yaml lists several roots here. To destroy, say which: -all, or -root=NAME"
+	case destroys && !args.Repo.All && len(args.Repo.Names) == 0:
+		problem = "to destroy, say which roots: -all, or -root=NAME"
+	case selected > 1 && len(args.Targets)+len(args.Excludes)+len(args.Replaces) > 0:
+		problem = "-target, -exclude and -replace name addresses in one root. Say which with -root=NAME"
+	case args.Repo.StatePath+args.StateOut+args.Backup != "":
+		problem = "-state, -state-out and -backup cannot be used with -all or -root, " +
+			"since other roots would not find that state"
+	case selected > 1 && args.GenerateConfigOut != "":
+		problem = "-generate-config-out writes in one root. Say which with -root=NAME"
+	default:
+		return nil
+	}
+	return errors.New(problem)
+}
+
+func (a *app) announce(roots *repo.Repo, args *tfargs.Args) {
+	names := namesOf(roots.Selection())
+	if args.Mode == stage.Destroy {
 		slices.Reverse(names)
 	}
 	if len(names) == 0 {
 		a.display.Run().Notice("No root is selected, so there is nothing to do.")
-	} else if repo.Layered {
+	} else if roots.Layered {
 		a.display.Run().Notice("Roots, in order: " + strings.Join(names, ", "))
 	}
 }
 
-func (a *app) consoles(repo *layers.Repo) layers.Consoles {
-	selection, width := repo.Selection(), 0
-	for _, layer := range selection {
-		width = max(width, min(len(layer.Name), 30))
+func (a *app) consoles(roots *repo.Repo) orchestrate.Consoles {
+	selection, width := roots.Selection(), 0
+	for _, member := range selection {
+		width = max(width, min(len(member.Name), 30))
 	}
-	return func(layer *layers.Layer) job.Console {
-		name := layer.Name
-		if layer.Selected && len(selection) == 1 && (!repo.Layered || !a.display.JSON) {
+	return func(member *repo.Root) engine.Console {
+		name := member.Name
+		if member.Selected && len(selection) == 1 && (!roots.Layered || !a.display.JSON) {
 			name = ""
 		}
-		console := a.display.Root(name, width, !layer.Selected)
-		console.Hints = func(errors []*runner.Diagnostic) []string { return hints(layer.Root, errors) }
+		console := a.display.Root(name, width, !member.Selected)
+		console.Hints = func(errors []*tfdiag.Diagnostic) []string {
+			return hints(terraform.New(a.host, member.Root, console), errors)
+		}
 		return console
 	}
 }
 
-// runUnstaged passes a plan, apply or destroy through as it was typed.
-func (a *app) runUnstaged(args *tfargs.Args, repo *layers.Repo) ([]*job.Outcome, error) {
-	run := repo.NewRun(a.consoles(repo))
-	j := run.Job(repo.Selection()[0])
-	if !args.Invokes {
-		if err := j.WarnRemote(); err != nil {
-			return nil, err
-		}
-	}
-	r, err := run.HandInputs()
+// runAsTyped is for a command that cannot be staged. It ends with Terraform's own status.
+func (a *app) runAsTyped(args *tfargs.Args, roots *repo.Repo) ([]*engine.Outcome, error) {
+	run := orchestrate.New(a.host, roots, args.Options, a.consoles(roots))
+	job, err := run.HandInputs()
 	if err != nil {
 		return nil, err
 	}
-	r.Variables = r.Variables[len(args.Variables):] // the user's own are in Native
-	err = a.attach(r, append([]string{args.Command}, args.Native...), a.streams.Out)
+	ready := job.TF.Prepare
+	if job.TF.Root.IsRemote() {
+		ready = job.TF.Start
+	}
+	job.AsTyped = func() error { return a.attach(job.TF, append([]string{args.Command}, args.Native...), a.streams.Out) }
+	if err = ready(); err == nil {
+		err = job.Apply()
+	}
 	switch {
 	case err != nil && (!args.DetailedExitCode || !errors.Is(err, exitChanges)):
-		j.Outcome.Status = job.Failed
-	case args.Command == "plan":
-		j.Outcome.Status = job.Planned
+		job.Outcome.Status = engine.Failed
+	case args.OnlyPlans:
+		job.Outcome.Status = engine.Planned
 	default:
-		j.Outcome.Status = job.Applied
+		job.Outcome.Status = engine.Applied
 	}
 	return run.Outcomes(), cmp.Or(err, error(exitStatus(0)))
 }

@@ -1,17 +1,20 @@
 package cli
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
 
+	"tfstage.internal/tfstage/internal/environ"
 	"tfstage.internal/tfstage/internal/planfile"
-	"tfstage.internal/tfstage/internal/root"
-	"tfstage.internal/tfstage/internal/runner"
+	"tfstage.internal/tfstage/internal/repo"
+	"tfstage.internal/tfstage/internal/review"
+	"tfstage.internal/tfstage/internal/stage"
 	"tfstage.internal/tfstage/internal/tfargs"
 )
 
-func permitOf(args *tfargs.Args, otherwise tfargs.Permit) tfargs.Permit {
+func permitOf(args *tfargs.Args, otherwise review.Permit) review.Permit {
 	if args.Unreviewed != nil {
 		return *args.Unreviewed
 	}
@@ -28,27 +31,40 @@ func (a *app) readSaved(args *tfargs.Args) (*planfile.File, error) {
 		return nil, err
 	}
 	// Terraform would ignore these in silence.
-	if len(args.Targets)+len(args.Excludes)+len(args.Replaces) > 0 || args.Mode != runner.Normal {
-		a.display.Run().Warn("A saved plan is applied as it was made, so -target, -exclude, -replace, -destroy and -refresh-only have no effect.")
+	if len(args.Targets)+len(args.Excludes)+len(args.Replaces) > 0 || args.Mode != stage.Normal {
+		a.display.Run().Warn("A saved plan is applied as it was made, so -target, -exclude, -replace, -destroy and " +
+			"-refresh-only have no effect.")
 	}
-	args.Targets, args.Excludes, args.Replaces, args.Mode = nil, nil, nil, runner.Normal
+	args.Targets, args.Excludes, args.Replaces, args.Mode, args.Repo.Destroys = nil, nil, nil, stage.Normal, false
 	if file.Foreign {
-		file.Layered = len(args.Roots) == 1
-		file.Roots[0].Name = strings.Join(args.Roots, "")
+		file.Layered = len(args.Repo.Names) == 1
+		file.Roots[0].Name = strings.Join(args.Repo.Names, "")
 		return file, nil
 	}
-	args.Mode = file.Roots[0].Options.Mode
-	selection := file.Selection()
+	selection := selectionOf(file)
+	args.Mode = file.Roots[0].Selection.Mode
+	args.Repo.Assumed, args.Repo.Destroys = selection.Assumed, args.Mode == stage.Destroy
 	if !file.Layered {
-		args.Assumed = selection.Assumed
 		return file, nil
 	}
-	if len(args.Roots) > 0 && !slices.Equal(slices.Sorted(slices.Values(args.Roots)), slices.Sorted(slices.Values(selection.Roots))) {
-		return nil, fmt.Errorf("a saved plan is applied whole, and this one is for %s; leave out -root", strings.Join(selection.Roots, ", "))
+	typed := slices.Sorted(slices.Values(args.Repo.Names))
+	if len(typed) > 0 && !slices.Equal(typed, slices.Sorted(slices.Values(selection.Names))) {
+		return nil, fmt.Errorf("a saved plan is applied whole, and this one is for %s; leave out -root",
+			strings.Join(selection.Names, ", "))
 	}
-	selection.Jobs = args.Jobs
-	args.Selection = selection
+	args.Repo.Selection = selection.Selection
 	return file, nil
+}
+
+// selectionOf has a file's variables, and chooses its roots if they were chosen by name.
+func selectionOf(file *planfile.File) repo.Options {
+	options := repo.Options{Assumed: map[string]map[string]json.RawMessage{}}
+	for _, part := range file.Roots {
+		if options.Assumed[part.Name] = part.Variables; file.Layered {
+			options.Names = append(options.Names, part.Name)
+		}
+	}
+	return options
 }
 
 func (a *app) save(file *planfile.File, args *tfargs.Args) error {
@@ -56,7 +72,7 @@ func (a *app) save(file *planfile.File, args *tfargs.Args) error {
 		a.display.Run().Notice("There is nothing to save, so " + args.Out + " was not written.")
 		return nil
 	}
-	file.Unreviewed = permitOf(args, tfargs.DefaultPermit())
+	file.Unreviewed = permitOf(args, review.DefaultPermit())
 	if err := file.Write(a.path(args.Out)); err != nil {
 		return fmt.Errorf("the plan was not saved: %w", err)
 	}
@@ -72,19 +88,20 @@ func (a *app) save(file *planfile.File, args *tfargs.Args) error {
 		console.Notice(terms)
 	}
 	if !args.JSON && a.env.Get("TF_IN_AUTOMATION") == "" {
-		console.Notice("To apply it, run: " + root.ShellLine(command))
+		console.Notice("To apply it, run: " + environ.ShellLine(command))
 	}
 	return nil
 }
 
 // termsOf tells a reviewer what a saved plan lets happen that it does not show.
 func termsOf(file *planfile.File) string {
-	if !slices.ContainsFunc(file.Roots, func(r *planfile.Root) bool { return !r.Stage.Final || r.Kind != planfile.Exact }) {
+	if !slices.ContainsFunc(file.Roots, func(r *planfile.Root) bool { return !r.Stage.Final || r.Kind != stage.Exact }) {
 		return ""
 	}
 	if len(file.Unreviewed) == 0 {
 		return "Applying it stops after the exact stages shown (-unreviewed=none)."
 	}
-	return fmt.Sprintf("Applying it lets later stages %s the resources listed as deferred without review (-unreviewed=%s). Anything else that was not shown stops the run.",
+	return fmt.Sprintf("Applying it lets later stages %s the resources listed as deferred without review "+
+		"(-unreviewed=%s). Anything else that was not shown stops the run.",
 		strings.Join(file.Unreviewed, " and "), file.Unreviewed)
 }

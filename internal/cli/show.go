@@ -5,9 +5,10 @@ import (
 	"slices"
 	"strings"
 
+	"tfstage.internal/tfstage/internal/orchestrate"
 	"tfstage.internal/tfstage/internal/planfile"
 	"tfstage.internal/tfstage/internal/report"
-	"tfstage.internal/tfstage/internal/tfargs"
+	"tfstage.internal/tfstage/internal/stage"
 	"tfstage.internal/tfstage/internal/ui"
 )
 
@@ -15,7 +16,7 @@ import (
 type shownRoot struct {
 	Name     string            `json:"name"`
 	Path     string            `json:"path"`
-	Kind     planfile.Kind     `json:"kind"`
+	Kind     stage.Exactness   `json:"kind"`
 	Deferred []report.Deferred `json:"deferred"`
 	Plan     json.RawMessage   `json:"plan"`
 }
@@ -39,28 +40,30 @@ func (a *app) showPlan(words []string) error {
 	if err := a.start(ui.Options{NoColor: has("no-color")}); err != nil {
 		return err
 	}
-	repo, err := a.open(&tfargs.Args{Command: "show", Selection: file.Selection()})
+	roots, err := a.open(selectionOf(file))
 	if err != nil {
 		return err
 	}
-	consoles := a.consoles(repo)
+	consoles := a.consoles(roots)
 	if asJSON { // nothing but the document may reach standard output
 		consoles = a.silent
 	}
-	run := repo.NewRun(consoles)
-	var roots []shownRoot
+	run := orchestrate.New(a.host, roots, orchestrate.Options{}, consoles)
+	var shown []shownRoot
 	for _, part := range file.Roots {
-		j := run.Job(repo.Of(file, part))
-		first, document, err := j.Open(part, asJSON)
+		j := run.Job(run.Of(file, part))
+		first, err := j.Open(part, asJSON)
 		if err != nil {
 			return err
 		}
 		j.Console.Show(first)
-		roots = append(roots, shownRoot{part.Name, part.Path, part.Kind, report.StageOf(first).Deferred, document})
+		shown = append(shown, shownRoot{part.Name, part.Path, part.Kind, report.StageOf(first).Deferred, first.Plan.JSON})
 	}
 	a.display.Close()
 	if asJSON {
-		return json.NewEncoder(a.streams.Out).Encode(map[string]any{"format_version": report.FormatVersion, "unreviewed": file.Unreviewed, "roots": roots})
+		return json.NewEncoder(a.streams.Out).Encode(map[string]any{
+			"format_version": report.FormatVersion, "unreviewed": file.Unreviewed, "roots": shown,
+		})
 	}
 	if terms := termsOf(file); terms != "" {
 		a.display.Run().Notice("\n" + terms)

@@ -13,35 +13,35 @@ import (
 )
 
 func (a *app) explain(args *tfargs.Args) error {
-	repo, err := a.open(args)
+	roots, err := a.open(args.Repo)
 	if err != nil {
 		return err
 	}
-	if !repo.Layered && len(repo.Selection()[0].Graph.Root.Module.Files) == 0 {
+	if !roots.Layered && len(roots.Selection()[0].Graph.Root.Module.Files) == 0 {
 		return errors.New("there is no Terraform code in this folder; -all explains the roots under it")
 	}
-	text, err := explain.Of(repo).Render(args.Format)
+	text, err := explain.Of(roots).Render(args.Format)
 	a.display.Print(text)
 	return err
 }
 
 func (a *app) roots(args *tfargs.Args) error {
-	repo, err := a.open(args)
+	roots, err := a.open(args.Repo)
 	if err != nil {
 		return err
 	}
-	for _, name := range namesOf(repo.Selection()) {
+	for _, name := range namesOf(roots.Selection()) {
 		a.display.Print(name + "\n")
 	}
 	return nil
 }
 
 func (a *app) ci(args *tfargs.Args) error {
-	repo, err := a.open(args)
+	roots, err := a.open(args.Repo)
 	if err != nil {
 		return err
 	}
-	text, err := pipeline.Write(strings.Join(args.Operands, ""), repo, args.Variables)
+	text, err := pipeline.Write(strings.Join(args.Operands, ""), roots, args.Repo.Variables)
 	if err == nil {
 		a.display.Print(text)
 	}

@@ -20,7 +20,8 @@ func (m *Module) context(instance Instance, expr hclsyntax.Expression) *hcl.Eval
 	for _, traversal := range expr.Variables() {
 		name := traversal.RootName()
 		ctx.Variables[name] = m.symbol(instance, name)
-		if node, _ := m.Scope.Resolve(traversal); node != nil && node.Kind != graph.Ephemeral && strings.HasPrefix(node.Name, name+".") {
+		if node, _ := m.Scope.Resolve(traversal); node != nil && node.Kind != graph.Ephemeral &&
+			strings.HasPrefix(node.Name, name+".") {
 			named.define(node.Name, m.Of(node))
 		}
 	}
@@ -69,7 +70,9 @@ func (m *Module) symbol(instance Instance, name string) cty.Value {
 			"module": cty.StringVal(m.Scope.Module.Dir), "root": cty.StringVal("."), "cwd": cty.StringVal(m.inputs.WorkingDir),
 		})
 	case "terraform", "tofu":
-		return cty.ObjectVal(map[string]cty.Value{"workspace": cty.StringVal(m.inputs.Workspace), "applying": cty.UnknownVal(cty.Bool)})
+		return cty.ObjectVal(map[string]cty.Value{
+			"workspace": cty.StringVal(m.inputs.Workspace), "applying": cty.UnknownVal(cty.Bool),
+		})
 	}
 	if value, ok := instance.symbols[name]; ok {
 		return value

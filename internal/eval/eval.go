@@ -26,6 +26,8 @@ type Inputs struct {
 	Workspace string
 	// WorkingDir is path.cwd.
 	WorkingDir string
+	// Functions are those that look at the disk.
+	Functions map[string]function.Function
 }
 
 // Module is one instance of a module.
@@ -33,13 +35,11 @@ type Module struct {
 	Scope *graph.Scope
 	Path  []addr.Step
 
-	root      string
-	inputs    *Inputs
-	parent    *Module
-	instance  Instance
-	values    map[*graph.Node]cty.Value
-	children  map[*graph.Node]expansion
-	functions map[string]function.Function
+	inputs   *Inputs
+	parent   *Module
+	instance Instance
+	values   map[*graph.Node]cty.Value
+	children map[*graph.Node]expansion
 }
 
 type expansion struct {
@@ -70,7 +70,7 @@ func InstanceAt(key addr.Key) Instance {
 
 // Root returns the root module.
 func Root(g *graph.Graph, inputs Inputs) *Module {
-	root := &Module{Scope: g.Root, root: g.Dir, inputs: &inputs, functions: fileFunctions(g.Dir)}
+	root := &Module{Scope: g.Root, inputs: &inputs}
 	return root.initialised()
 }
 

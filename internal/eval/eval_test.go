@@ -1,12 +1,14 @@
-package eval
+package eval_test
 
 import (
 	"testing"
 
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 
+	"tfstage.internal/tfstage/internal/eval"
 	"tfstage.internal/tfstage/internal/fixture"
 	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/source"
 )
 
 func TestValues(t *testing.T) {
@@ -61,10 +63,14 @@ output "out" { value = "${path.module}/${var.in}" }
 		`var.missing`:                                                    "unknown",
 		`local.it`:                                                       "unknown",
 	} {
-		g := fixture.Must(graph.Load(graph.Options{Dir: fixture.Dir(t, "locals { it = "+expr+" }"+files)}))
-		variables := fixture.Must(Variables(g, []string{"TF_VAR_order=env", "TF_VAR_env=[1]"},
-			[]Assignment{{Name: "order", Text: "flag"}, {File: "flag.tfvars.json"}, {Name: "list", Text: `["2"]`}}))
-		got, err := ctyjson.SimpleJSONValue{Value: Root(g, Inputs{Variables: variables, Workspace: "prod"}).Of(g.Root.Node("local.it"))}.MarshalJSON()
+		g := fixture.Must(source.Graph(graph.Options{Dir: fixture.Dir(t, "locals { it = "+expr+" }"+files)}, ""))
+		variables := fixture.Must(source.Variables(g, []string{"TF_VAR_order=env", "TF_VAR_env=[1]"},
+			[]source.Assignment{{Name: "order", Text: "flag"}, {File: "flag.tfvars.json"}, {Name: "list", Text: `["2"]`}}))
+		got, err := ctyjson.SimpleJSONValue{
+			Value: eval.Root(g, eval.Inputs{
+				Functions: source.FileFunctions(g.Dir), Variables: variables, Workspace: "prod",
+			}).Of(g.Root.Node("local.it")),
+		}.MarshalJSON()
 		if err != nil {
 			got = []byte("unknown")
 		}

@@ -2,7 +2,6 @@ package eval
 
 import (
 	"errors"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -11,8 +10,6 @@ import (
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/function"
 	"github.com/zclconf/go-cty/cty/function/stdlib"
-
-	"tfstage.internal/tfstage/internal/tfconfig"
 )
 
 // pure has the functions that give what Terraform's give. Any other is unknown.
@@ -30,20 +27,25 @@ var pure = map[string]function.Function{
 	"slice": stdlib.SliceFunc, "sort": stdlib.SortFunc, "split": stdlib.SplitFunc, "substr": stdlib.SubstrFunc,
 	"title": stdlib.TitleFunc, "trim": stdlib.TrimFunc, "trimprefix": stdlib.TrimPrefixFunc,
 	"trimspace": stdlib.TrimSpaceFunc, "trimsuffix": stdlib.TrimSuffixFunc, "try": tryfunc.TryFunc,
-	"upper": stdlib.UpperFunc, "values": stdlib.ValuesFunc, "yamldecode": ctyyaml.YAMLDecodeFunc, "zipmap": stdlib.ZipmapFunc,
+	"upper": stdlib.UpperFunc, "values": stdlib.ValuesFunc, "yamldecode": ctyyaml.YAMLDecodeFunc,
+	"zipmap": stdlib.ZipmapFunc,
 
 	"tobool": stdlib.MakeToFunc(cty.Bool), "tonumber": stdlib.MakeToFunc(cty.Number), "tostring": toString,
-	"tolist": stdlib.MakeToFunc(cty.List(cty.DynamicPseudoType)), "tomap": stdlib.MakeToFunc(cty.Map(cty.DynamicPseudoType)),
-	"toset": stdlib.MakeToFunc(cty.Set(cty.DynamicPseudoType)),
+	"tolist": stdlib.MakeToFunc(cty.List(cty.DynamicPseudoType)),
+	"tomap":  stdlib.MakeToFunc(cty.Map(cty.DynamicPseudoType)),
+	"toset":  stdlib.MakeToFunc(cty.Set(cty.DynamicPseudoType)),
 
 	"coalesce": loose(1, coalesce), "length": loose(1, length), "lookup": loose(2, lookup), "one": loose(1, one),
 	"replace": loose(3, replace), "sensitive": loose(1, first), "nonsensitive": loose(1, first),
 
-	"basename":    onText(func(s []string) (cty.Value, error) { return cty.StringVal(filepath.Base(s[0])), nil }, 1),
-	"dirname":     onText(func(s []string) (cty.Value, error) { return cty.StringVal(filepath.Dir(s[0])), nil }, 1),
-	"startswith":  onText(func(s []string) (cty.Value, error) { return cty.BoolVal(strings.HasPrefix(s[0], s[1])), nil }, 2),
-	"endswith":    onText(func(s []string) (cty.Value, error) { return cty.BoolVal(strings.HasSuffix(s[0], s[1])), nil }, 2),
-	"strcontains": onText(func(s []string) (cty.Value, error) { return cty.BoolVal(strings.Contains(s[0], s[1])), nil }, 2),
+	"basename": OnText(func(s []string) (cty.Value, error) { return cty.StringVal(filepath.Base(s[0])), nil }, 1),
+	"dirname":  OnText(func(s []string) (cty.Value, error) { return cty.StringVal(filepath.Dir(s[0])), nil }, 1),
+	"startswith": OnText(func(s []string) (cty.Value, error) { return cty.BoolVal(strings.HasPrefix(s[0], s[1])), nil },
+		2),
+	"endswith": OnText(func(s []string) (cty.Value, error) { return cty.BoolVal(strings.HasSuffix(s[0], s[1])), nil },
+		2),
+	"strcontains": OnText(func(s []string) (cty.Value, error) { return cty.BoolVal(strings.Contains(s[0], s[1])), nil },
+		2),
 }
 
 var toString = stdlib.MakeToFunc(cty.String)
@@ -54,27 +56,14 @@ func (m *Module) function(name string) function.Function {
 	if f, ok := pure[name]; ok {
 		return f
 	}
-	if f, ok := m.functions[name]; ok {
+	if f, ok := m.inputs.Functions[name]; ok {
 		return f
 	}
 	return unknownFunction
 }
 
-// fileFunctions take paths relative to the root.
-func fileFunctions(root string) map[string]function.Function {
-	return map[string]function.Function{
-		"abspath": onText(func(s []string) (cty.Value, error) {
-			path, err := filepath.Abs(tfconfig.Resolve(root, s[0]))
-			return cty.StringVal(filepath.ToSlash(path)), err
-		}, 1),
-		"file": onText(func(s []string) (cty.Value, error) {
-			text, err := os.ReadFile(tfconfig.Resolve(root, s[0]))
-			return cty.StringVal(string(text)), err
-		}, 1),
-	}
-}
-
-func onText(impl func([]string) (cty.Value, error), count int) function.Function {
+// OnText makes a function of a number of strings.
+func OnText(impl func([]string) (cty.Value, error), count int) function.Function {
 	spec := &function.Spec{Type: function.StaticReturnType(cty.DynamicPseudoType)}
 	for range count {
 		spec.Params = append(spec.Params, function.Parameter{Type: cty.String})

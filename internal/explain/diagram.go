@@ -79,7 +79,10 @@ func (d *diagram) addStages(root Root) {
 		}
 		gates.boxes = append(gates.boxes, box{id, label, true})
 		for _, read := range gate.Reads {
-			d.arrows = append(d.arrows, arrow{d.id(read.Resource), id, strings.Join(append(append([]string{}, read.Via...), read.Reference), " -> "), !gate.Certain})
+			d.arrows = append(d.arrows, arrow{
+				d.id(read.Resource), id, strings.Join(append(append([]string{}, read.Via...), read.Reference), " -> "),
+				!gate.Certain,
+			})
 		}
 		for _, resource := range gate.holds {
 			d.arrows = append(d.arrows, arrow{from: id, to: d.id(resource), dashed: !gate.Certain})

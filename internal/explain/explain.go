@@ -9,7 +9,8 @@ import (
 	"strings"
 
 	"tfstage.internal/tfstage/internal/graph"
-	"tfstage.internal/tfstage/internal/layers"
+	"tfstage.internal/tfstage/internal/lists"
+	"tfstage.internal/tfstage/internal/repo"
 	"tfstage.internal/tfstage/internal/report"
 	"tfstage.internal/tfstage/internal/tfconfig"
 )
@@ -68,19 +69,22 @@ type Read struct {
 }
 
 // Of explains the selected roots.
-func Of(repo *layers.Repo) *Explanation {
-	e := &Explanation{FormatVersion: report.FormatVersion, Roots: []Root{}, layered: repo.Layered}
-	for _, layer := range repo.Selection() {
-		root := Root{Name: layer.Name, Path: layer.Path, After: []Edge{}, Stages: []Stage{}, Gates: []Gate{}, Unread: names(layer.Graph.Unread())}
-		for _, edge := range layer.Edges {
+func Of(roots *repo.Repo) *Explanation {
+	e := &Explanation{FormatVersion: report.FormatVersion, Roots: []Root{}, layered: roots.Layered}
+	for _, member := range roots.Selection() {
+		root := Root{
+			Name: member.Name, Path: member.Path, After: []Edge{}, Stages: []Stage{}, Gates: []Gate{},
+			Unread: names(member.Graph.Unread()),
+		}
+		for _, edge := range member.Edges {
 			root.After = append(root.After, Edge{edge.From.Name, edge.Reason})
 		}
-		forecast := layer.Graph.Forecast(layer.Waits)
+		forecast := member.Graph.Forecast()
 		for i, nodes := range forecast.Stages {
 			root.Stages = append(root.Stages, Stage{i + 1, names(nodes)})
 		}
 		for _, gate := range forecast.Gates {
-			root.Gates = append(root.Gates, gateOf(layer.Graph, gate))
+			root.Gates = append(root.Gates, gateOf(member.Graph, gate))
 		}
 		e.Roots = append(e.Roots, root)
 	}
@@ -88,15 +92,13 @@ func Of(repo *layers.Repo) *Explanation {
 }
 
 func names(nodes []*graph.Node) []string {
-	texts := make([]string, len(nodes))
-	for i, node := range nodes {
-		texts[i] = node.String()
-	}
-	return texts
+	return lists.Map(nodes, func(node *graph.Node) string { return node.String() })
 }
 
 func gateOf(g *graph.Graph, from graph.ForecastGate) Gate {
-	gate := Gate{Kind: from.Kind, Address: from.Node.String(), Certain: from.Certain, Stage: from.Stage, label: from.String()}
+	gate := Gate{
+		Kind: from.Kind, Address: from.Node.String(), Certain: from.Certain, Stage: from.Stage, label: from.String(),
+	}
 	if from.Range.Filename != "" {
 		gate.Place = tfconfig.Place(from.Range)
 	}
@@ -111,7 +113,7 @@ func gateOf(g *graph.Graph, from graph.ForecastGate) Gate {
 		}
 	}
 	if from.Kind == graph.ProviderGate {
-		gate.holds = names(slices.DeleteFunc(slices.Clone(from.Node.Users), func(n *graph.Node) bool { return !n.IsTargetable() }))
+		gate.holds = names(lists.Where(from.Node.Users, func(n *graph.Node) bool { return n.IsTargetable() }))
 	} else if from.Node.Kind == graph.Call || from.Node.IsTargetable() {
 		gate.holds = names(g.Select(from.Node.Address))
 	}
@@ -156,7 +158,8 @@ func (r Root) text() []string {
 	}
 	for _, stage := range r.Stages {
 		if len(r.Gates) == 0 {
-			lines = append(lines, fmt.Sprintf("One stage: nothing waits (resources and data sources: %d).", len(stage.Resources)), "")
+			lines = append(lines, fmt.Sprintf("One stage: nothing waits (resources and data sources: %d).",
+				len(stage.Resources)), "")
 			break
 		}
 		title := fmt.Sprintf("Stage %d", stage.Number)

@@ -128,7 +128,8 @@ func (t *tracer) object(object *hclsyntax.ObjectConsExpr, p position, path Path)
 func (t *tracer) loop(loop *hclsyntax.ForExpr, p position, path Path) {
 	step, rest := path.split()
 	key, shape := anyKey, size
-	if same := tfconfig.StaticPart(loop.KeyExpr); len(same) == 1 && same.RootName() == loop.KeyVar && !isShape(step) && step != anyKey {
+	if same := tfconfig.StaticPart(loop.KeyExpr); len(same) == 1 && same.RootName() == loop.KeyVar && !isShape(step) &&
+		step != anyKey {
 		// { for k, v in x : k => ... }["east"] concerns only x["east"].
 		key, shape = step, keysKnown
 	} else if step == keysKnown {
@@ -157,7 +158,8 @@ func (t *tracer) splat(splat *hclsyntax.SplatExpr, p position, path Path) {
 	}
 	key, rest := path.split()
 	if traversal := tfconfig.StaticPart(splat.Source); traversal != nil {
-		if node, more := p.scope.Resolve(traversal); node != nil && len(more) == 0 && node.value == nil && node.Kind != Variable && node.Repetition() == nil {
+		if node, more := p.scope.Resolve(traversal); node != nil && len(more) == 0 && node.value == nil &&
+			node.Kind != Variable && node.Repetition() == nil {
 			key = "" // a splat wraps a single object in a list
 		}
 	}

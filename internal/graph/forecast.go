@@ -25,11 +25,11 @@ type ForecastGate struct {
 }
 
 // Forecast works out the stages for an empty state. Only certain gates start a
-// stage. Providers that waits rejects are no gates.
-func (g *Graph) Forecast(waits func(provider *Node) bool) Forecast {
+// stage.
+func (g *Graph) Forecast() Forecast {
 	f := forecaster{gates: map[*Node][]ForecastGate{}, stages: map[*Node]int{}, verdicts: map[string]likelihood{}}
 	for _, node := range g.Nodes {
-		if node.Kind == Provider && (!waits(node) || len(node.Users) == 0) {
+		if node.Kind == Provider && (node.Policy.Tolerant || len(node.Users) == 0) {
 			continue
 		}
 		for _, gate := range node.Gates() {

@@ -80,18 +80,25 @@ func (n *Node) Gates() []*Gate {
 	if repetition := n.Repetition(); repetition != nil {
 		t := newTracer()
 		t.repetition(n, startAt(n.Scope, nil))
-		gates = append(gates, &Gate{Kind: GateKind(repetition.Name), Node: n, Range: repetition.SrcRange, Trace: t.Trace, named: n.Scope.references(repetition.Expr)})
+		gates = append(gates, &Gate{
+			Kind: GateKind(repetition.Name), Node: n, Range: repetition.SrcRange, Trace: t.Trace,
+			named: n.Scope.references(repetition.Expr),
+		})
 	}
 	if n.Block != nil && n.Block.Lifecycle("enabled") != nil { // OpenTofu's
 		enabled := n.Block.Lifecycle("enabled")
-		gates = append(gates, &Gate{Kind: EnabledGate, Node: n, Range: enabled.Range(), Trace: TraceOf(n, enabled), named: n.Scope.references(enabled)})
+		gates = append(gates, &Gate{
+			Kind: EnabledGate, Node: n, Range: enabled.Range(), Trace: TraceOf(n, enabled), named: n.Scope.references(enabled),
+		})
 	}
 	for _, block := range n.Imports {
 		t, owner := newTracer(), &Node{Block: block.Block}
 		t.repetition(owner, startAt(block.Scope, nil))
 		t.whole(startAt(block.Scope, owner), block.Expr("id"), block.Expr("identity"))
 		named := block.Scope.references(expressionsOf(block.Body, "provider")...)
-		gates = append(gates, &Gate{Kind: ImportGate, Node: n, Range: hcl.RangeOver(block.Header, block.Body.SrcRange), Trace: t.Trace, named: named})
+		gates = append(gates, &Gate{
+			Kind: ImportGate, Node: n, Range: hcl.RangeOver(block.Header, block.Body.SrcRange), Trace: t.Trace, named: named,
+		})
 	}
 	for _, call := range n.FileCalls() {
 		t := newTracer()
@@ -122,7 +129,8 @@ func (n *Node) FileCalls() []*hclsyntax.FunctionCallExpr {
 }
 
 func readsFile(function string) bool {
-	return function == "templatefile" || strings.HasPrefix(function, "file") && function != "fileexists" && function != "fileset"
+	return function == "templatefile" || strings.HasPrefix(function, "file") && function != "fileexists" &&
+		function != "fileset"
 }
 
 // Calls lists the calls, anywhere in an expression, of the functions wanted.
@@ -166,7 +174,7 @@ func (r Read) Locates() bool { return r.Role == Flows && !naming.IsCredential(r.
 
 // IsLogical reports whether a provider's resources exist only in the state.
 func IsLogical(source tfconfig.Source) bool {
-	return source == tfconfig.Builtin || slices.Contains([]string{"random", "tls", "time", "local", "pool"}, source.Type())
+	return source == tfconfig.Builtin || slices.Contains([]string{"random", "tls", "time", "local", "pool"}, source.Type)
 }
 
 // FreshArguments lists a resource's arguments that are new on every run.

@@ -17,6 +17,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
 	"tfstage.internal/tfstage/internal/addr"
+	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/tfconfig"
 )
 
@@ -84,6 +85,8 @@ type Node struct {
 	Provider *Node
 	// Source is a provider's source address.
 	Source tfconfig.Source
+	// Policy is what stages.yaml says of a provider.
+	Policy Policy
 	// Imports are the import blocks that lead to a resource.
 	Imports []Import
 
@@ -231,14 +234,15 @@ func (g *Graph) Moves() []addr.Move {
 			from, fromOK := block.Address("from")
 			to, toOK := block.Address("to")
 			if fromOK && toOK {
-				moves = append(moves, addr.Move{In: scope.callNames(), From: from, To: to})
+				moves = append(moves, addr.Move{In: scope.CallNames(), From: from, To: to})
 			}
 		}
 	}
 	return moves
 }
 
-func (s *Scope) callNames() []string {
+// CallNames names the module calls from the root down.
+func (s *Scope) CallNames() []string {
 	names := make([]string, len(s.Path))
 	for i, step := range s.Path {
 		names[i] = step.Name
@@ -302,4 +306,9 @@ func (n *Node) RefersTo() []*Node {
 		return dep.Deps
 	})
 	return slices.DeleteFunc(Set(reached).Sorted(), func(dep *Node) bool { return dep.Kind != Managed })
+}
+
+// AddressesOf lists the addresses of resources.
+func AddressesOf(nodes []*Node) []addr.Address {
+	return lists.Map(nodes, func(node *Node) addr.Address { return node.Address })
 }

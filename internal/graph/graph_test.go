@@ -1,4 +1,4 @@
-package graph
+package graph_test
 
 import (
 	"fmt"
@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"tfstage.internal/tfstage/internal/fixture"
+	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/source"
 )
 
 const sources = `
@@ -15,15 +17,15 @@ resource "s" "many" { for_each = {} }
 resource "s" "list" { count = 2 }
 `
 
-func load(t *testing.T, archive string) *Graph {
+func load(t *testing.T, archive string) *graph.Graph {
 	t.Helper()
-	g, err := Load(Options{Dir: fixture.Dir(t, archive), Tofu: true})
+	g, err := source.Graph(graph.Options{Dir: fixture.Dir(t, archive), Tofu: true}, "")
 	fixture.Error(t, err, "")
 	return g
 }
 
 // readsOf prints each managed source, with a mark for any role but Flows.
-func readsOf(gate *Gate) string {
+func readsOf(gate *graph.Gate) string {
 	var texts []string
 	for _, read := range gate.Sources() {
 		texts = append(texts, read.String()+[]string{"", " steers", " blurs", " postpones", " precedes"}[read.Role])
@@ -33,34 +35,62 @@ func readsOf(gate *Gate) string {
 }
 
 func TestProviderReads(t *testing.T) {
-	const module = "\n-- m/main.tf --\nvariable \"in\" {}\nresource \"s\" \"own\" {}\noutput \"own\" { value = s.own }\noutput \"in\" { value = var.in }\n"
+	const module = "\n-- m/main.tf --\nvariable \"in\" {}\nresource \"s\" \"own\" {}\n" +
+		"output \"own\" { value = s.own }\noutput \"in\" { value = var.in }\n"
 	for name, c := range map[string]struct{ body, rest, want string }{
-		"constant":        {`host = "x"`, "", ""},
-		"template":        {`host = "https://${s.one.ip}:${s.list[1].port}"`, "", "s.list[1].port, s.one.ip"},
-		"whole local":     {"host = local.a.url", "locals { a = s.one }", "s.one.url"},
-		"object member":   {"host = local.a.x", "locals { a = { x = s.one.url, y = s.one.other } }", "s.one.url"},
-		"merged":          {"host = local.a.x", "locals { a = merge({ x = s.one.url }, { y = s.one.other }) }", "s.one.url"},
-		"keyed loop":      {`host = local.a["east"]`, "locals { a = { for k, v in s.many : k => v.url } }", `s.many["east"].url`},
-		"rekeyed loop":    {`host = local.a["east"]`, "locals { a = { for v in s.many : v.name => v.url } }", "s.many steers, s.many.name steers, s.many.url"},
-		"lookup":          {`host = lookup(local.a, "x")`, "locals { a = { x = s.one.url, y = s.one.other } }", "s.one.other blurs, s.one.url, s.one.url blurs"},
+		"constant":      {`host = "x"`, "", ""},
+		"template":      {`host = "https://${s.one.ip}:${s.list[1].port}"`, "", "s.list[1].port, s.one.ip"},
+		"whole local":   {"host = local.a.url", "locals { a = s.one }", "s.one.url"},
+		"object member": {"host = local.a.x", "locals { a = { x = s.one.url, y = s.one.other } }", "s.one.url"},
+		"merged":        {"host = local.a.x", "locals { a = merge({ x = s.one.url }, { y = s.one.other }) }", "s.one.url"},
+		"keyed loop": {
+			`host = local.a["east"]`, "locals { a = { for k, v in s.many : k => v.url } }", `s.many["east"].url`,
+		},
+		"rekeyed loop": {
+			`host = local.a["east"]`, "locals { a = { for v in s.many : v.name => v.url } }",
+			"s.many steers, s.many.name steers, s.many.url",
+		},
+		"lookup": {
+			`host = lookup(local.a, "x")`, "locals { a = { x = s.one.url, y = s.one.other } }",
+			"s.one.other blurs, s.one.url, s.one.url blurs",
+		},
 		"splat":           {"host = one(s.list[*].url)", "", "s.list.url"},
 		"splat of one":    {"host = one(s.one[*].url)", "", "s.one.url"},
 		"condition":       {"host = s.one.ready ? s.one.url : null", "", "s.one.ready steers, s.one.url"},
 		"opaque function": {"host = jsondecode(s.one.config).host", "", "s.one.config"},
 		"nested block":    {"auth {\n token = s.one.token\n}", "", "s.one.token"},
-		"dynamic block":   {"dynamic \"auth\" {\n for_each = s.many\n iterator = it\n content { token = it.value.token }\n}", "", "s.many steers, s.many.token"},
-		"data source":     {"host = data.d.x.url", `data "d" "x" { id = s.one.id }`, "s.one postpones, s.one.id"},
-		"data via local":  {"host = data.d.x.url", "locals { id = s.one.id }\n" + `data "d" "x" { id = local.id }`, "s.one.id"},
+		"dynamic block": {
+			"dynamic \"auth\" {\n for_each = s.many\n iterator = it\n content { token = it.value.token }\n}", "",
+			"s.many steers, s.many.token",
+		},
+		"data source": {"host = data.d.x.url", `data "d" "x" { id = s.one.id }`, "s.one postpones, s.one.id"},
+		"data via local": {
+			"host = data.d.x.url", "locals { id = s.one.id }\n" + `data "d" "x" { id = local.id }`, "s.one.id",
+		},
 		"data depends_on": {"host = data.d.x.url", `data "d" "x" { depends_on = [s.one] }`, "s.one postpones"},
-		"data's provider": {"host = data.d.x.url", "provider \"d\" { address = s.one.url }\n" + `data "d" "x" {}`, "s.one.url steers"},
-		"ephemeral":       {"token = ephemeral.e.x.value", `ephemeral "e" "x" { name = s.one.name }`, "s.one precedes, s.one.name"},
-		"module output":   {"host = module.m.own.url", "module \"m\" {\n source = \"./m\"\n in = s.one.id\n}" + module, "module.m.s.own.url"},
-		"through module":  {`host = module.m["a"].in.url`, "module \"m\" {\n source = \"./m\"\n for_each = s.many\n in = each.value\n}" + module, `s.many["a"].url`},
-		"cyclic locals":   {"host = local.a", "locals {\n a = [local.b.x, s.one.id]\n b = local.a.y\n}", "s.one.id"},
-		"override":        {"host = s.one.url", "-- z_override.tf --\nprovider \"p\" { host = s.one.ip }", "s.one.ip"},
-		"json":            {"host = local.a.x", "-- a.tf.json --\n" + `{"locals": {"a": {"x": "${s.one.url}", "y": "${s.one.ip}"}}}`, "s.one.url"},
-		"tofu twin":       {"host = local.a", "-- a.tf --\nlocals { a = s.one.ip }\n-- a.tofu --\nlocals { a = s.one.url }", "s.one.url"},
-		"CRLF and BOM":    {"host = local.a", "-- a.tf --\n\ufefflocals {\r\n  a = s.one.url\r\n}\r\n", "s.one.url"},
+		"data's provider": {
+			"host = data.d.x.url", "provider \"d\" { address = s.one.url }\n" + `data "d" "x" {}`, "s.one.url steers",
+		},
+		"ephemeral": {
+			"token = ephemeral.e.x.value", `ephemeral "e" "x" { name = s.one.name }`, "s.one precedes, s.one.name",
+		},
+		"module output": {
+			"host = module.m.own.url", "module \"m\" {\n source = \"./m\"\n in = s.one.id\n}" + module, "module.m.s.own.url",
+		},
+		"through module": {
+			`host = module.m["a"].in.url`, "module \"m\" {\n source = \"./m\"\n for_each = s.many\n in = each.value\n}" + module,
+			`s.many["a"].url`,
+		},
+		"cyclic locals": {"host = local.a", "locals {\n a = [local.b.x, s.one.id]\n b = local.a.y\n}", "s.one.id"},
+		"override":      {"host = s.one.url", "-- z_override.tf --\nprovider \"p\" { host = s.one.ip }", "s.one.ip"},
+		"json": {
+			"host = local.a.x", "-- a.tf.json --\n" + `{"locals": {"a": {"x": "${s.one.url}", "y": "${s.one.ip}"}}}`,
+			"s.one.url",
+		},
+		"tofu twin": {
+			"host = local.a", "-- a.tf --\nlocals { a = s.one.ip }\n-- a.tofu --\nlocals { a = s.one.url }", "s.one.url",
+		},
+		"CRLF and BOM": {"host = local.a", "-- a.tf --\n\ufefflocals {\r\n  a = s.one.url\r\n}\r\n", "s.one.url"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			g := load(t, sources+"provider \"p\" {\n"+c.body+"\n}\n"+c.rest)
@@ -107,7 +137,7 @@ module "below" { source = "../m" }
 `)
 	got := map[string]string{}
 	for _, node := range g.Nodes {
-		if node.Kind == Managed {
+		if node.Kind == graph.Managed {
 			got[node.String()] = node.Provider.String()
 		}
 	}
@@ -138,8 +168,9 @@ func TestForecast(t *testing.T) {
 	} {
 		t.Run(repetition, func(t *testing.T) {
 			g := load(t, sources+"resource \"s\" \"named\" {\n name = \"x\"\n copied = s.one.id\n}\n"+
-				"data \"d\" \"now\" {}\ndata \"d\" \"later\" { depends_on = [s.one] }\nresource \"s\" \"gated\" {\n"+repetition+"\n}")
-			forecast, got := g.Forecast(func(*Node) bool { return true }), "none"
+				"data \"d\" \"now\" {}\ndata \"d\" \"later\" { depends_on = [s.one] }\nresource \"s\" \"gated\" {\n"+repetition+
+				"\n}")
+			forecast, got := g.Forecast(), "none"
 			for _, gate := range forecast.Gates {
 				got = map[bool]string{true: "certain", false: "possible"}[gate.Certain]
 			}
@@ -166,21 +197,23 @@ func TestLoadRefuses(t *testing.T) {
 	chain := func(levels int, calls ...string) (archive string) {
 		for level := range levels {
 			for _, name := range calls {
-				archive += fmt.Sprintf("module %q { source = \"%s/d%d\" }\n", name, map[bool]string{true: ".", false: ".."}[level == 0], level)
+				archive += fmt.Sprintf("module %q { source = \"%s/d%d\" }\n", name,
+					map[bool]string{true: ".", false: ".."}[level == 0], level)
 			}
 			archive += fmt.Sprintf("-- d%d/main.tf --\n", level)
 		}
 		return archive
 	}
 	for want, archive := range map[string]string{
-		"main.tf:2: Invalid expression":        "locals {\n a =\n}",
-		"a.tf.json:1":                          "-- a.tf.json --\n{,}",
-		"there is no such folder":              `module "m" { source = "./missing" }`,
-		"m/main.tf:1: module \"back\"":         "module \"m\" { source = \"./m\" }\n-- m/main.tf --\nmodule \"back\" { source = \"../\" }",
-		"deeper than the limit of 64":          chain(MaxDepth+1, "a"),
+		"main.tf:2: Invalid expression": "locals {\n a =\n}",
+		"a.tf.json:1":                   "-- a.tf.json --\n{,}",
+		"there is no such folder":       `module "m" { source = "./missing" }`,
+		"m/main.tf:1: module \"back\"": "module \"m\" { source = \"./m\" }\n" +
+			"-- m/main.tf --\nmodule \"back\" { source = \"../\" }",
+		"deeper than the limit of 64":          chain(graph.MaxDepth+1, "a"),
 		"past the limit of 20000 module calls": chain(40, "a", "b"),
 	} {
-		_, err := Load(Options{Dir: fixture.Dir(t, archive)})
+		_, err := source.Graph(graph.Options{Dir: fixture.Dir(t, archive)}, "")
 		fixture.Error(t, err, want)
 	}
 }

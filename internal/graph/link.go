@@ -44,7 +44,9 @@ func (g *Graph) attachImports(scope *Scope) {
 		node := g.Resource(to.Under(scope.Path))
 		if node == nil && len(to.Module) == 0 {
 			// -generate-config-out is about to write the resource's block.
-			generated := &tfconfig.Block{Name: to.Name, Header: block.Header, Body: &hclsyntax.Body{Attributes: hclsyntax.Attributes{}}}
+			generated := &tfconfig.Block{
+				Name: to.Name, Header: block.Header, Body: &hclsyntax.Body{Attributes: hclsyntax.Attributes{}},
+			}
 			if provider := block.Body.Attributes["provider"]; provider != nil {
 				generated.Body.Attributes["provider"] = provider
 			}
@@ -76,7 +78,8 @@ func (g *Graph) linkNode(node *Node) {
 			refer(block.Scope, expressionsOf(block.Body, "to", "provider")...)
 		}
 	case Call:
-		refer(scope, node.Block.Expr("count"), node.Block.Expr("for_each"), node.Block.Expr("depends_on"), node.Block.Lifecycle("enabled"))
+		refer(scope, node.Block.Expr("count"), node.Block.Expr("for_each"), node.Block.Expr("depends_on"),
+			node.Block.Lifecycle("enabled"))
 	case Variable:
 		refer(scope.Parent, node.value)
 		for _, validation := range node.Block.Nested("validation") {

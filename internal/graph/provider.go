@@ -8,9 +8,16 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"tfstage.internal/tfstage/internal/addr"
+	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/naming"
 	"tfstage.internal/tfstage/internal/tfconfig"
 )
+
+// Policy is what stages.yaml says of one provider configuration.
+type Policy struct {
+	// Tolerant is wait: false, and EmptyFirst is on_replace: destroy.
+	Tolerant, EmptyFirst bool
+}
 
 // providerName is a provider configuration as a module's code names it.
 type providerName struct{ local, alias string }
@@ -67,7 +74,7 @@ func (g *Graph) resolveProvider(scope *Scope, source tfconfig.Source, alias stri
 		return own
 	}
 	if g.defaults[source.Short()] == nil {
-		name := source.Type()
+		name := source.Type
 		for local, requirement := range scope.Module.Requirements {
 			if requirement.Source.Short() == source.Short() {
 				name = local
@@ -116,7 +123,7 @@ func (g *Graph) FindProvider(module []addr.Step, source tfconfig.Source, alias s
 
 // Providers lists every provider configuration, with or without a block.
 func (g *Graph) Providers() []*Node {
-	return slices.DeleteFunc(slices.Clone(g.Nodes), func(n *Node) bool { return n.Kind != Provider })
+	return lists.Where(g.Nodes, func(n *Node) bool { return n.Kind == Provider })
 }
 
 // Requirements maps each provider that must be installed to its version constraints.
@@ -227,7 +234,7 @@ func (n *Node) HasAddress() bool {
 // Those that need the provider themselves are left out.
 func (n *Node) WaitAfter(resources []*Node) {
 	behind := Downstream(n)
-	resources = slices.DeleteFunc(slices.Clone(resources), func(r *Node) bool { return r.Kind != Managed || behind[r] })
+	resources = lists.Except(resources, func(r *Node) bool { return r.Kind != Managed || behind[r] })
 	n.after = append(n.after, resources...)
 	n.dependOn(resources...)
 }

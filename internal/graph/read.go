@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"tfstage.internal/tfstage/internal/addr"
+	"tfstage.internal/tfstage/internal/lists"
 )
 
 // Role says how a source bears on the value that was traced. Later roles are looser.
@@ -155,7 +156,7 @@ type Trace struct {
 
 // Sources returns the reads of managed resources.
 func (t Trace) Sources() []Read {
-	return slices.DeleteFunc(slices.Clone(t.Reads), func(r Read) bool { return r.Node.Kind != Managed })
+	return lists.Where(t.Reads, func(r Read) bool { return r.Node.Kind == Managed })
 }
 
 // NodesOf returns the distinct nodes that are read.

@@ -299,7 +299,8 @@ func (n *Node) Expressions() []hclsyntax.Expression {
 	case n.Block == nil || n.Kind == Variable:
 		return nil
 	case n.Kind == Call:
-		return slices.DeleteFunc([]hclsyntax.Expression{n.Block.Expr("count"), n.Block.Expr("for_each")}, func(e hclsyntax.Expression) bool { return e == nil })
+		return slices.DeleteFunc([]hclsyntax.Expression{n.Block.Expr("count"), n.Block.Expr("for_each")},
+			func(e hclsyntax.Expression) bool { return e == nil })
 	}
 	return expressionsOf(n.Block.Body, "provider", "depends_on")
 }
@@ -328,7 +329,9 @@ func (n *Node) configuredArguments() map[string][]hclsyntax.Expression {
 		name := tfconfig.GeneratedType(block)
 		arguments[name] = append(arguments[name], expressionsOf(block.Body)...)
 	}
-	for _, meta := range []string{"provider", "depends_on", "count", "for_each", "lifecycle", "provisioner", "connection"} {
+	for _, meta := range []string{
+		"provider", "depends_on", "count", "for_each", "lifecycle", "provisioner", "connection",
+	} {
 		delete(arguments, meta)
 	}
 	for _, ignored := range tfconfig.Elements(ignore) {

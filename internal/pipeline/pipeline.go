@@ -13,9 +13,9 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"tfstage.internal/tfstage/internal/backend"
-	"tfstage.internal/tfstage/internal/layers"
-	"tfstage.internal/tfstage/internal/root"
-	"tfstage.internal/tfstage/internal/tfargs"
+	"tfstage.internal/tfstage/internal/environ"
+	"tfstage.internal/tfstage/internal/repo"
+	"tfstage.internal/tfstage/internal/source"
 )
 
 // Job is one root's job.
@@ -32,15 +32,16 @@ const header = "# Written by `tfstage ci %s`. Run that again when roots or their
 	"# Each job needs tfstage on PATH, or a variable TFSTAGE_INSTALL with a shell command that\n" +
 	"# puts it there, and the credentials of its root and of the roots that it reads.\n"
 
-const install = `command -v tfstage >/dev/null || eval "${TFSTAGE_INSTALL:?set it to a command that puts tfstage on PATH}"`
+const install = `command -v tfstage >/dev/null || ` +
+	`eval "${TFSTAGE_INSTALL:?set it to a command that puts tfstage on PATH}"`
 
 // Write returns the pipeline for the selected roots.
-func Write(system string, repo *layers.Repo, variables []tfargs.Variable) (string, error) {
+func Write(system string, roots *repo.Repo, variables []source.Assignment) (string, error) {
 	render, known := map[string]func([]Job) *yaml.Node{"github": github, "gitlab": gitlab}[system]
 	if !known {
 		return "", errors.New("say which system: tfstage ci github, or tfstage ci gitlab")
 	}
-	jobs, err := jobsOf(repo, variables)
+	jobs, err := jobsOf(roots, variables)
 	if err != nil {
 		return "", err
 	}
@@ -51,36 +52,40 @@ func Write(system string, repo *layers.Repo, variables []tfargs.Variable) (strin
 	return out.String(), err
 }
 
-func jobsOf(repo *layers.Repo, variables []tfargs.Variable) ([]Job, error) {
+func jobsOf(roots *repo.Repo, variables []source.Assignment) ([]Job, error) {
 	program := []string{"tfstage"}
 	// Jobs start at the top of the checkout. Outside git, this folder is taken for it.
-	if top, err := repo.Top(); err == nil && top != repo.Dir {
-		dir, _ := filepath.Rel(top, repo.Dir) // both are absolute
+	if top, err := roots.Top(); err == nil && top != roots.Dir {
+		dir, _ := filepath.Rel(top, roots.Dir) // both are absolute
 		program = append(program, "-chdir="+filepath.ToSlash(dir))
 	}
 	flags := []string{"-input=false", "-lock-timeout=20m"}
 	for _, variable := range variables {
 		if variable.File == "" {
-			return nil, fmt.Errorf("-var %s would put its value in the pipeline; use -var-file, or set TF_VAR_%[1]s in the CI system", variable.Name)
+			return nil,
+				fmt.Errorf("-var %s would put its value in the pipeline; use -var-file, or set TF_VAR_%[1]s in the CI system",
+					variable.Name)
 		}
 		flags = append(flags, "-var-file="+variable.File)
 	}
 	var jobs []Job
 	var problems []error
-	for _, layer := range repo.Selection() {
-		if layer.BackendType() == backend.Local {
-			problems = append(problems, fmt.Errorf("root %s keeps its state in a local file, which a job would lose. Give it a remote backend, or exclude it in stages.yaml", layer.Name))
+	for _, member := range roots.Selection() {
+		if member.BackendType() == backend.Local {
+			problems = append(problems, fmt.Errorf("root %s keeps its state in a local file, which a job would lose. Give it "+
+				"a remote backend, or exclude it in stages.yaml", member.Name))
 			continue
 		}
-		if layer.Location == nil {
-			problems = append(problems, fmt.Errorf("root %s leaves its state's location to -backend-config, which a job would not have. Set backend_config in stages.yaml", layer.Name))
+		if member.Location == nil {
+			problems = append(problems, fmt.Errorf("root %s leaves its state's location to -backend-config, which a job "+
+				"would not have. Set backend_config in stages.yaml", member.Name))
 			continue
 		}
 		command := func(words ...string) string {
-			return root.ShellLine(slices.Concat(program, words[:1], []string{"-root=" + layer.Name}, flags, words[1:]))
+			return environ.ShellLine(slices.Concat(program, words[:1], []string{"-root=" + member.Name}, flags, words[1:]))
 		}
 		jobs = append(jobs, Job{
-			ID: jobID(layer), Needs: needs(layer), State: "tfstage-" + layers.Slug(layer.Location.Type+":"+layer.Location.Key),
+			ID: jobID(member), Needs: needs(member), State: "tfstage-" + repo.Slug(member.Location.Type+":"+member.Location.Key),
 			Plan: command("plan", "-summary="), Apply: command("apply", "-auto-approve"),
 		})
 	}
@@ -91,13 +96,13 @@ func jobsOf(repo *layers.Repo, variables []tfargs.Variable) ([]Job, error) {
 }
 
 // jobID has a prefix so that it is never one of a CI system's own keywords.
-func jobID(layer *layers.Layer) string { return "root-" + layers.Slug(layer.Name) }
+func jobID(member *repo.Root) string { return "root-" + repo.Slug(member.Name) }
 
 // needs looks through unselected roots, so that the order holds without them.
-func needs(layer *layers.Layer) []string {
+func needs(member *repo.Root) []string {
 	ids := []string{}
-	seen := map[*layers.Layer]bool{}
-	for queue := layer.Upstream(); len(queue) > 0; queue = queue[1:] {
+	seen := map[*repo.Root]bool{}
+	for queue := member.Upstream(); len(queue) > 0; queue = queue[1:] {
 		if upstream := queue[0]; seen[upstream] {
 			continue
 		} else if seen[upstream] = true; upstream.Selected {
@@ -134,7 +139,8 @@ func github(jobs []Job) *yaml.Node {
 		entries = append(entries, job.ID, mapping(append(fields,
 			// A group keeps one waiting job, so a plan in it could push out an apply.
 			// Plans queue at Terraform's state lock instead.
-			"concurrency", mapping("group", job.State+"-${{ "+isPull+" && github.ref || 'apply' }}", "cancel-in-progress", false),
+			"concurrency", mapping("group", job.State+"-${{ "+isPull+" && github.ref || 'apply' }}", "cancel-in-progress",
+				false),
 			"steps", []*yaml.Node{
 				mapping("uses", "actions/checkout@v4"),
 				mapping("name", "Find tfstage", "env", mapping("TFSTAGE_INSTALL", "${{ vars.TFSTAGE_INSTALL }}"), "run", install),
@@ -156,7 +162,9 @@ func gitlab(jobs []Job) *yaml.Node {
 		mapping("if", `$CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH`),
 	})}
 	for _, job := range jobs {
-		run := fmt.Sprintf("if [ \"$CI_PIPELINE_SOURCE\" = merge_request_event ]; then\n  %s\"$CI_PROJECT_DIR/%s\"\nelse\n  %s\nfi\n", job.Plan, summary, job.Apply)
+		run := fmt.Sprintf(
+			"if [ \"$CI_PIPELINE_SOURCE\" = merge_request_event ]; then\n  %s\"$CI_PROJECT_DIR/%s\"\nelse\n  %s\nfi\n", job.Plan,
+			summary, job.Apply)
 		entries = append(entries, job.ID, mapping(
 			"needs", job.Needs, "resource_group", job.State, "interruptible", false,
 			"script", []string{install, run},

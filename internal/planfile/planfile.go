@@ -16,13 +16,12 @@ import (
 	"os"
 
 	"tfstage.internal/tfstage/internal/backend"
+	"tfstage.internal/tfstage/internal/review"
 	"tfstage.internal/tfstage/internal/scratch"
 	"tfstage.internal/tfstage/internal/stage"
-	"tfstage.internal/tfstage/internal/tfargs"
+	"tfstage.internal/tfstage/internal/tfplan"
+	"tfstage.internal/tfstage/internal/tfstate"
 )
-
-// FormatVersion is the manifest's version.
-const FormatVersion = 1
 
 // MaxSize bounds a plan file, and all that is unpacked from it.
 const MaxSize = 1 << 30
@@ -34,79 +33,55 @@ const (
 	nativeEntry = "tfplan"
 )
 
-// Kind says how far a root's plan can be trusted.
-type Kind string
-
-// The kinds of plan.
-const (
-	// Exact is an ordinary plan, and is applied as it is.
-	Exact Kind = "exact"
-	// Preview was made against outputs that are only planned, and is never applied.
-	Preview Kind = "preview"
-	// Waiting could not be planned at all.
-	Waiting Kind = "waiting"
-)
-
 // File is a saved plan.
 type File struct {
-	FormatVersion int `json:"format_version"`
 	// Layered is set when the roots were chosen by name.
-	Layered    bool          `json:"layered,omitempty"`
-	Unreviewed tfargs.Permit `json:"unreviewed"`
-	Roots      []*Root       `json:"roots"`
+	Layered    bool
+	Unreviewed review.Permit
+	Roots      []*Root
 	// Foreign is set for a file of plain Terraform's, which has no manifest.
-	Foreign bool `json:"-"`
+	Foreign bool
 }
 
 // Root is one root's part of a saved plan.
 type Root struct {
-	Name      string           `json:"name"`
-	Path      string           `json:"path"`
-	Kind      Kind             `json:"kind"`
-	Workspace string           `json:"workspace"`
-	Backend   backend.Location `json:"backend"`
-	// BackendRules is absent where Backend is named as the first release named it.
-	BackendRules int       `json:"backend_rules,omitempty"`
-	StatePath    string    `json:"state_path,omitempty"`
-	Awaits       []Awaited `json:"awaits,omitempty"`
-	// Lineage and Serial are those of the state, where several roots must all be
-	// checked before the first is applied.
-	Lineage string `json:"lineage,omitempty"`
-	Serial  uint64 `json:"serial,omitempty"`
+	Name, Path           string
+	Kind                 stage.Exactness
+	Workspace, StatePath string
+	Backend              backend.Location
+	// FirstNaming is set where Backend is named as the first release named it.
+	FirstNaming bool
+	// State is set where several roots must all be checked before the first is applied.
+	State  tfstate.Version
+	Awaits []Awaited
 	// Files has the digest of everything that later stages are planned from.
-	Files   map[string]string `json:"files,omitempty"`
-	Options stage.Options     `json:"options"`
-	Stage   *stage.Stage      `json:"stage"`
+	Files     map[string]string
+	Selection stage.Selection
+	Minimal   bool
+	Stage     *stage.Stage
 
 	// Variables is set for a root that was chosen by name, or whose init reads variables.
-	Variables map[string]json.RawMessage `json:"variables,omitempty"`
+	Variables map[string]json.RawMessage
 	// Shown and Rendering stand in for the plan of a root that has none.
-	Shown     []Shown `json:"shown,omitempty"`
-	Rendering string  `json:"rendering,omitempty"`
+	Shown     []tfplan.Change
+	Rendering string
 	// Plan is Terraform's file.
-	Plan []byte `json:"-"`
+	Plan []byte
 }
 
 // Awaited is a root outside the file whose changes a preview assumes, with its state before them.
 type Awaited struct {
-	Root    string `json:"root"`
-	Lineage string `json:"lineage,omitempty"`
-	Serial  uint64 `json:"serial,omitempty"`
+	Root  string
+	State tfstate.Version
+}
+
+// Approval is what the reviewer was told of the stages that are still to be planned.
+func (r *Root) Approval() review.Approval {
+	return review.Approval{Shown: r.Shown, Deferred: r.Stage.Deferred(), Repeats: r.Stage.Repeats}
 }
 
 // IsNative reports whether Terraform itself can read the file.
-func (f *File) IsNative() bool { return len(f.Roots) == 1 && f.Roots[0].Kind == Exact }
-
-// Selection has the file's variables, and chooses its roots if they were chosen by name.
-func (f *File) Selection() tfargs.Selection {
-	selection := tfargs.Selection{Assumed: map[string]map[string]json.RawMessage{}}
-	for _, root := range f.Roots {
-		if selection.Assumed[root.Name] = root.Variables; f.Layered {
-			selection.Roots = append(selection.Roots, root.Name)
-		}
-	}
-	return selection
-}
+func (f *File) IsNative() bool { return len(f.Roots) == 1 && f.Roots[0].Kind == stage.Exact }
 
 func planEntry(i int) string { return fmt.Sprintf("roots/%d.tfplan", i) }
 
@@ -124,8 +99,7 @@ func (f *File) Write(path string) error {
 
 // Encode returns the file's bytes.
 func (f *File) Encode() ([]byte, error) {
-	f.FormatVersion = FormatVersion
-	manifest, err := json.Marshal(f)
+	manifest, err := json.Marshal(toV1(f))
 	if err != nil {
 		return nil, err
 	}
@@ -149,7 +123,7 @@ func (f *File) Encode() ([]byte, error) {
 	for i, root := range f.Roots {
 		if f.IsNative() {
 			err = copyEntries(archive, root.Plan)
-		} else if root.Kind == Exact {
+		} else if root.Kind == stage.Exact {
 			err = errors.Join(err, add(planEntry(i), root.Plan))
 		}
 	}
@@ -197,7 +171,7 @@ func Read(path string) (*File, error) {
 
 // Decode is Read for the file's bytes.
 func Decode(content []byte) (*File, error) {
-	foreign := &File{Foreign: true, Roots: []*Root{{Kind: Exact, Plan: content}}}
+	foreign := &File{Foreign: true, Roots: []*Root{{Kind: stage.Exact, Plan: content}}}
 	if isJSON(content) {
 		var envelope map[string]json.RawMessage
 		if err := json.Unmarshal(content, &envelope); err != nil || envelope["encrypted_data"] == nil {
@@ -254,41 +228,24 @@ func decodeManifest(manifest, content []byte, read func(entry string) ([]byte, e
 }
 
 func assemble(manifest, content []byte, read func(entry string) ([]byte, error)) (*File, error) {
-	var file File
-	var header struct {
-		FormatVersion int `json:"format_version"`
-	}
-	if err := json.Unmarshal(manifest, &header); err == nil && header.FormatVersion != FormatVersion {
-		return nil, fmt.Errorf("its format version is %d, and this tfstage reads version %d", header.FormatVersion, FormatVersion)
-	}
-	decoder := json.NewDecoder(bytes.NewReader(manifest))
-	decoder.UseNumber()
-	if err := decoder.Decode(&file); err != nil {
-		return nil, fmt.Errorf("its manifest is damaged: %w", err)
-	}
-	incomplete := errors.New("its manifest is incomplete")
-	if len(file.Roots) == 0 {
-		return nil, incomplete
-	}
-	for _, root := range file.Roots {
-		if root == nil || root.Stage == nil || (root.Kind != Exact && root.Kind != Preview && root.Kind != Waiting) {
-			return nil, incomplete
-		}
+	file, err := parseManifest(manifest)
+	if err != nil {
+		return nil, err
 	}
 	if file.IsNative() {
 		file.Roots[0].Plan = content
-		return &file, nil
+		return file, nil
 	}
 	if read == nil || !file.Layered {
-		return nil, incomplete
+		return nil, errIncomplete
 	}
 	for i, root := range file.Roots {
 		var err error
-		if root.Kind == Exact {
+		if root.Kind == stage.Exact {
 			if root.Plan, err = read(planEntry(i)); err != nil {
 				return nil, fmt.Errorf("the plan of root %s is missing or damaged: %w", root.Name, err)
 			}
 		}
 	}
-	return &file, nil
+	return file, nil
 }

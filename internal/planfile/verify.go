@@ -10,28 +10,30 @@ import (
 
 	"tfstage.internal/tfstage/internal/backend"
 	"tfstage.internal/tfstage/internal/eval"
+	"tfstage.internal/tfstage/internal/review"
 	"tfstage.internal/tfstage/internal/root"
 	"tfstage.internal/tfstage/internal/settings"
+	"tfstage.internal/tfstage/internal/source"
 	"tfstage.internal/tfstage/internal/stage"
-	"tfstage.internal/tfstage/internal/tfconfig"
+	"tfstage.internal/tfstage/internal/tfplan"
 )
 
 // Capture records a root's first stage and the setting that it was planned in.
-func Capture(r *root.Root, kind Kind, options stage.Options, first *stage.Stage) (*Root, error) {
+func Capture(r *root.Root, kind stage.Exactness, first *stage.Stage, secrets tfplan.Secrets) (*Root, error) {
 	saved := &Root{
-		Name: r.Name, Path: r.Path, Kind: kind, Workspace: r.CurrentWorkspace(), Backend: locationOf(r), BackendRules: 2,
-		StatePath: r.StatePath, Options: options, Stage: first,
+		Name: r.Name, Path: r.Path, Kind: kind, Workspace: r.CurrentWorkspace(), Backend: locationOf(r),
+		StatePath: r.StatePath, Stage: first,
 	}
 	if saved.plansAgain() {
 		saved.Files = digests(r)
 	}
 	// They may decide which state a root reads, and so the order. Terraform's own copy
 	// can be read only after init.
-	if (r.WorkingDir != "" || r.InitReadsVariables()) && (kind != Exact || !r.IsEncrypted()) {
+	if (r.WorkingDir != "" || r.InitReadsVariables()) && (kind != stage.Exact || !r.IsEncrypted()) {
 		saved.Variables = r.Storable()
 	}
-	if kind != Exact {
-		saved.Shown = Show(first.Plan, options.Secrets)
+	if kind != stage.Exact {
+		saved.Shown = review.WithoutSecrets(first.Plan, secrets)
 		for _, message := range first.Rendering {
 			if message.Type == "" {
 				saved.Rendering += message.Plain() + "\n"
@@ -45,7 +47,7 @@ func Capture(r *root.Root, kind Kind, options stage.Options, first *stage.Stage)
 }
 
 // plansAgain reports whether applying reads the configuration on disk.
-func (s *Root) plansAgain() bool { return s.Kind != Exact || !s.Stage.Final }
+func (s *Root) plansAgain() bool { return s.Kind != stage.Exact || !s.Stage.Final }
 
 // locationOf names a local state relative to its root, so that it is the same in
 // another checkout.
@@ -69,14 +71,16 @@ func hasAbsolutePath(r *root.Root) bool {
 // Terraform would apply the first stage to one state, and plan the next on another.
 func (s *Root) VerifySetting(r *root.Root) error {
 	if now := r.CurrentWorkspace(); now != s.Workspace {
-		return fmt.Errorf("the plan was made in the workspace %q, and the current one is %q. Nothing was changed", s.Workspace, now)
+		return fmt.Errorf("the plan was made in the workspace %q, and the current one is %q. Nothing was changed",
+			s.Workspace, now)
 	}
 	now := locationOf(r)
-	if config, err := r.Backend(); err == nil && s.BackendRules == 0 && config.Type != backend.Local {
-		now = config.LocateAsFirstRelease(s.Workspace, r.Dir, r.Env().Get)
+	if config, err := r.Backend(); err == nil && s.FirstNaming && config.Type != backend.Local {
+		now = config.LocateAsFirstRelease(s.Workspace, r.Dir, r.Env.Get)
 	}
 	if !now.MayBe(s.Backend) {
-		return fmt.Errorf("the plan was made for the backend %s, and the current one is %s. Nothing was changed", s.Backend, now)
+		return fmt.Errorf("the plan was made for the backend %s, and the current one is %s. Nothing was changed", s.Backend,
+			now)
 	}
 	if r.StatePath != "" && r.StatePath != s.StatePath {
 		return fmt.Errorf("the plan was not made with -state=%s. Nothing was changed", r.StatePath)
@@ -95,7 +99,7 @@ func (s *Root) VerifyFiles(r *root.Root) error {
 	for name, digest := range s.Files {
 		if _, exists := now[name]; !exists {
 			// It may be a file whose name depends on a variable that only the plan has.
-			content, err := os.ReadFile(tfconfig.Resolve(r.Dir, strings.TrimPrefix(name, readPrefix)))
+			content, err := os.ReadFile(source.Resolve(r.Dir, strings.TrimPrefix(name, readPrefix)))
 			if !strings.HasPrefix(name, readPrefix) || err != nil || digestOf(content) != digest {
 				differences = append(differences, name+" is gone or has changed")
 			}
@@ -112,8 +116,9 @@ func (s *Root) VerifyFiles(r *root.Root) error {
 		return nil
 	}
 	slices.Sort(differences)
-	return fmt.Errorf("part of this plan is still to be planned from the files on disk, and they are not the reviewed ones: %s. "+
-		"Nothing was changed. Plan again", strings.ReplaceAll(strings.Join(differences, "; "), readPrefix, ""))
+	return fmt.Errorf(
+		"part of this plan is still to be planned from the files on disk, and they are not the reviewed ones: %s. "+
+			"Nothing was changed. Plan again", strings.ReplaceAll(strings.Join(differences, "; "), readPrefix, ""))
 }
 
 // readPrefix marks a file that the configuration reads with a function.
@@ -137,11 +142,15 @@ func digests(r *root.Root) map[string]string {
 		}
 	}
 	for _, name := range r.FilesRead() {
-		if content, err := os.ReadFile(tfconfig.Resolve(r.Dir, name)); err == nil {
+		if content, err := os.ReadFile(source.Resolve(r.Dir, name)); err == nil {
 			files[readPrefix+name] = digestOf(content)
 		}
 	}
-	if text := settings.Summary(slices.Concat(r.Settings.Providers, r.Providers)) + strings.Join(r.Wiring, ";"); text != "" {
+	var wiring []string
+	for _, input := range r.Inputs {
+		wiring = append(wiring, input.String())
+	}
+	if text := settings.Summary(slices.Concat(r.Settings.Providers, r.Providers)) + strings.Join(wiring, ";"); text != "" {
 		files[settings.FileName] = digestOf([]byte(text))
 	}
 	return files

@@ -53,7 +53,8 @@ func Assign(request Request, held map[string]string) (map[string]string, error) 
 		case !inPool[value] && pinned:
 			problems = append(problems, fmt.Errorf("%q is pinned to %q, which is not in the pool", key, value))
 		case !inPool[value]:
-			problems = append(problems, fmt.Errorf("the value %q has left the pool while %q still leases it; put it back, remove the key, or pin the key to another value", value, key))
+			problems = append(problems, fmt.Errorf("the value %q has left the pool while %q still leases it; put it back, "+
+				"remove the key, or pin the key to another value", value, key))
 		}
 		assigned[key], holders[value] = value, key
 	}

@@ -68,7 +68,8 @@ func TestRandomHistories(t *testing.T) {
 			unique := len(slices.Compact(slices.Sorted(maps.Values(got)))) == len(keys) && len(got) == len(keys)
 			stable := !slices.ContainsFunc(keys, func(key string) bool { return held[key] != "" && held[key] != got[key] })
 			if converged := maps.Equal(fixture.Must(Assign(request, got)), got); !unique || !stable || !converged {
-				t.Fatalf("seed %d step %d: from %v to %v: unique %v, stable %v, converged %v", seed, step, held, got, unique, stable, converged)
+				t.Fatalf("seed %d step %d: from %v to %v: unique %v, stable %v, converged %v", seed, step, held, got, unique,
+					stable, converged)
 			}
 			held = got
 		}

@@ -60,9 +60,13 @@ func (leases) Schema(_ context.Context, _ resource.SchemaRequest, resp *resource
 		Version:     schemaVersion,
 		Description: "Leases each key a value of its own from a pool, and remembers it.",
 		Attributes: map[string]schema.Attribute{
-			"keys":     schema.SetAttribute{Required: true, ElementType: types.StringType, Description: "Who needs a value."},
-			"values":   schema.ListAttribute{Required: true, ElementType: types.StringType, Description: "The pool, in the order in which it is handed out."},
-			"pinned":   schema.MapAttribute{Optional: true, ElementType: types.StringType, Description: "Keys that must have a certain value."},
+			"keys": schema.SetAttribute{Required: true, ElementType: types.StringType, Description: "Who needs a value."},
+			"values": schema.ListAttribute{
+				Required: true, ElementType: types.StringType, Description: "The pool, in the order in which it is handed out.",
+			},
+			"pinned": schema.MapAttribute{
+				Optional: true, ElementType: types.StringType, Description: "Keys that must have a certain value.",
+			},
 			"assigned": schema.MapAttribute{Computed: true, ElementType: types.StringType, Description: "Each key's value."},
 		},
 	}
@@ -109,7 +113,8 @@ func assigned(ctx context.Context, plan tfsdk.Plan, prior tfsdk.State) (leasesMo
 		diags.Append(prior.Get(ctx, &before)...)
 		diags.Append(before.Assigned.ElementsAs(ctx, &held, false)...)
 	}
-	inputs := slices.Concat([]attr.Value{model.Keys, model.Values, model.Pinned}, model.Keys.Elements(), model.Values.Elements())
+	inputs := slices.Concat([]attr.Value{model.Keys, model.Values, model.Pinned}, model.Keys.Elements(),
+		model.Values.Elements())
 	for _, value := range model.Pinned.Elements() {
 		inputs = append(inputs, value)
 	}

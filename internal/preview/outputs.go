@@ -45,7 +45,9 @@ func Current(name string, state *tfstate.State) *Forecast {
 	forecast := &Forecast{Root: name, Outputs: map[string]Output{}}
 	for name, stored := range state.Outputs {
 		value := decode(stored.Value)
-		forecast.Outputs[name] = Output{typed(stored.Value, stored.Type), stored.Sensitive, &tfjson.Change{Before: value, After: value}}
+		forecast.Outputs[name] = Output{
+			typed(stored.Value, stored.Type), stored.Sensitive, &tfjson.Change{Before: value, After: value},
+		}
 	}
 	return forecast
 }

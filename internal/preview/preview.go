@@ -6,29 +6,19 @@ import (
 
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 
-	"tfstage.internal/tfstage/internal/addr"
-	"tfstage.internal/tfstage/internal/eval"
 	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/repo"
 	"tfstage.internal/tfstage/internal/root"
 	"tfstage.internal/tfstage/internal/shadow"
 	"tfstage.internal/tfstage/internal/stage"
 	"tfstage.internal/tfstage/internal/tfplan"
 )
 
-// StateRead is one instance of a terraform_remote_state.
+// StateRead is a read of another root's state, with what that is going to hold.
 type StateRead struct {
-	Node     *graph.Node
-	Module   *eval.Module
-	Instance eval.Instance
+	repo.StateRead
 	// From is nil for a state that no root here writes.
 	From *Forecast
-}
-
-// Address names the instance.
-func (r StateRead) Address() addr.Address {
-	address := r.Node.Address
-	address.Module, address.Key = r.Module.Path, r.Instance.Key
-	return address
 }
 
 // Input is a variable that takes another root's output.
@@ -79,7 +69,8 @@ func (s Sources) Affecting() []string {
 	changing := s.Changing()
 	reads := uses(changing)
 	for _, upstream := range changing {
-		if upstream.Node.Kind == graph.Variable || slices.ContainsFunc(reads, func(read graph.Read) bool { return upstream.Meets(read, tfplan.DiffersAt) }) {
+		if upstream.Node.Kind == graph.Variable ||
+			slices.ContainsFunc(reads, func(read graph.Read) bool { return upstream.Meets(read, tfplan.DiffersAt) }) {
 			roots = append(roots, upstream.Root)
 		}
 	}
@@ -127,21 +118,18 @@ func (s Sources) HandKnownInputs() ([]Input, error) {
 	return rest, s.Root.Hand(values)
 }
 
-// Copy makes the scratch copy to plan. The root's state is given, and unhanded
-// has the inputs that HandKnownInputs returned.
-func (s Sources) Copy(state []byte, unhanded []Input) (*root.Root, func(), error) {
-	w, err := newRewriter(s.Root)
-	if err != nil {
-		return nil, nil, err
-	}
+// Changes says how the scratch copy to plan differs from the root. emptyState is a file that
+// holds EmptyState, and unhanded has the inputs that HandKnownInputs returned.
+func (s Sources) Changes(emptyState string, unhanded []Input) (shadow.Changes, error) {
+	w := &rewriter{root: s.Root, emptyState: emptyState, files: map[string]string{}}
 	if err := w.replaceReads(s.Reads); err != nil {
-		return nil, nil, err
+		return shadow.Changes{}, err
 	}
 	for _, input := range unhanded {
 		if err := w.replaceInput(input); err != nil {
-			return nil, nil, err
+			return shadow.Changes{}, err
 		}
 	}
 	w.guardOutputs(s.entries(isSensitive))
-	return shadow.Make(s.Root, shadow.Changes{State: state, Edits: w.edits, Files: w.files})
+	return shadow.Changes{Edits: w.edits, Files: w.files}, nil
 }

@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"tfstage.internal/tfstage/internal/graph"
-	"tfstage.internal/tfstage/internal/runner"
 	"tfstage.internal/tfstage/internal/shadow"
 	"tfstage.internal/tfstage/internal/stage"
+	"tfstage.internal/tfstage/internal/tfdiag"
 )
 
 // entries are the places where some outputs enter a root.
@@ -25,7 +25,8 @@ func (s Sources) entries(wanted func(Output) bool) entries {
 		for _, name := range slices.Sorted(maps.Keys(read.From.Outputs)) {
 			if output := read.From.Outputs[name]; wanted(output) {
 				found = append(found, stage.Upstream{
-					Root: read.From.Root, Output: name, Node: read.Node, Instance: read.Address(), Path: graph.Path{"outputs", name}, Change: output.Change,
+					Root: read.From.Root, Output: name, Node: read.Node, Instance: read.Address(), Path: graph.Path{"outputs", name},
+					Change: output.Change,
 				})
 			}
 		}
@@ -33,7 +34,8 @@ func (s Sources) entries(wanted func(Output) bool) entries {
 	for _, input := range s.Inputs {
 		if output, ok := input.From.Outputs[input.Output]; ok && wanted(output) {
 			found = append(found, stage.Upstream{
-				Root: input.From.Root, Output: input.Output, Node: s.Root.Graph.Root.Node("var." + input.Variable), Change: output.Change,
+				Root: input.From.Root, Output: input.Output, Node: s.Root.Graph.Root.Node("var." + input.Variable),
+				Change: output.Change,
 			})
 		}
 	}
@@ -65,14 +67,14 @@ func union(set graph.Set, node *graph.Node) graph.Set {
 
 // Causes reports whether an error is the preview's own doing: it marks secrets that a
 // real run leaves unmarked, and cannot give a partly unknown collection its type.
-func (s Sources) Causes(d *runner.Diagnostic) bool {
+func (s Sources) Causes(d *tfdiag.Diagnostic) bool {
 	var suspects entries
 	switch {
 	case strings.Contains(d.File, shadow.Prefix):
 		return true
-	case strings.Contains(strings.ToLower(d.Summary+d.Detail), "sensitive"):
+	case d.Is(tfdiag.Sensitive):
 		suspects = s.entries(isSensitive)
-	case strings.Contains(d.Summary, "for_each") && strings.Contains(d.Detail, "tuple"):
+	case d.Is(tfdiag.TupleForEach):
 		suspects = s.entries(func(output Output) bool { return !output.Value.IsWhollyKnown() })
 	}
 	return len(suspects) > 0 && slices.ContainsFunc(s.Root.Graph.At(d.File, d.Line), func(node *graph.Node) bool {

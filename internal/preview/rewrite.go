@@ -13,6 +13,7 @@ import (
 
 	"tfstage.internal/tfstage/internal/eval"
 	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/root"
 	"tfstage.internal/tfstage/internal/shadow"
 	"tfstage.internal/tfstage/internal/tfconfig"
@@ -21,7 +22,8 @@ import (
 const (
 	valuesFile   = shadow.Prefix + "values.tf"
 	overrideFile = shadow.Prefix + "values_override.tf"
-	emptyState   = `{"version": 4, "serial": 1, "lineage": "preview", "outputs": {}, "resources": []}`
+	// EmptyState is what the copy reads in place of other roots' states.
+	EmptyState = `{"version": 4, "serial": 1, "lineage": "preview", "outputs": {}, "resources": []}`
 )
 
 // rewriter points references at locals that hold the planned values.
@@ -30,11 +32,6 @@ type rewriter struct {
 	emptyState string
 	edits      []shadow.Edit
 	files      map[string]string
-}
-
-func newRewriter(r *root.Root) (*rewriter, error) {
-	file, err := r.Host.Scratch.Write("empty-*.tfstate", []byte(emptyState))
-	return &rewriter{root: r, emptyState: file, files: map[string]string{}}, err
 }
 
 func (w *rewriter) add(module *tfconfig.Module, file, format string, args ...any) {
@@ -54,13 +51,14 @@ func (w *rewriter) replaceReads(reads []StateRead) error {
 	}
 	for _, block := range blocks {
 		instances := byBlock[block]
-		inside := slices.DeleteFunc(slices.Clone(instances), func(read StateRead) bool { return read.From == nil })
+		inside := lists.Except(instances, func(read StateRead) bool { return read.From == nil })
 		if len(inside) == len(instances) {
 			if err := w.replaceBlock(instances); err != nil {
 				return err
 			}
 		} else if len(Sources{Root: w.root, Reads: inside}.Affecting()) > 0 {
-			return shadow.Unfaithful("%s (%s) reads both a changing root and a state that no root here writes", instances[0].Node, tfconfig.Place(block.Header))
+			return shadow.Unfaithful("%s (%s) reads both a changing root and a state that no root here writes",
+				instances[0].Node, tfconfig.Place(block.Header))
 		}
 	}
 	return nil
@@ -88,7 +86,8 @@ func (w *rewriter) replaceBlock(instances []StateRead) error {
 		}
 		table[key.AsString()] = read.From
 	}
-	w.add(module, overrideFile, "data \"terraform_remote_state\" %q {\n  backend = \"local\"\n  workspace = null\n  config = { path = %s, workspace_dir = %s }\n}\n",
+	w.add(module, overrideFile, "data \"terraform_remote_state\" %q {\n  backend = \"local\"\n  workspace = null\n"+
+		"  config = { path = %s, workspace_dir = %s }\n}\n",
 		name, quoted(w.emptyState), selector)
 
 	outputs := fmt.Sprintf("local.tfstage_outputs_%s[d.config.workspace_dir]", name)
@@ -104,7 +103,8 @@ func (w *rewriter) replaceBlock(instances []StateRead) error {
 	default:
 		value = fmt.Sprintf("{ for k, d in %s : k => %s }", reference, value)
 	}
-	w.add(module, valuesFile, "locals {\n  tfstage_outputs_%s = {\n%s  }\n  tfstage_state_%[1]s = %[3]s\n}\n", name, rows, value)
+	w.add(module, valuesFile, "locals {\n  tfstage_outputs_%s = {\n%s  }\n  tfstage_state_%[1]s = %[3]s\n}\n", name, rows,
+		value)
 	return w.redirect(module, reference, "local.tfstage_state_"+name)
 }
 
@@ -172,14 +172,17 @@ func (w *rewriter) replaceInput(input Input) error {
 				return shadow.Unfaithful("the variable %q would be unknown, and is declared in JSON", input.Variable)
 			}
 			// It stays declared, for any file that sets it, but loses its validations.
-			w.edits = append(w.edits, shadow.Edit{Range: block.Range(), Text: fmt.Sprintf("variable %q { default = null }", input.Variable)})
+			w.edits = append(w.edits, shadow.Edit{
+				Range: block.Range(), Text: fmt.Sprintf("variable %q { default = null }", input.Variable),
+			})
 		}
 	}
 	value := cty.DynamicVal
 	if output.Value.IsKnown() {
 		value = eval.Conform(variable, output.Value)
 	}
-	w.add(module, valuesFile, "locals {\n  tfstage_input_%s = %s\n}\n", input.Variable, guarded(value, output.Sensitive || variable.Flag("sensitive")))
+	w.add(module, valuesFile, "locals {\n  tfstage_input_%s = %s\n}\n", input.Variable,
+		guarded(value, output.Sensitive || variable.Flag("sensitive")))
 	return w.redirect(module, "var."+input.Variable, "local.tfstage_input_"+input.Variable)
 }
 

@@ -37,7 +37,8 @@ func (r *Report) markdown(most int) (text string, whole bool) {
 	out.WriteString("| Root | Result | Add | Change | Destroy | Deferred |\n|---|---|--:|--:|--:|--:|\n")
 	for _, root := range r.Roots {
 		counts := root.Counts()
-		fmt.Fprintf(&out, "| %s | %s | %d | %d | %d | %d |\n", code(root.Name), root.Label(), counts.Add, counts.Change, counts.Destroy, counts.Deferred)
+		fmt.Fprintf(&out, "| %s | %s | %d | %d | %d | %d |\n", code(root.Name), root.Label(), counts.Add, counts.Change,
+			counts.Destroy, counts.Deferred)
 	}
 	whole = true
 	for _, root := range r.Roots {

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"tfstage.internal/tfstage/internal/job"
+	"tfstage.internal/tfstage/internal/engine"
 )
 
 func TestMarkdownFits(t *testing.T) {
@@ -17,17 +17,20 @@ func TestMarkdownFits(t *testing.T) {
 				changes[i] = Change{fmt.Sprintf("module.network.aws_subnet.private[%d]", i), []string{"create"}}
 			}
 			changes = append(changes, Change{"a.precious", []string{"delete"}})
-			run.Roots = append(run.Roots, Root{Name: fmt.Sprint("root", r), Status: job.Planned, Stages: []Stage{{Changes: changes}}})
+			run.Roots = append(run.Roots, Root{
+				Name: fmt.Sprint("root", r), Status: engine.Planned, Stages: []Stage{{Changes: changes}},
+			})
 		}
 		text := run.Markdown()
-		if len(text) > MaxMarkdown || !strings.HasSuffix(text, cutNotice) || (roots < 100 && strings.Count(text, "a.precious") != roots) {
+		if len(text) > MaxMarkdown || !strings.HasSuffix(text, cutNotice) ||
+			(roots < 100 && strings.Count(text, "a.precious") != roots) {
 			t.Errorf("%d roots: %d bytes, with %d deletions shown", roots, len(text), strings.Count(text, "a.precious"))
 		}
 	}
 }
 
 func TestNamesStayText(t *testing.T) {
-	run := &Report{Roots: []Root{{Name: "a|b`<img>", Status: job.Failed, Reason: "[x](y)\n# @team"}}}
+	run := &Report{Roots: []Root{{Name: "a|b`<img>", Status: engine.Failed, Reason: "[x](y)\n# @team"}}}
 	text := run.Markdown()
 	for _, want := range []string{"| a\\|b\\`\\<img\\> | failed |", "- \\[x\\](y) \\# @\u2060team"} {
 		if !strings.Contains(text, want) {

@@ -6,8 +6,7 @@ import (
 	"encoding/json"
 	"slices"
 
-	"tfstage.internal/tfstage/internal/job"
-	"tfstage.internal/tfstage/internal/planfile"
+	"tfstage.internal/tfstage/internal/engine"
 	"tfstage.internal/tfstage/internal/stage"
 )
 
@@ -25,13 +24,13 @@ type Report struct {
 
 // Root is one root's part.
 type Root struct {
-	Name     string        `json:"name"`
-	Path     string        `json:"path"`
-	Status   job.Status    `json:"status"`
-	Plan     planfile.Kind `json:"plan,omitempty"`
-	Reason   string        `json:"reason,omitempty"`
-	Stages   []Stage       `json:"stages"`
-	Duration float64       `json:"duration_seconds"`
+	Name     string          `json:"name"`
+	Path     string          `json:"path"`
+	Status   engine.Status   `json:"status"`
+	Plan     stage.Exactness `json:"plan,omitempty"`
+	Reason   string          `json:"reason,omitempty"`
+	Stages   []Stage         `json:"stages"`
+	Duration float64         `json:"duration_seconds"`
 }
 
 // Stage is one plan, and its apply if there was one.
@@ -60,7 +59,7 @@ type Deferred struct {
 }
 
 // New describes a run.
-func New(command string, outcomes []*job.Outcome) *Report {
+func New(command string, outcomes []*engine.Outcome) *Report {
 	report := &Report{FormatVersion: FormatVersion, Command: command, Roots: []Root{}}
 	for _, outcome := range outcomes {
 		report.Roots = append(report.Roots, RootOf(outcome))
@@ -69,7 +68,7 @@ func New(command string, outcomes []*job.Outcome) *Report {
 }
 
 // RootOf describes one root.
-func RootOf(outcome *job.Outcome) Root {
+func RootOf(outcome *engine.Outcome) Root {
 	root := Root{
 		Name: outcome.Name, Path: outcome.Path, Status: outcome.Status, Plan: outcome.Kind, Reason: outcome.Reason,
 		Stages: []Stage{}, Duration: float64(outcome.Duration.Milliseconds()) / 1000,
@@ -111,7 +110,9 @@ func (s Stage) Counts() Counts {
 	counts := Counts{Deferred: len(s.Deferred)}
 	for _, change := range s.Changes {
 		before := counts
-		for action, count := range map[string]*int{"create": &counts.Add, "update": &counts.Change, "delete": &counts.Destroy} {
+		for action, count := range map[string]*int{
+			"create": &counts.Add, "update": &counts.Change, "delete": &counts.Destroy,
+		} {
 			if slices.Contains(change.Actions, action) {
 				*count++
 			}
@@ -139,7 +140,7 @@ func (r Root) Counts() Counts {
 // Label is the root's status, with the kind of its plan.
 func (r Root) Label() string {
 	switch {
-	case r.Plan == planfile.Waiting:
+	case r.Plan == stage.Waiting:
 		return string(r.Plan)
 	case r.Plan != "" && r.Status.Succeeded():
 		return string(r.Status) + " (" + string(r.Plan) + ")"

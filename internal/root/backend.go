@@ -1,7 +1,9 @@
 package root
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 
 	"tfstage.internal/tfstage/internal/backend"
 	"tfstage.internal/tfstage/internal/tfconfig"
@@ -21,31 +23,48 @@ func (r *Root) Backend() (backend.Config, error) {
 	if recorded != nil && recorded.Type == config.Type && config.Type != "cloud" {
 		config = config.With(recorded.Settings)
 	}
-	items, _, err := r.initFlags()
-	if err != nil {
-		return config, err
-	}
-	overrides, err := backend.Overrides(r.Dir, items)
+	overrides, err := backend.Overrides(r.Dir, slices.Concat(r.InitConfig, r.BackendConfig))
 	return config.With(overrides), err
 }
 
-// refuseSwitch catches -backend-config values that name another state than at the last
-// init. Terraform cannot notice that, and would go on using the old state.
-func (r *Root) refuseSwitch(recorded *backend.Config) error {
-	have, haveErr := recorded.Locate(r.CurrentWorkspace(), r.Dir, r.env.Get)
-	config, err := r.Backend()
-	want, wantErr := config.Locate(r.CurrentWorkspace(), r.Dir, r.env.Get)
-	if err != nil || haveErr != nil || wantErr != nil || want == have {
-		return err
+// CheckBackend reports whether the backend has been initialised. It refuses where init
+// would have to guess the state, and where -backend-config values now name another one than
+// at the last init: Terraform cannot notice that, and would go on using the old state.
+func (r *Root) CheckBackend() (initialised bool, err error) {
+	block := r.Graph.Root.Module.Backend
+	if block == nil {
+		return true, nil
 	}
-	return r.backendChanged(fmt.Sprintf("this folder was initialised for %s, and its settings now name %s", have, want))
+	config, configErr := r.Backend()
+	recorded, err := backend.Initialised(r.DataPath())
+	if err = cmp.Or(err, configErr); err != nil {
+		return false, err
+	}
+	if recorded == nil {
+		if omitted := config.Omits(r.Env.Get); omitted != "" {
+			err = fmt.Errorf("%s: backend %q leaves %s to -backend-config, so a bare init could select the wrong state.\n"+
+				"Run this yourself, or set backend_config in stages.yaml:\n\n  %s",
+				tfconfig.Place(block.Header), block.Name, omitted, r.Command("init", "-backend-config=FILE"))
+		}
+		return false, err
+	}
+	have, haveErr := recorded.Locate(r.CurrentWorkspace(), r.Dir, r.Env.Get)
+	want, wantErr := config.Locate(r.CurrentWorkspace(), r.Dir, r.Env.Get)
+	if haveErr == nil && wantErr == nil && want != have {
+		err = r.BackendChanged(fmt.Sprintf("this folder was initialised for %s, and its settings now name %s", have, want))
+	}
+	return true, err
 }
 
-func (r *Root) backendChanged(how string) error {
+// BackendChanged is the error that leaves it to the user whether the state moves along.
+func (r *Root) BackendChanged(how string) error {
 	return fmt.Errorf("backend configuration changed: %s. Nothing was changed.\n\n"+
 		"To use the new state as it is:\n\n  %s\n\nTo move the old state there:\n\n  %s",
 		how, r.Command("init", "-reconfigure"), r.Command("init", "-migrate-state"))
 }
+
+// IsRemote reports whether the root's plans may run on another machine, and so leave no file.
+func (r *Root) IsRemote() bool { return r.BackendType() == "remote" || r.BackendType() == "cloud" }
 
 // Location identifies the state that the root writes.
 func (r *Root) Location() (backend.Location, error) {
@@ -53,31 +72,13 @@ func (r *Root) Location() (backend.Location, error) {
 	if err != nil {
 		return backend.Location{}, err
 	}
-	return config.Locate(r.CurrentWorkspace(), r.Dir, r.env.Get)
+	return config.Locate(r.CurrentWorkspace(), r.Dir, r.Env.Get)
 }
 
 // BackendType is the type of the root's backend.
 func (r *Root) BackendType() string {
-	if block := r.Graph.Root.Module.Backend; block != nil && r.copyState == "" {
-		return block.Name
+	if r.Graph != nil && r.Graph.Root.Module.Backend != nil {
+		return r.Graph.Root.Module.Backend.Name
 	}
 	return backend.Local
-}
-
-func (r *Root) refuseToGuessState() error {
-	block := r.Graph.Root.Module.Backend
-	if block == nil {
-		return nil
-	}
-	config, err := r.Backend()
-	if err != nil {
-		return err
-	}
-	recorded, err := backend.Initialised(r.DataPath())
-	if omitted := config.Omits(r.env.Get); err == nil && omitted != "" && recorded == nil {
-		return fmt.Errorf("%s: backend %q leaves %s to -backend-config, so a bare init could select the wrong state.\n"+
-			"Run this yourself, or set backend_config in stages.yaml:\n\n  %s",
-			tfconfig.Place(block.Header), block.Name, omitted, r.Command("init", "-backend-config=FILE"))
-	}
-	return err
 }

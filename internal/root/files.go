@@ -27,7 +27,8 @@ func (r *Root) FilesRead() []string {
 			}
 			for _, instance := range instances {
 				for _, call := range calls {
-					if name, known := eval.Text(module.ValueIn(instance, call.Args[0])); known && !filepath.IsAbs(name) && !strings.HasPrefix(name, "~") {
+					if name, known := eval.Text(module.ValueIn(instance, call.Args[0])); known && !filepath.IsAbs(name) &&
+						!strings.HasPrefix(name, "~") {
 						names = append(names, filepath.ToSlash(filepath.Clean(name)))
 					}
 				}

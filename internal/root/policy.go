@@ -7,26 +7,14 @@ import (
 
 	"tfstage.internal/tfstage/internal/addr"
 	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/settings"
 	"tfstage.internal/tfstage/internal/suggest"
 )
 
-// Policy is what stages.yaml says of one provider configuration.
-type Policy struct {
-	// Tolerant is wait: false, and EmptyFirst is on_replace: destroy.
-	Tolerant, EmptyFirst bool
-}
-
-// Policy returns a provider's settings.
-func (r *Root) Policy(provider *graph.Node) Policy { return r.policies[provider] }
-
-// Waits reports whether a provider may be a gate.
-func (r *Root) Waits(provider *graph.Node) bool { return !r.policies[provider].Tolerant }
-
 // resolvePolicies applies the settings from the general to the particular: the
 // file's before the root's, and a local name before name.alias.
 func (r *Root) resolvePolicies() error {
-	r.policies = map[*graph.Node]Policy{}
 	after := map[*graph.Node][]*graph.Node{}
 	var problems []error
 	for i, entries := range [][]settings.Provider{r.Settings.Providers, r.Providers} {
@@ -39,14 +27,13 @@ func (r *Root) resolvePolicies() error {
 				problems = append(problems, CheckProvider(entry, r))
 			}
 			for _, provider := range r.providersNamed(entry.Name.Value) {
-				policy := r.policies[provider]
+				policy := &provider.Policy
 				if entry.Wait != nil {
 					policy.Tolerant = !*entry.Wait
 				}
 				if entry.Empty != nil {
 					policy.EmptyFirst = *entry.Empty
 				}
-				r.policies[provider] = policy
 				for _, text := range entry.After {
 					after[provider] = append(after[provider], r.selected(text)...)
 				}
@@ -74,7 +61,7 @@ func (r *Root) selected(text settings.Text) []*graph.Node {
 
 // CheckProvider reports a provider or an address in an entry that none of the roots has.
 func CheckProvider(entry settings.Provider, roots ...*Root) error {
-	users := slices.DeleteFunc(slices.Clone(roots), func(r *Root) bool { return len(r.providersNamed(entry.Name.Value)) == 0 })
+	users := lists.Except(roots, func(r *Root) bool { return len(r.providersNamed(entry.Name.Value)) == 0 })
 	if len(users) == 0 {
 		var names []string
 		for _, r := range roots {
@@ -91,7 +78,8 @@ func CheckProvider(entry settings.Provider, roots ...*Root) error {
 		for _, r := range users {
 			behind := graph.Downstream(r.providersNamed(entry.Name.Value)[0])
 			for _, node := range r.selected(text) {
-				found, usable = true, usable || (node.Kind == graph.Managed && (!behind[node] || len(r.providersNamed(entry.Name.Value)) > 1))
+				found, usable = true, usable || (node.Kind == graph.Managed &&
+					(!behind[node] || len(r.providersNamed(entry.Name.Value)) > 1))
 			}
 			for _, node := range r.Graph.Nodes {
 				if node.Kind == graph.Managed || node.Kind == graph.Call {
@@ -100,9 +88,11 @@ func CheckProvider(entry settings.Provider, roots ...*Root) error {
 			}
 		}
 		if !found {
-			problems = append(problems, text.Errorf("there is no resource at %s.%s", text.Value, suggest.Nearest(text.Value, names)))
+			problems = append(problems, text.Errorf("there is no resource at %s.%s", text.Value,
+				suggest.Nearest(text.Value, names)))
 		} else if !usable {
-			problems = append(problems, text.Errorf("provider %q cannot wait for %s, which needs that provider or creates nothing", entry.Name.Value, text.Value))
+			problems = append(problems, text.Errorf(
+				"provider %q cannot wait for %s, which needs that provider or creates nothing", entry.Name.Value, text.Value))
 		}
 	}
 	return errors.Join(problems...)

@@ -8,6 +8,8 @@ import (
 	"iter"
 	"os"
 	"strings"
+
+	"github.com/charmbracelet/x/ansi"
 )
 
 // output is a pipe from a process. A file would not do: Terraform ignores a write
@@ -35,7 +37,7 @@ func (o *output) lines(problem *error) iter.Seq[string] {
 				return
 			}
 			line, isLast := strings.CutSuffix(line, o.end)
-			if (isLast && stripColor(line) == "") || !yield(strings.TrimRight(line, "\r\n")) || isLast {
+			if (isLast && ansi.Strip(line) == "") || !yield(strings.TrimRight(line, "\r\n")) || isLast {
 				return
 			}
 		}

@@ -9,6 +9,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"tfstage.internal/tfstage/internal/lists"
 )
 
 // FileName is the settings file's name, and Version the newest format that is read.
@@ -77,11 +79,7 @@ type Input struct {
 
 // Values strips the places.
 func Values(texts []Text) []string {
-	values := make([]string, len(texts))
-	for i, text := range texts {
-		values[i] = text.Value
-	}
-	return values
+	return lists.Map(texts, func(text Text) string { return text.Value })
 }
 
 // Summary is the same for two files exactly when all but their roots mean the same.
@@ -95,7 +93,8 @@ func (r *Root) Summary() string {
 	for i, input := range r.Inputs {
 		inputs[i] = input.String()
 	}
-	return fmt.Sprintf("%q %q %q %q %q %q %s", r.Path.Value, r.Workspace, Values(r.VarFiles), Values(r.BackendConfig), Values(r.DependsOn), inputs, Summary(r.Providers))
+	return fmt.Sprintf("%q %q %q %q %q %q %s", r.Path.Value, r.Workspace, Values(r.VarFiles), Values(r.BackendConfig),
+		Values(r.DependsOn), inputs, Summary(r.Providers))
 }
 
 func (i Input) String() string { return i.Variable.Value + "=" + i.Root + "." + i.Output }

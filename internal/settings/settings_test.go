@@ -46,7 +46,9 @@ func TestParse(t *testing.T) {
 	const want = `"tofu" "1.10" "helm" [false,null] [];"kubernetes.east" [null,true] ["module.nodes"];
 sddc "sddc" "prod" ["prod.tfvars"] ["prod.hcl"] [] [] 
 net.work "layers/network" "" [] [] [] ["host=sddc.url"] "nsxt" [null,false] ["module.nodes"];`
-	for _, source := range []string{version1, "\ufeff" + version1, strings.ReplaceAll(version1, "\n", "\r\n\r\n"), "---\n" + version1 + "---\n"} {
+	for _, source := range []string{
+		version1, "\ufeff" + version1, strings.ReplaceAll(version1, "\n", "\r\n\r\n"), "---\n" + version1 + "---\n",
+	} {
 		fixture.Equal(t, summary(fixture.Must(Parse([]byte(source), "f"))), want)
 	}
 	fixture.Equal(t, summary(fixture.Must(Parse([]byte("# nothing\n"), "f"))), `"" "" `)
@@ -71,8 +73,10 @@ func TestMistakes(t *testing.T) {
 		bomb += fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d]\n", i, i-1)
 	}
 	others := map[string]string{
-		"roots:\n  a:\n  a:": `f:3: "a" is given twice`, "roots:\n\ta: b": "f:2: not valid YAML: it is indented with a tab", "a: \xff": "not valid YAML",
-		"version:\u00a01\nroots: {}": "f:1: not valid YAML: it has a no-break space", "```yaml\nversion: 1\n```": "f:1: not valid YAML: remove the Markdown fence",
+		"roots:\n  a:\n  a:": `f:3: "a" is given twice`, "roots:\n\ta: b": "f:2: not valid YAML: it is indented with a tab",
+		"a: \xff":                         "not valid YAML",
+		"version:\u00a01\nroots: {}":      "f:1: not valid YAML: it has a no-break space",
+		"```yaml\nversion: 1\n```":        "f:1: not valid YAML: remove the Markdown fence",
 		"providers:\n  a: { after: [x] }": `f:2: "x" is not an address`, "version: 1\n---\nroots: {}": "second YAML document",
 		bomb: "limit of 500000 values", "roots: &a { <<: *a }": "limit of 500000 values",
 	}
@@ -89,7 +93,8 @@ func TestSchemaAgrees(t *testing.T) {
 	validate := func(source string) error {
 		var value any
 		fixture.Error(t, yaml.Unmarshal([]byte(source), &value), "")
-		return schema.Validate(fixture.Must(jsonschema.UnmarshalJSON(strings.NewReader(string(fixture.Must(json.Marshal(value)))))))
+		return schema.Validate(fixture.Must(jsonschema.UnmarshalJSON(
+			strings.NewReader(string(fixture.Must(json.Marshal(value)))))))
 	}
 	fixture.Error(t, validate(version1), "")
 	for source := range mistakes {
@@ -98,7 +103,8 @@ func TestSchemaAgrees(t *testing.T) {
 }
 
 func TestFind(t *testing.T) {
-	top := fixture.Dir(t, "-- stages.yaml --\nversion: 1\n-- a/b/x --\n-- repo/.git --\n-- typo/Stages.yml --\nversion: 1\n")
+	top := fixture.Dir(t,
+		"-- stages.yaml --\nversion: 1\n-- a/b/x --\n-- repo/.git --\n-- typo/Stages.yml --\nversion: 1\n")
 	fixture.Equal(t, fixture.Must(Find(filepath.Join(top, "a", "b"))).Dir, top)
 	fixture.Equal(t, fixture.Must(Find(filepath.Join(top, "repo"))).Dir, "")
 	_, err := Find(filepath.Join(top, "typo"))

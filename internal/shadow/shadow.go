@@ -22,11 +22,13 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"tfstage.internal/tfstage/internal/root"
+	"tfstage.internal/tfstage/internal/source"
 	"tfstage.internal/tfstage/internal/tfconfig"
 )
 
 const (
-	fuseSource = "tfstage.internal/tfstage/preview"
+	// FuseSource is the provider that a copy requires.
+	FuseSource = "tfstage.internal/tfstage/preview"
 	// Prefix starts the name of every file that a copy adds.
 	Prefix = "zz_tfstage_"
 )
@@ -56,25 +58,14 @@ type Edit struct {
 	Text  string
 }
 
-// Make builds the copy, and returns it with the function that removes it.
-func Make(r *root.Root, changes Changes) (*root.Root, func(), error) {
-	if r.IsEncrypted() {
-		return nil, nil, Unfaithful("its state is encrypted, and a copy would not be")
-	}
-	base, err := r.Host.Scratch.Mkdir("copy-*")
-	if err != nil {
-		return nil, nil, err
-	}
-	remove := func() { _ = os.RemoveAll(base) } // the scratch folder goes anyway
-	twin, err := build(r, changes, base)
-	if err != nil {
-		remove()
-		return nil, nil, err
-	}
-	return twin, remove, nil
-}
+// Copy is where a copy's parts are.
+type Copy struct{ Dir, DataDir, StatePath string }
 
-func build(r *root.Root, changes Changes, base string) (*root.Root, error) {
+// Make builds the copy in base, a new folder within the scratch folder.
+func Make(r *root.Root, changes Changes, base string) (*Copy, error) {
+	if r.IsEncrypted() {
+		return nil, Unfaithful("its state is encrypted, and a copy would not be")
+	}
 	// Terraform's ".." starts from the folder's real place.
 	dir, dirErr := filepath.EvalSymlinks(r.Dir)
 	base, baseErr := filepath.EvalSymlinks(base)
@@ -83,11 +74,11 @@ func build(r *root.Root, changes Changes, base string) (*root.Root, error) {
 	}
 	m := mirror{top: filepath.Join(base, "fs"), scratch: filepath.Dir(base)}
 	files := map[string]string{Prefix + "fuse_override.tf": fmt.Sprintf(
-		"terraform {\n  required_providers {\n    tfstage-preview = { source = %q }\n  }\n}\n", fuseSource)}
+		"terraform {\n  required_providers {\n    tfstage-preview = { source = %q }\n  }\n}\n", FuseSource)}
 	maps.Copy(files, changes.Files)
 	edits := slices.Concat(changes.Edits, withoutBackend(r.Graph.Root.Module))
 	for _, module := range r.Graph.Modules() {
-		if err := m.copyTree(tfconfig.Resolve(dir, module.Dir)); err != nil {
+		if err := m.copyTree(source.Resolve(dir, module.Dir)); err != nil {
 			return nil, err
 		}
 		for _, file := range module.Files {
@@ -105,7 +96,7 @@ func build(r *root.Root, changes Changes, base string) (*root.Root, error) {
 		if filepath.IsAbs(name) {
 			return nil, Unfaithful("%s is in a module at an absolute path", name)
 		}
-		if err := m.write(tfconfig.Resolve(dir, name), content); err != nil {
+		if err := m.write(source.Resolve(dir, name), content); err != nil {
 			return nil, err
 		}
 	}
@@ -118,8 +109,7 @@ func build(r *root.Root, changes Changes, base string) (*root.Root, error) {
 		link(filepath.Join(r.DataPath(), "modules"), filepath.Join(data, "modules"))); err != nil {
 		return nil, err
 	}
-	env, err := r.Attached(r.TF.Env.With("TF_DATA_DIR", data).With("TF_WORKSPACE", r.CurrentWorkspace()), fuseSource)
-	return r.InCopy(m.path(dir), statePath, env), err
+	return &Copy{m.path(dir), data, statePath}, nil
 }
 
 func withoutBackend(module *tfconfig.Module) []Edit {

@@ -5,24 +5,63 @@ import (
 	"strings"
 )
 
-// refusal ends a run rather than risk a change, and says how to go on.
-type refusal struct {
-	why, advice string
-	// late is set when the run has already applied a stage.
-	late bool
+// Cause says why a run is refused.
+type Cause string
+
+// The causes.
+const (
+	FallbackServer Cause = "fallback server"
+	ServerGone     Cause = "server gone"
+	DoubtfulServer Cause = "doubtful server"
+	NoServerYet    Cause = "no server yet"
+	CannotEmpty    Cause = "cannot empty"
+	Protected      Cause = "prevent_destroy"
+	FalseCondition Cause = "false condition"
+	UnrecordedMove Cause = "unrecorded move"
+	NeverSettles   Cause = "never settles"
+	UnknownTrigger Cause = "unknown trigger"
+	NoProgress     Cause = "no progress"
+)
+
+// Refusal ends a run rather than risk a change, and says how to go on.
+type Refusal struct {
+	Cause  Cause
+	Why    string
+	Advice []Advice
+	// Late is set when the run has already applied a stage.
+	Late bool
+	// Spell writes out a command for the root at hand.
+	Spell func(words ...string) string
 }
 
-func refuse(format string, args ...any) *refusal { return &refusal{why: fmt.Sprintf(format, args...)} }
+// Advice is a sentence, and the commands that it introduces.
+type Advice struct {
+	Sentence string
+	Commands [][]string
+}
 
-// advise adds a sentence, and the commands that it introduces.
-func (r *refusal) advise(sentence string, commands ...string) *refusal {
-	r.advice += "\n\n" + sentence + "\n\n  " + strings.Join(commands, "\n  ")
+// Refuse makes a refusal.
+func Refuse(cause Cause, format string, args ...any) *Refusal {
+	join := func(words ...string) string { return strings.Join(words, " ") }
+	return &Refusal{Cause: cause, Why: fmt.Sprintf(format, args...), Spell: join}
+}
+
+// Advise adds advice.
+func (r *Refusal) Advise(sentence string, commands ...[]string) *Refusal {
+	r.Advice = append(r.Advice, Advice{sentence, commands})
 	return r
 }
 
-func (r *refusal) Error() string {
-	if r.late {
-		return r.why + "\nNothing more was changed." + r.advice
+func (r *Refusal) Error() string {
+	text := r.Why + "\nNothing was changed."
+	if r.Late {
+		text = r.Why + "\nNothing more was changed."
 	}
-	return r.why + "\nNothing was changed." + r.advice
+	for _, advice := range r.Advice {
+		text += "\n\n" + advice.Sentence
+		for i, command := range advice.Commands {
+			text += "\n\n"[min(i, 1):] + "  " + r.Spell(command...)
+		}
+	}
+	return text
 }

@@ -5,28 +5,37 @@ import (
 	"testing"
 
 	"tfstage.internal/tfstage/internal/addr"
-	"tfstage.internal/tfstage/internal/eval"
 	"tfstage.internal/tfstage/internal/fixture"
-	"tfstage.internal/tfstage/internal/runner"
+	"tfstage.internal/tfstage/internal/source"
+	"tfstage.internal/tfstage/internal/stage"
 )
 
 func TestParse(t *testing.T) {
-	environment := map[string]string{"TF_CLI_ARGS": "-var 'a=all of it'", "TF_CLI_ARGS_apply": "-auto-approve -var-file=env"}
+	environment := map[string]string{
+		"TF_CLI_ARGS": "-var 'a=all of it'", "TF_CLI_ARGS_apply": "-auto-approve -var-file=env",
+	}
 	words := fixture.Must(FromEnvironment("apply", func(name string) string { return environment[name] }))
-	args := fixture.Must(Parse("apply", words, strings.Fields("--var b==1 -scope minimal -target=a.b -all -destroy -lock-timeout 3s -compact-warnings -jobs=2 file")))
-	fixture.Equal(t, args.Variables, []Variable{
-		{eval.Assignment{File: "env"}, false}, {eval.Assignment{Name: "a", Text: "all of it"}, true}, {eval.Assignment{Name: "b", Text: "=1"}, false},
+	args := fixture.Must(Parse("apply", words,
+		strings.Fields(
+			"--var b==1 -scope minimal -target=a.b -all -destroy -lock-timeout 3s -compact-warnings -jobs=2 file")))
+	fixture.Equal(t, args.Repo.Variables, []source.Assignment{
+		{File: "env"}, {Name: "a", Text: "all of it", Private: true}, {Name: "b", Text: "=1"},
 	})
-	fixture.Equal(t, []any{args.Mode, args.AutoApprove, args.Minimal, args.All, args.Jobs}, []any{runner.Destroy, true, true, true, 2})
+	fixture.Equal(t, []any{args.Mode, args.AutoApprove, args.Minimal, args.Repo.All, args.Jobs},
+		[]any{stage.Destroy, true, true, true, 2})
 	fixture.Equal(t, args.Shared, []string{"-lock-timeout=3s", "-compact-warnings"})
-	fixture.Equal(t, strings.Join(args.Native, " "), "--var b==1 -target=a.b -destroy -lock-timeout 3s -compact-warnings file")
+	fixture.Equal(t, strings.Join(args.Native, " "),
+		"--var b==1 -target=a.b -destroy -lock-timeout 3s -compact-warnings file")
 }
 
 func TestParseRefuses(t *testing.T) {
 	for line, want := range map[string]string{
-		"apply -auto-aprove": `The nearest valid name is "-auto-approve"`, "plan -auto-approve": "plan has no flag -auto-approve",
-		"plan -target=a": "is not an address", "plan -target=a.b -exclude=a.c": "cannot be used together", "apply a b": "too many arguments",
-		"destroy -replace=a.b": "destroy mode", "apply -unreviewed=none,create": "none stands alone", "plan -jobs=0": "from 1 up",
+		"apply -auto-aprove": `The nearest valid name is "-auto-approve"`,
+		"plan -auto-approve": "plan has no flag -auto-approve",
+		"plan -target=a":     "is not an address", "plan -target=a.b -exclude=a.c": "cannot be used together",
+		"apply a b":            "too many arguments",
+		"destroy -replace=a.b": "destroy mode", "apply -unreviewed=none,create": "none stands alone",
+		"plan -jobs=0":          "from 1 up",
 		"plan -with-dependents": "add to -root", "explain -format=png": "dot or mermaid", "plan -out": "needs an argument",
 	} {
 		words := strings.Fields(line)
@@ -46,12 +55,14 @@ func TestTake(t *testing.T) {
 		fixture.Error(t, err, "")
 		fixture.Equal(t, dir+": "+strings.Join(rest, " "), want)
 	}
-	backendConfig, others, _ := InitFlags(strings.Fields("-upgrade -backend-config a=b --reconfigure -lockfile=readonly -migrate-state=true"))
+	backendConfig, others, _ := InitFlags(strings.Fields(
+		"-upgrade -backend-config a=b --reconfigure -lockfile=readonly -migrate-state=true"))
 	fixture.Equal(t, [][]string{backendConfig, others}, [][]string{{"a=b"}, {"-lockfile=readonly"}})
 }
 
 func TestAddressFiles(t *testing.T) {
-	dir := fixture.Dir(t, "-- good --\n\ufeffa.b\r\n\r\n# note\r\n module.m\r\n-- bad --\na.b\nnope\n-- empty --\n# none\n")
+	dir := fixture.Dir(t,
+		"-- good --\n\ufeffa.b\r\n\r\n# note\r\n module.m\r\n-- bad --\na.b\nnope\n-- empty --\n# none\n")
 	args := &Args{TargetFiles: []string{"good"}}
 	fixture.Error(t, args.ReadAddressFiles(dir), "")
 	fixture.Equal(t, addr.Strings(args.Targets), []string{"a.b", "module.m"})
@@ -73,14 +84,17 @@ func FuzzParse(f *testing.F) {
 		}
 		again, err := Parse("apply", nil, args.Native)
 		fixture.Error(t, err, "")
-		fixture.Equal(t, []any{again.Variables, again.Shared, again.Operands}, []any{args.Variables, args.Shared, args.Operands})
+		fixture.Equal(t, []any{again.Repo.Variables, again.Shared, again.Operands},
+			[]any{args.Repo.Variables, args.Shared, args.Operands})
 	})
 }
 
 func TestListedFlags(t *testing.T) {
-	listed := append(ListedIn("  -fast    Go fast.\n  -depth=n  How deep.\n  -out=path  Save.\n  -both=false  Off.\n", true),
+	listed := append(ListedIn("  -fast    Go fast.\n  -depth=n  How deep.\n  -out=path  Save.\n  -both=false  Off.\n",
+		true),
 		ListedIn("  -label 'a=b'  Label.\n  -both=false  Off.\n", false)...)
-	args := fixture.Must(Parse("apply", nil, strings.Fields("-fast -depth 2 -label a=b file -both=false -concise"), listed...))
+	args := fixture.Must(Parse("apply", nil, strings.Fields("-fast -depth 2 -label a=b file -both=false -concise"),
+		listed...))
 	fixture.Equal(t, [][]string{args.PlanOnly, args.ApplyOnly, args.Shared, args.Operands},
 		[][]string{{"-fast", "-depth=2"}, {"-label=a=b"}, {"-both=false", "-concise"}, {"file"}})
 	for command, word := range map[string]string{"plan": "-label=a", "apply": "-out=x"} {

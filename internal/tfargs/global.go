@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"tfstage.internal/tfstage/internal/addr"
-	"tfstage.internal/tfstage/internal/tfconfig"
+	"tfstage.internal/tfstage/internal/source"
 )
 
 // TakeChdir removes -chdir from before the command, and returns its value.
@@ -69,7 +69,8 @@ func take(name string, words []string) (values, rest []string, err error) {
 func InitFlags(words []string) (backendConfig, others []string, err error) {
 	backendConfig, others, err = take("backend-config", words)
 	return backendConfig, slices.DeleteFunc(others, func(word string) bool {
-		return slices.Contains([]string{"upgrade", "reconfigure", "migrate-state", "force-copy", "no-color", "json", "input"}, flagName(word))
+		return slices.Contains([]string{"upgrade", "reconfigure", "migrate-state", "force-copy", "no-color", "json", "input"},
+			flagName(word))
 	}), err
 }
 
@@ -85,7 +86,7 @@ func (a *Args) ReadAddressFiles(dir string) (err error) {
 
 func readAddresses(dir string, names []string, addresses []addr.Address) ([]addr.Address, error) {
 	for _, name := range names {
-		text, err := os.ReadFile(tfconfig.Resolve(dir, name))
+		text, err := os.ReadFile(source.Resolve(dir, name))
 		if err != nil {
 			return nil, err
 		}

@@ -27,7 +27,9 @@ func ListedIn(help string, forPlan bool) []Listed {
 
 func (p *parser) defineListed(listed []Listed) {
 	for _, f := range listed {
-		inBoth := slices.ContainsFunc(listed, func(other Listed) bool { return other.Name == f.Name && other.ForPlan != f.ForPlan })
+		inBoth := slices.ContainsFunc(listed, func(other Listed) bool {
+			return other.Name == f.Name && other.ForPlan != f.ForPlan
+		})
 		switch {
 		case p.set.Lookup(f.Name) != nil || slices.Contains(managedFlags, f.Name):
 		case inBoth:

@@ -62,7 +62,9 @@ func (b builder) add(syntax *hclsyntax.Block, override bool) {
 	switch syntax.Type {
 	case "resource", "data", "ephemeral", "action":
 		mode := addr.Mode(strings.TrimPrefix(syntax.Type, "resource"))
-		b.Resources = append(b.Resources, &Resource{block, addr.Address{Mode: mode, Type: syntax.Labels[0], Name: block.Name}})
+		b.Resources = append(b.Resources, &Resource{
+			block, addr.Address{Mode: mode, Type: syntax.Labels[0], Name: block.Name},
+		})
 	case "check":
 		for _, scoped := range syntax.Body.Blocks {
 			b.add(scoped, override)

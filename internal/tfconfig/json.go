@@ -82,7 +82,9 @@ func (c *jsonConverter) body(body hcl.Body, blockType string, start hcl.Range) *
 	}
 	content, rest, diags := body.PartialContent(&schema)
 	c.diags = c.diags.Extend(diags)
-	converted := &hclsyntax.Body{Attributes: hclsyntax.Attributes{}, SrcRange: hcl.RangeBetween(start, body.MissingItemRange())}
+	converted := &hclsyntax.Body{
+		Attributes: hclsyntax.Attributes{}, SrcRange: hcl.RangeBetween(start, body.MissingItemRange()),
+	}
 	for _, block := range content.Blocks {
 		header := block.TypeRange
 		if n := len(block.LabelRanges); n > 0 {
@@ -130,7 +132,8 @@ func holdsDynamic(expr hcl.Expression, inDynamic bool) bool {
 	return slices.ContainsFunc(items, func(item hcl.Expression) bool { return holdsDynamic(item, inDynamic) }) ||
 		slices.ContainsFunc(pairs, func(pair hcl.KeyValuePair) bool {
 			key, _ := pair.Key.Value(nil)
-			return (inDynamic && key.AsString() == "content") || holdsDynamic(pair.Value, inDynamic || key.AsString() == "dynamic")
+			return (inDynamic && key.AsString() == "content") ||
+				holdsDynamic(pair.Value, inDynamic || key.AsString() == "dynamic")
 		})
 }
 
@@ -145,7 +148,9 @@ func (c *jsonConverter) expr(expr hcl.Expression, syntax stringSyntax) hclsyntax
 	if pairs, diags := hcl.ExprMap(expr); !diags.HasErrors() {
 		object := &hclsyntax.ObjectConsExpr{SrcRange: expr.Range()}
 		for _, pair := range pairs {
-			object.Items = append(object.Items, hclsyntax.ObjectConsItem{KeyExpr: c.expr(pair.Key, syntax), ValueExpr: c.expr(pair.Value, syntax)})
+			object.Items = append(object.Items, hclsyntax.ObjectConsItem{
+				KeyExpr: c.expr(pair.Key, syntax), ValueExpr: c.expr(pair.Value, syntax),
+			})
 		}
 		return object
 	}

@@ -1,4 +1,4 @@
-// Package tfconfig reads the files of one Terraform module.
+// Package tfconfig parses and merges the files of one Terraform module.
 //
 // JSON files are converted to native syntax and override files are merged, so
 // other packages see one form. Nothing is validated beyond what tfstage needs:
@@ -193,7 +193,10 @@ func (m *Module) Source(r hcl.Range) string {
 func Place(r hcl.Range) string { return fmt.Sprintf("%s:%d", r.Filename, r.Start.Line) }
 
 func newBlock(block *hclsyntax.Block) *Block {
-	b := &Block{Name: block.Type, Body: block.Body, Header: block.DefRange(), Braces: hcl.RangeBetween(block.OpenBraceRange, block.CloseBraceRange)}
+	b := &Block{
+		Name: block.Type, Body: block.Body, Header: block.DefRange(),
+		Braces: hcl.RangeBetween(block.OpenBraceRange, block.CloseBraceRange),
+	}
 	if n := len(block.Labels); n > 0 {
 		b.Name = block.Labels[n-1]
 	}

@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"tfstage.internal/tfstage/internal/lists"
 )
 
 // notOverridable has, by block type, the arguments and blocks that Terraform and
@@ -27,7 +29,7 @@ func mergeBodies(blockType string, base, override *hclsyntax.Body) *hclsyntax.Bo
 			merged.Attributes[name] = attr
 		}
 	}
-	added := slices.DeleteFunc(slices.Clone(override.Blocks), func(block *hclsyntax.Block) bool {
+	added := lists.Except(override.Blocks, func(block *hclsyntax.Block) bool {
 		return slices.Contains(notOverridable[blockType], block.Type)
 	})
 	replaced := map[string]bool{}

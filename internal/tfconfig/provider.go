@@ -1,55 +1,59 @@
 package tfconfig
 
 import (
+	"cmp"
 	"strings"
+
+	tfaddr "github.com/hashicorp/terraform-registry-address"
 
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 )
 
-// Source is a provider's source address in lower case: namespace/type, after a
-// host if one was written.
-type Source string
+// Source is a provider's source address. Its host is empty where none was written.
+type Source tfaddr.Provider
 
 // Builtin serves terraform_data and terraform_remote_state.
-const Builtin Source = "terraform.io/builtin/terraform"
-
-// The hosts that Terraform and OpenTofu assume where a source names none.
-const (
-	terraformHost = "registry.terraform.io/"
-	tofuHost      = "registry.opentofu.org/"
-)
-
-// ParseSource normalises a source as written in a configuration or a state.
-func ParseSource(text string) Source {
-	text = strings.ToLower(text)
-	switch {
-	case text == "terraform":
-		return Builtin
-	case !strings.Contains(text, "/"):
-		return Source("hashicorp/" + text)
-	}
-	return Source(text)
+var Builtin = Source{
+	Hostname: tfaddr.BuiltInProviderHost, Namespace: tfaddr.BuiltInProviderNamespace, Type: "terraform",
 }
 
-// Type is the last part of the source.
-func (s Source) Type() string { return string(s[strings.LastIndex(string(s), "/")+1:]) }
+// tofuHost is what OpenTofu assumes where a source names no host.
+const tofuHost = "registry.opentofu.org"
+
+// ParseSource reads a source as written in a configuration or a state. One that is
+// not valid, which Terraform reports, stands for a provider of that name.
+func ParseSource(text string) Source {
+	parsed, err := tfaddr.ParseProviderSource(text)
+	switch {
+	case text == Builtin.Type:
+		return Builtin
+	case err != nil:
+		return Source{Type: text}
+	case !parsed.HasKnownNamespace():
+		parsed.Namespace = "hashicorp"
+	}
+	if strings.Count(text, "/") < 2 {
+		parsed.Hostname = ""
+	}
+	return Source(parsed)
+}
 
 // Short drops either default host, so that sources from a configuration and
 // from a state compare equal.
 func (s Source) Short() Source {
-	return Source(strings.TrimPrefix(strings.TrimPrefix(string(s), terraformHost), tofuHost))
+	if s.Hostname == tfaddr.DefaultProviderRegistryHost || s.Hostname == tofuHost {
+		s.Hostname = ""
+	}
+	return s
 }
 
 // Full is the address that the lock file and the plugin folders use.
 func (s Source) Full(tofu bool) string {
-	switch {
-	case strings.Count(string(s), "/") > 1:
-		return string(s)
-	case tofu:
-		return tofuHost + string(s)
+	if tofu {
+		s.Hostname = cmp.Or(s.Hostname, tofuHost)
 	}
-	return terraformHost + string(s)
+	return cmp.Or(s.Hostname, tfaddr.DefaultProviderRegistryHost).ForDisplay() + "/" + s.Namespace + "/" + s.Type
 }
 
 // Requirement is one entry of required_providers.

@@ -10,6 +10,7 @@ import (
 	tfjson "github.com/hashicorp/terraform-json"
 
 	"tfstage.internal/tfstage/internal/addr"
+	"tfstage.internal/tfstage/internal/lists"
 )
 
 // Plan is the part of a plan that tfstage decides on.
@@ -78,11 +79,14 @@ func Parse(document []byte) (*Plan, error) {
 		if err != nil || change.Change == nil {
 			return nil, fmt.Errorf("the plan's JSON has a change to %q that cannot be read", change.Address)
 		}
-		changes = append(changes, Change{address, change.PreviousAddress != "", change.DeposedKey != "", change.ProviderName, change.Change})
+		changes = append(changes, Change{
+			address, change.PreviousAddress != "", change.DeposedKey != "", change.ProviderName, change.Change,
+		})
 	}
 	plan := Of(changes...)
 	plan.Errored, plan.JSON = raw.Errored, document
-	plan.Acts = len(raw.Actions) > 0 || slices.ContainsFunc(changes, func(c Change) bool { return len(c.Verbs()) > 0 || c.Actions.Read() })
+	plan.Acts = len(raw.Actions) > 0 || slices.ContainsFunc(changes,
+		func(c Change) bool { return len(c.Verbs()) > 0 || c.Actions.Read() })
 	for _, drift := range raw.ResourceDrift {
 		plan.Drifted = plan.Drifted || !drift.Change.Actions.NoOp()
 		if drift.Change.Actions.Delete() {
@@ -101,7 +105,10 @@ func Parse(document []byte) (*Plan, error) {
 
 // Of makes a plan of changes.
 func Of(changes ...Change) *Plan {
-	plan := &Plan{Changes: changes, Outputs: map[string]Output{}, Variables: map[string]json.RawMessage{}, byBlock: map[string][]Change{}}
+	plan := &Plan{
+		Changes: changes, Outputs: map[string]Output{}, Variables: map[string]json.RawMessage{},
+		byBlock: map[string][]Change{},
+	}
 	for _, change := range changes {
 		block := change.Address.Block().String()
 		plan.byBlock[block] = append(plan.byBlock[block], change)
@@ -114,7 +121,7 @@ func (p *Plan) For(block addr.Address) []Change { return p.byBlock[block.String(
 
 // Effective returns the changes that do something to a managed resource.
 func (p *Plan) Effective() []Change {
-	return slices.DeleteFunc(slices.Clone(p.Changes), func(c Change) bool {
+	return lists.Except(p.Changes, func(c Change) bool {
 		return c.Address.Mode != addr.Managed || len(c.Verbs()) == 0
 	})
 }
@@ -150,4 +157,32 @@ func (c Change) Verbs() []string {
 		}
 	}
 	return verbs
+}
+
+// Participle says in a word what happens to the object.
+func (c Change) Participle() string {
+	switch {
+	case c.Creates() && len(c.Actions) > 1:
+		return "replaced"
+	case c.Creates():
+		return "created"
+	case c.Deletes():
+		return "deleted"
+	case c.Actions.Update():
+		return "updated"
+	}
+	return "forgotten"
+}
+
+// Alters reports whether the plan changes any object of a block.
+func (p *Plan) Alters(block addr.Address) bool {
+	return slices.ContainsFunc(p.For(block), Change.Alters)
+}
+
+// IsForcedBy reports whether one of some top-level arguments forces the replacement.
+func (c Change) IsForcedBy(arguments func() []string) bool {
+	return slices.ContainsFunc(c.ReplacePaths, func(path any) bool {
+		steps, _ := path.([]any)
+		return len(steps) == 1 && slices.Contains(arguments(), fmt.Sprint(steps[0]))
+	})
 }

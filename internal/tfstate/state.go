@@ -15,6 +15,7 @@ import (
 
 	"tfstage.internal/tfstage/internal/addr"
 	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/tfconfig"
 )
 
@@ -191,33 +192,55 @@ func (s *State) FollowMoves(g *graph.Graph) {
 }
 
 // Only returns the document with just the resources of the objects that keep accepts.
-func (s *State) Only(keep func(*Object) bool) ([]byte, error) {
+func (s *State) Only(keep func(*Object) bool) []byte {
 	kept := map[string]bool{}
-	for _, object := range s.Objects {
-		if keep(object) {
-			kept[object.Stored.Resource().String()] = true
-		}
+	for _, object := range lists.Where(s.Objects, keep) {
+		kept[object.Stored.Resource().String()] = true
 	}
-	var document map[string]json.RawMessage
-	var lists struct{ Resources []json.RawMessage }
-	if err := errors.Join(json.Unmarshal(s.Raw, &document), json.Unmarshal(s.Raw, &lists)); err != nil {
-		return nil, err
-	}
-	resources := slices.DeleteFunc(lists.Resources, func(raw json.RawMessage) bool {
+	// Parse has read all this, so none of it can fail.
+	document := map[string]json.RawMessage{}
+	var resources []json.RawMessage
+	_ = json.Unmarshal(s.Raw, &document)
+	_ = json.Unmarshal(document["resources"], &resources)
+	document["resources"], _ = json.Marshal(slices.DeleteFunc(resources, func(raw json.RawMessage) bool {
 		var resource storedResource
-		_ = json.Unmarshal(raw, &resource) // Parse has read it
+		_ = json.Unmarshal(raw, &resource)
 		address, _ := resource.address()
 		return !kept[address.String()]
-	})
-	var err error
-	if document["resources"], err = json.Marshal(resources); err != nil {
-		return nil, err
-	}
-	return json.Marshal(document)
+	}))
+	text, _ := json.Marshal(document)
+	return text
 }
 
-// IsVersionOf reports whether two reads gave the same version of a state. All that hold
-// nothing are alike, since some backends make one up each time they are asked.
-func (s *State) IsVersionOf(other *State) bool {
-	return (s.IsEmpty() && other.IsEmpty()) || (s.Lineage == other.Lineage && s.Serial == other.Serial)
+// Version tells states apart.
+type Version struct {
+	Lineage string
+	Serial  uint64
+}
+
+// Version is zero for all states that hold nothing, since some backends make one up each time they are asked.
+func (s *State) Version() Version {
+	if s.IsEmpty() {
+		return Version{}
+	}
+	return Version{s.Lineage, s.Serial}
+}
+
+// AddressesOf lists the addresses of objects, sorted.
+func AddressesOf(objects []*Object) []addr.Address {
+	addresses := make([]addr.Address, len(objects))
+	for i, object := range objects {
+		addresses[i] = object.Address
+	}
+	return addr.Distinct(addresses)
+}
+
+// FingerprintAt is that of the object at an address, or empty.
+func FingerprintAt(objects []*Object, instance addr.Address) string {
+	for _, object := range objects {
+		if object.Address.Equal(instance) && !object.Deposed {
+			return object.Fingerprint()
+		}
+	}
+	return ""
 }

@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"tfstage.internal/tfstage/internal/addr"
-	"tfstage.internal/tfstage/internal/job"
+	"tfstage.internal/tfstage/internal/engine"
 	"tfstage.internal/tfstage/internal/report"
-	"tfstage.internal/tfstage/internal/runner"
 	"tfstage.internal/tfstage/internal/stage"
+	"tfstage.internal/tfstage/internal/tfdiag"
 )
 
 // Console is one root's share of the display.
@@ -24,7 +24,7 @@ type Console struct {
 	quiet    bool
 	speaking bool
 	// Hints adds advice after Terraform's errors.
-	Hints func([]*runner.Diagnostic) []string
+	Hints func([]*tfdiag.Diagnostic) []string
 
 	// The live view reads these, under the display's lock.
 	activity        string
@@ -33,7 +33,7 @@ type Console struct {
 	result          string
 }
 
-var _ job.Console = (*Console)(nil)
+var _ engine.Console = (*Console)(nil)
 
 // Root returns a root's console. With an empty name its lines are not marked.
 // Names are padded to width.
@@ -88,14 +88,14 @@ func (c *Console) setActivity(activity string, hidden bool) {
 }
 
 // Output shows a line or a diagnostic of Terraform's.
-func (c *Console) Output(message runner.Message) {
+func (c *Console) Output(message tfdiag.Message) {
 	if !c.quiet {
 		to, text := c.format(message)
 		c.display.write(c, to, text)
 	}
 }
 
-func (c *Console) format(message runner.Message) (*stream, string) {
+func (c *Console) format(message tfdiag.Message) (*stream, string) {
 	d, to := c.display, c.display.out
 	if message.Stderr {
 		to = d.err
@@ -114,7 +114,7 @@ func (c *Console) format(message runner.Message) (*stream, string) {
 }
 
 // messages formats several for each stream.
-func (c *Console) messages(messages []runner.Message) (out, errs string) {
+func (c *Console) messages(messages []tfdiag.Message) (out, errs string) {
 	var toOut, toErr strings.Builder
 	for _, message := range messages {
 		if to, text := c.format(message); to == c.display.out {
@@ -242,7 +242,7 @@ func grouped(addresses []addr.Address) string {
 func (c *Console) Fail(err error) {
 	d := c.display
 	c.setActivity("", false)
-	var failure *runner.Failure
+	var failure *tfdiag.Failure
 	if errors.As(err, &failure) && len(failure.Trailer) > 0 {
 		c.writeBoth(c.messages(failure.Trailer))
 		if c.Hints != nil {
@@ -269,18 +269,18 @@ func (c *Console) hint(text string) {
 }
 
 // Finish notes how the root ended.
-func (c *Console) Finish(outcome *job.Outcome) {
+func (c *Console) Finish(outcome *engine.Outcome) {
 	c.display.yieldFloor(c)
 	c.setActivity("", false)
 	c.display.mu.Lock()
 	c.result = report.RootOf(outcome).Label()
 	c.display.mu.Unlock()
 	switch outcome.Status {
-	case job.Declined:
+	case engine.Declined:
 		c.Notice("Apply cancelled. The same command goes on from here.")
-	case job.Interrupted:
+	case engine.Interrupted:
 		c.Notice("Interrupted. No further stage was started, and the same command goes on from here.")
-	case job.Skipped:
+	case engine.Skipped:
 		c.Notice("Skipped: " + outcome.Reason + ".")
 	}
 }

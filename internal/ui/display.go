@@ -13,7 +13,7 @@ import (
 	"github.com/muesli/termenv"
 	"golang.org/x/term"
 
-	"tfstage.internal/tfstage/internal/runner"
+	"tfstage.internal/tfstage/internal/environ"
 )
 
 // Streams are the process's standard streams.
@@ -27,7 +27,7 @@ type Options struct {
 	NoColor, JSON bool
 	// Asks is set when stages are going to be approved one by one.
 	Asks bool
-	Env  runner.Env
+	Env  environ.Env
 	// Stop is called when the output's reader has gone.
 	Stop func()
 	// Stopping is closed when the run is interrupted.
@@ -74,7 +74,8 @@ func newStream(w io.Writer, options Options) *stream {
 	bold := renderer.NewStyle().Bold(true)
 	s.styles = styles{
 		strong: bold, faint: renderer.NewStyle().Faint(true), good: bold.Foreground(lipgloss.Color("2")),
-		warning: bold.Foreground(lipgloss.Color("3")), bad: bold.Foreground(lipgloss.Color("1")), accent: bold.Foreground(lipgloss.Color("6")),
+		warning: bold.Foreground(lipgloss.Color("3")), bad: bold.Foreground(lipgloss.Color("1")),
+		accent: bold.Foreground(lipgloss.Color("6")),
 	}
 	return s
 }
@@ -89,7 +90,9 @@ func (s *stream) size() (width, height int) {
 
 // New takes over the streams until Close.
 func New(streams Streams, options Options) *Display {
-	d := &Display{Options: options, in: streams.In, out: newStream(streams.Out, options), err: newStream(streams.Err, options)}
+	d := &Display{
+		Options: options, in: streams.In, out: newStream(streams.Out, options), err: newStream(streams.Err, options),
+	}
 	d.live.start(d)
 	return d
 }

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/charmbracelet/x/ansi"
+
+	"tfstage.internal/tfstage/internal/lists"
 )
 
 const (
@@ -92,7 +94,7 @@ func (v *liveView) mention(d *Display) {
 
 func (v *liveView) draw(d *Display, width, height int) {
 	v.frame++
-	shown := slices.DeleteFunc(slices.Clone(v.consoles), func(c *Console) bool { return !c.hidden && (c.name == "" || c.quiet) })
+	shown := lists.Except(v.consoles, func(c *Console) bool { return !c.hidden && (c.name == "" || c.quiet) })
 	room, more := max(height/2, 2), 0
 	if len(shown) > room { // those at work first, then those still to come
 		rank := func(c *Console) int { return min(len(c.result), 1) - min(len(c.activity), 1) }
@@ -111,7 +113,8 @@ func (v *liveView) draw(d *Display, width, height int) {
 		_, _ = fmt.Fprint(d.out, strings.Repeat("\n", len(lines)))
 	}
 	if v.drawn = len(lines); v.drawn > 0 {
-		_, _ = fmt.Fprint(d.out, ansi.SaveCursor+ansi.CursorUp(v.drawn)+"\r"+strings.Join(lines, ansi.EraseLineRight+"\n")+ansi.EraseLineRight+ansi.RestoreCursor)
+		_, _ = fmt.Fprint(d.out, ansi.SaveCursor+ansi.CursorUp(v.drawn)+"\r"+strings.Join(lines, ansi.EraseLineRight+"\n")+
+			ansi.EraseLineRight+ansi.RestoreCursor)
 	}
 }
 
@@ -126,7 +129,8 @@ func (v *liveView) line(s *stream, c *Console) string {
 	case c.activity == "":
 		return "  " + s.faint.Render(name+"queued")
 	}
-	return s.accent.Render(string(spinner[v.frame%len(spinner)])) + " " + name + c.activity + s.faint.Render(" "+time.Since(c.since).Truncate(time.Second).String())
+	return s.accent.Render(string(spinner[v.frame%len(spinner)])) + " " + name + c.activity +
+		s.faint.Render(" "+time.Since(c.since).Truncate(time.Second).String())
 }
 
 func (v *liveView) erase(d *Display) {

@@ -9,18 +9,18 @@ import (
 	"github.com/charmbracelet/lipgloss"
 	"github.com/charmbracelet/lipgloss/table"
 
-	"tfstage.internal/tfstage/internal/job"
-	"tfstage.internal/tfstage/internal/planfile"
+	"tfstage.internal/tfstage/internal/engine"
 	"tfstage.internal/tfstage/internal/report"
+	"tfstage.internal/tfstage/internal/stage"
 )
 
 func (s *stream) ofResult(label string) lipgloss.Style {
-	switch status, _, _ := strings.Cut(label, " "); job.Status(status) {
-	case job.Applied, job.Planned:
+	switch status, _, _ := strings.Cut(label, " "); engine.Status(status) {
+	case engine.Applied, engine.Planned:
 		return s.good
-	case job.Unchanged:
+	case engine.Unchanged:
 		return s.faint
-	case job.Failed:
+	case engine.Failed:
 		return s.bad
 	default:
 		return s.warning
@@ -51,12 +51,15 @@ func seconds(duration float64) string {
 }
 
 func countCells(counts report.Counts) []string {
-	return []string{strconv.Itoa(counts.Add), strconv.Itoa(counts.Change), strconv.Itoa(counts.Destroy), strconv.Itoa(counts.Deferred)}
+	return []string{
+		strconv.Itoa(counts.Add), strconv.Itoa(counts.Change), strconv.Itoa(counts.Destroy), strconv.Itoa(counts.Deferred),
+	}
 }
 
 func (d *Display) table(first string, rows [][]string) string {
 	const resultColumn = 1
-	rendered := table.New().Border(lipgloss.HiddenBorder()).BorderTop(false).BorderBottom(false).BorderHeader(false).BorderLeft(false).BorderRight(false).
+	rendered := table.New().Border(lipgloss.HiddenBorder()).BorderTop(false).BorderBottom(false).BorderHeader(
+		false).BorderLeft(false).BorderRight(false).
 		Headers(first, "Result", "Add", "Change", "Destroy", "Deferred", "Time").Rows(rows...).
 		StyleFunc(func(row, column int) lipgloss.Style {
 			style := d.out.strong.UnsetBold()
@@ -79,23 +82,26 @@ func (d *Display) stageTable(root report.Root) string {
 	for i, s := range root.Stages {
 		result := root.Status
 		if s.Applied {
-			result, applied = job.Applied, applied+1
+			result, applied = engine.Applied, applied+1
 		}
-		rows[i] = append(append([]string{strconv.Itoa(s.Number), string(result)}, countCells(s.Counts())...), seconds(s.Duration))
+		rows[i] = append(append([]string{strconv.Itoa(s.Number), string(result)}, countCells(s.Counts())...),
+			seconds(s.Duration))
 	}
 	counts, verdict := root.Counts(), d.out.good.Render("Finished in "+plural(applied, "stage")+":")
 	if !root.Status.Succeeded() {
 		verdict = d.out.warning.Render("Not finished. In the " + plural(applied, "stage") + " that completed:")
 	}
-	return d.table("Stage", rows) + fmt.Sprintf("\n%s %d added, %d changed, %d destroyed.\n", verdict, counts.Add, counts.Change, counts.Destroy)
+	return d.table("Stage", rows) + fmt.Sprintf("\n%s %d added, %d changed, %d destroyed.\n", verdict, counts.Add,
+		counts.Change, counts.Destroy)
 }
 
 func (d *Display) rootTable(run *report.Report) string {
 	rows := make([][]string, len(run.Roots))
 	inexact := false
 	for i, root := range run.Roots {
-		rows[i] = append(append([]string{printable(root.Name), root.Label()}, countCells(root.Counts())...), seconds(root.Duration))
-		inexact = inexact || root.Plan == planfile.Preview || root.Plan == planfile.Waiting
+		rows[i] = append(append([]string{printable(root.Name), root.Label()}, countCells(root.Counts())...),
+			seconds(root.Duration))
+		inexact = inexact || root.Plan == stage.Preview || root.Plan == stage.Waiting
 	}
 	text := d.table("Root", rows)
 	if inexact {

@@ -38,7 +38,8 @@ func main() {
 	flag.Parse()
 	os.Exit(testbed.Main(func(tools *testbed.Tools) int {
 		b := &bench{tools: tools}
-		fmt.Printf("%s %s, %d cores, median of %d alternating runs.\n\n", tools.Terraform.Name(), tools.Terraform.Version, runtime.NumCPU(), *rounds)
+		fmt.Printf("%s %s, %d cores, median of %d alternating runs.\n\n", tools.Terraform.Name(), tools.Terraform.Version,
+			runtime.NumCPU(), *rounds)
 		b.speed()
 		b.scale()
 		return 0
@@ -46,7 +47,8 @@ func main() {
 }
 
 func wanted(name string) bool {
-	return flag.NArg() == 0 || slices.ContainsFunc(flag.Args(), func(part string) bool { return strings.Contains(name, part) })
+	return flag.NArg() == 0 || slices.ContainsFunc(flag.Args(),
+		func(part string) bool { return strings.Contains(name, part) })
 }
 
 func (b *bench) check(err error) {
@@ -106,7 +108,8 @@ func compare(ours, theirs func() sample) (our, their sample, ratio float64) {
 		} else {
 			their, our = theirs(), ours()
 		}
-		ourTimes, theirTimes, ratios = append(ourTimes, our.seconds), append(theirTimes, their.seconds), append(ratios, our.seconds/their.seconds)
+		ourTimes, theirTimes, ratios = append(ourTimes, our.seconds), append(theirTimes, their.seconds),
+			append(ratios, our.seconds/their.seconds)
 	}
 	our.seconds, their.seconds = median(ourTimes), median(theirTimes)
 	return our, their, median(ratios)

@@ -19,10 +19,12 @@ func manyModules(calls int) map[string]string {
 			input = fmt.Sprintf("module.m%d.out", m-1)
 		}
 		fmt.Fprintf(&root, "module \"m%d\" {\n source = \"./m%[1]d\"\n in = %s\n}\n", m, input)
-		code := "variable \"in\" {}\nresource \"terraform_data\" \"r0\" { input = var.in }\noutput \"out\" { value = terraform_data.r18.id }\n" +
+		code := "variable \"in\" {}\nresource \"terraform_data\" \"r0\" { input = var.in }\n" +
+			"output \"out\" { value = terraform_data.r18.id }\n" +
 			"resource \"terraform_data\" \"r19\" { count = length(terraform_data.r18.id) }\n"
 		for r := 1; r < 19; r++ {
-			code += fmt.Sprintf("resource \"terraform_data\" \"r%d\" { input = { id = terraform_data.r%d.id, name = \"${var.in}-%[1]d\" } }\n", r, r-1)
+			code += fmt.Sprintf("resource \"terraform_data\" \"r%d\" { input = { id = terraform_data.r%d.id, name = "+
+				"\"${var.in}-%[1]d\" } }\n", r, r-1)
 		}
 		files[fmt.Sprintf("m%d/main.tf", m)] = code
 	}
@@ -34,9 +36,11 @@ func manyModules(calls int) map[string]string {
 func manyRoots(count int) map[string]string {
 	files := map[string]string{}
 	for i := range count {
-		code := fmt.Sprintf("terraform {\n backend \"s3\" {\n bucket = \"states\"\n key = \"r%d\"\n }\n}\noutput \"id\" { value = 1 }\n", i)
+		code := fmt.Sprintf("terraform {\n backend \"s3\" {\n bucket = \"states\"\n key = \"r%d\"\n }\n}\n"+
+			"output \"id\" { value = 1 }\n", i)
 		for n, from := range []int{i - 1, i / 2}[:min(i, 2)] {
-			code += fmt.Sprintf("data \"terraform_remote_state\" \"up%d\" {\n backend = \"s3\"\n config = { bucket = \"states\", key = \"r%d\" }\n}\n"+
+			code += fmt.Sprintf("data \"terraform_remote_state\" \"up%d\" {\n backend = \"s3\"\n"+
+				" config = { bucket = \"states\", key = \"r%d\" }\n}\n"+
 				"resource \"terraform_data\" \"use%[1]d\" { input = data.terraform_remote_state.up%[1]d.outputs.id }\n", n, from)
 		}
 		files[fmt.Sprintf("r%d/main.tf", i)] = code
@@ -61,7 +65,11 @@ func twoThousand(inModules bool) (gated, plain map[string]string) {
 		}
 	}
 	with := func(count string) map[string]string {
-		return map[string]string{"module/main.tf": module, "main.tf": code + "resource \"terraform_data\" \"size\" { input = 1 }\nresource \"terraform_data\" \"late\" { count = " + count + " }\n"}
+		return map[string]string{
+			"module/main.tf": module, "main.tf": code +
+				"resource \"terraform_data\" \"size\" { input = 1 }\nresource \"terraform_data\" \"late\" { count = " + count +
+				" }\n",
+		}
 	}
 	return with("terraform_data.size.output"), with("1")
 }
@@ -77,12 +85,15 @@ func (b *bench) scale() {
 	} {
 		if wanted(w.name) {
 			large, tiny := b.sandbox(w.large), b.sandbox(w.tiny)
-			full, tenth, _ := compare(func() sample { return b.run(large, w.line) }, func() sample { return b.run(tiny, w.line) })
-			fmt.Printf("| %s | %.2f s and %d MB; a tenth of it takes %.2f s and %d MB |\n", w.name, full.seconds, full.megabytes, tenth.seconds, tenth.megabytes)
+			full, tenth, _ := compare(func() sample { return b.run(large, w.line) },
+				func() sample { return b.run(tiny, w.line) })
+			fmt.Printf("| %s | %.2f s and %d MB; a tenth of it takes %.2f s and %d MB |\n", w.name, full.seconds, full.megabytes,
+				tenth.seconds, tenth.megabytes)
 		}
 	}
 	for _, inModules := range []bool{true, false} {
-		if name := "First-stage plan of 2,000 resources " + map[bool]string{true: "in 100 modules", false: "as separate blocks"}[inModules]; wanted(name) {
+		if name := "First-stage plan of 2,000 resources " +
+			map[bool]string{true: "in 100 modules", false: "as separate blocks"}[inModules]; wanted(name) {
 			b.targeted(name, inModules)
 		}
 	}
@@ -111,6 +122,8 @@ func (b *bench) targeted(name string, inModules bool) {
 	plans := gated.Commands("^plan ")
 	_, targets, _ := strings.Cut(plans[len(plans)-1], "-target=")
 	targets = "-target=" + targets
-	_, _, ratio := compare(func() sample { return b.run(gated, "terraform plan -out=p "+targets) }, func() sample { return b.run(plain, "terraform plan -out=p") })
-	fmt.Printf("| %s | %d target(s) in %d bytes; %.2f times the untargeted plan |\n", name, len(strings.Fields(targets)), len(targets), ratio)
+	_, _, ratio := compare(func() sample { return b.run(gated, "terraform plan -out=p "+targets) },
+		func() sample { return b.run(plain, "terraform plan -out=p") })
+	fmt.Printf("| %s | %d target(s) in %d bytes; %.2f times the untargeted plan |\n", name, len(strings.Fields(targets)),
+		len(targets), ratio)
 }

@@ -17,7 +17,8 @@ const (
 )
 
 func segments(count int) string {
-	return fmt.Sprintf("resource \"nsxt_policy_segment\" \"s\" {\n count = %d\n display_name = \"s${count.index}\"\n}\n", count)
+	return fmt.Sprintf("resource \"nsxt_policy_segment\" \"s\" {\n count = %d\n display_name = \"s${count.index}\"\n}\n",
+		count)
 }
 
 func server(name string, seconds int) string {
@@ -35,7 +36,8 @@ func grid(forTerragrunt bool) map[string]string {
 	for row := range 4 {
 		for column := range 6 {
 			name := fmt.Sprintf("r%d%d", row, column)
-			code := fmt.Sprintf("terraform {\n required_providers {\n vmc = { source = \"vmware/vmc\" }\n }\n backend \"local\" { path = \"@WORK@/%s.tfstate\" }\n}\n", name)
+			code := fmt.Sprintf("terraform {\n required_providers {\n vmc = { source = \"vmware/vmc\" }\n }\n"+
+				" backend \"local\" { path = \"@WORK@/%s.tfstate\" }\n}\n", name)
 			var unit, inputs string
 			reads := []string{`"top"`}
 			for i := range min(row, 1) * 2 {
@@ -45,11 +47,13 @@ func grid(forTerragrunt bool) map[string]string {
 					inputs += fmt.Sprintf("%s = dependency.%[1]s.outputs.id\n", from)
 					code, reads = code+fmt.Sprintf("variable %q {}\n", from), append(reads, "var."+from)
 				} else {
-					code += fmt.Sprintf("data \"terraform_remote_state\" %q {\n backend = \"local\"\n config = { path = \"@WORK@/%[1]s.tfstate\" }\n}\n", from)
+					code += fmt.Sprintf("data \"terraform_remote_state\" %q {\n backend = \"local\"\n"+
+						" config = { path = \"@WORK@/%[1]s.tfstate\" }\n}\n", from)
 					reads = append(reads, "data.terraform_remote_state."+from+".outputs.id")
 				}
 			}
-			files[name+"/main.tf"] = code + fmt.Sprintf("resource \"vmc_sddc\" \"x\" {\n sddc_name = %q\n region = join(\",\", [%s])\n}\noutput \"id\" { value = vmc_sddc.x.id }\n",
+			files[name+"/main.tf"] = code + fmt.Sprintf("resource \"vmc_sddc\" \"x\" {\n sddc_name = %q\n"+
+				" region = join(\",\", [%s])\n}\noutput \"id\" { value = vmc_sddc.x.id }\n",
 				name, strings.Join(reads, ", "))
 			if forTerragrunt {
 				files[name+"/terragrunt.hcl"] = unit + "inputs = {\n" + inputs + "}\n"
@@ -92,25 +96,32 @@ func (b *bench) speed() {
 	gated := oneRoot(server("main", 0) + gate + segments(300))
 	twoServers := oneRoot(server("main", 10) + server("db", 10) + gate + segments(50))
 	initialised := []string{"tf init"}
-	fmt.Println("| Workload | Peer | tfstage | Peer's time | Ratio | Target | Terraform processes, tfstage : peer |\n|---|---|--:|--:|--:|--:|--:|")
+	fmt.Println("| Workload | Peer | tfstage | Peer's time | Ratio | Target | Terraform processes, tfstage : peer |\n" +
+		"|---|---|--:|--:|--:|--:|--:|")
 	for _, w := range []workload{
-		{"No gates, 300 resources, no changes", "`terraform apply`", 1.05, b.settled(flat, apply, slow+apply), b.settled(flat, apply, slow+plainApply)},
-		{"One provider gate, 300 resources behind it, no changes", "`terraform apply`", 1.20, b.settled(gated, apply, slow+apply), b.settled(gated, apply, slow+plainApply)},
+		{"No gates, 300 resources, no changes", "`terraform apply`", 1.05, b.settled(flat, apply, slow+apply),
+			b.settled(flat, apply, slow+plainApply)},
+		{"One provider gate, 300 resources behind it, no changes", "`terraform apply`", 1.20,
+			b.settled(gated, apply, slow+apply), b.settled(gated, apply, slow+plainApply)},
 		{
 			"First apply of two 10 s servers, 50 objects on one", "`apply -target`, then `apply`", 0.65,
-			b.fresh(twoServers, initialised, slow+apply), b.fresh(twoServers, initialised, slow+plainApply+" -target=vmc_sddc.main", slow+plainApply),
+			b.fresh(twoServers, initialised, slow+apply),
+			b.fresh(twoServers, initialised, slow+plainApply+" -target=vmc_sddc.main", slow+plainApply),
 		},
-		{"24 roots, first apply", "`terragrunt run --all`", 1.00, b.fresh(grid(false), nil, slow+apply+" -all"), b.fresh(grid(true), nil, slow+terragrunt+"apply")},
+		{"24 roots, first apply", "`terragrunt run --all`", 1.00, b.fresh(grid(false), nil, slow+apply+" -all"),
+			b.fresh(grid(true), nil, slow+terragrunt+"apply")},
 		{
 			"24 roots, plan with no changes", "`terragrunt run --all`", 0.90,
-			b.settled(grid(false), apply+" -all", slow+"tfstage plan -all"), b.settled(grid(true), terragrunt+"apply", slow+terragrunt+"plan"),
+			b.settled(grid(false), apply+" -all", slow+"tfstage plan -all"),
+			b.settled(grid(true), terragrunt+"apply", slow+terragrunt+"plan"),
 		},
 	} {
 		if _, err := exec.LookPath("terragrunt"); wanted(w.name) && err != nil && strings.Contains(w.peer, "terragrunt") {
 			fmt.Printf("| %s | terragrunt is not on PATH | | | | %.2f | |\n", w.name, w.target)
 		} else if wanted(w.name) {
 			our, their, ratio := compare(w.ours(), w.theirs())
-			fmt.Printf("| %s | %s | %.2f s | %.2f s | %.2f | %.2f | %d : %d |\n", w.name, w.peer, our.seconds, their.seconds, ratio, w.target, our.processes, their.processes)
+			fmt.Printf("| %s | %s | %.2f s | %.2f s | %.2f | %.2f | %d : %d |\n", w.name, w.peer, our.seconds, their.seconds,
+				ratio, w.target, our.processes, their.processes)
 			b.clean()
 		}
 	}

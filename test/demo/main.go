@@ -25,7 +25,10 @@ var demos = map[string][]step{
 		{"terraform apply -auto-approve", 1}, {"tfstage apply -auto-approve", 0},
 		{"terraform plan -detailed-exitcode", 0}, {"tfstage destroy -auto-approve", 0},
 	},
-	"layers": {{"tfstage explain", 0}, {"tfstage plan", 0}, {"tfstage apply -auto-approve", 0}, {"tfstage destroy -all -auto-approve", 0}},
+	"layers": {
+		{"tfstage explain", 0}, {"tfstage plan", 0}, {"tfstage apply -auto-approve", 0},
+		{"tfstage destroy -all -auto-approve", 0},
+	},
 }
 
 func main() {
@@ -33,7 +36,9 @@ func main() {
 	picture := flag.String("svg", "", "draw the first two commands into this file")
 	wrapped := flag.Bool("wrapped", false, "run terraform through a wrapper that hides its exit status")
 	flag.Parse()
-	if err := testbed.With(func(tools *testbed.Tools) error { return run(tools, *example, *picture, *wrapped) }); err != nil {
+	if err := testbed.With(func(tools *testbed.Tools) error {
+		return run(tools, *example, *picture, *wrapped)
+	}); err != nil {
 		fmt.Fprintln(os.Stderr, "demo:", err)
 		os.Exit(1)
 	}
@@ -95,7 +100,8 @@ func prepare(tools *testbed.Tools, top, example string) (*testbed.Sandbox, error
 		return s, nil
 	case "layers":
 		settings, err := os.ReadFile(filepath.Join(tools.Repo, "stages.yaml"))
-		return s, errors.Join(err, s.Copy(source, "examples/layers"), s.Write(map[string]string{"stages.yaml": string(settings)}))
+		return s, errors.Join(err, s.Copy(source, "examples/layers"),
+			s.Write(map[string]string{"stages.yaml": string(settings)}))
 	}
 	return nil, fmt.Errorf("there is no demo of %q", example)
 }

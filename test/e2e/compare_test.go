@@ -38,19 +38,49 @@ func TestLikeTerraform(t *testing.T) {
 	t.Parallel()
 	const apply = "@ apply -auto-approve"
 	for name, script := range map[string][]string{
-		"variables":   {apply + " -var a=flag -var-file=file.tfvars", apply + " --var-file file.tfvars -var=a=last", "TF_VAR_a=env " + apply},
-		"environment": {"TF_CLI_ARGS=-var=a=all 'TF_CLI_ARGS_apply=-auto-approve -var=a=apply -var=n=1' @ apply", "'TF_CLI_ARGS=-var a=env' " + apply + " -var a=typed"},
-		"selection":   {apply + " -target=terraform_data.a", apply + " -target terraform_data.b[1]", apply, apply + " -replace=terraform_data.b[0]", "@ destroy -auto-approve -target=terraform_data.b"},
-		"modes":       {apply, apply + " -refresh=false -var n=1", apply + " -refresh-only", "@ plan -destroy -detailed-exitcode", apply + " -destroy", "@ destroy -auto-approve"},
-		"statuses":    {"@ plan -detailed-exitcode", "@ plan", apply, "@ plan -detailed-exitcode", "@ apply", "@ apply -var n=3", "yes @ apply -var n=3", "y @ destroy", "yes @ destroy"},
-		"state files": {apply + " -state=one.tfstate", apply + " -state=one.tfstate -state-out=two.tfstate -backup=old.bak -var n=1"},
-		"plan files":  {"@ plan -out=tfplan -var a=saved", "@ apply tfplan", "@ apply tfplan", "@ apply missing", "@ plan -destroy -out tfplan", "@ apply -auto-approve tfplan"},
-		"passed on":   {apply + " -lock=false -lock-timeout=3s -parallelism=1 -compact-warnings -no-color -input=false", apply + " -json -var n=1", "@ output -raw a", "@ output nope", "@ taint terraform_data.a", apply},
-		"workspaces":  {"@ workspace new prod", apply, "TF_WORKSPACE=default " + apply + " -var n=0", "TF_DATA_DIR=elsewhere " + apply, "@ -chdir=sub apply -auto-approve"},
-		"input":       {"typed " + "@ -chdir=needs apply -auto-approve", "x TF_INPUT=0 @ -chdir=needs plan", "x @ -chdir=needs plan -input=false", "@ -chdir=needs plan"},
+		"variables": {
+			apply + " -var a=flag -var-file=file.tfvars", apply + " --var-file file.tfvars -var=a=last", "TF_VAR_a=env " + apply,
+		},
+		"environment": {
+			"TF_CLI_ARGS=-var=a=all 'TF_CLI_ARGS_apply=-auto-approve -var=a=apply -var=n=1' @ apply",
+			"'TF_CLI_ARGS=-var a=env' " + apply + " -var a=typed",
+		},
+		"selection": {
+			apply + " -target=terraform_data.a", apply + " -target terraform_data.b[1]", apply,
+			apply + " -replace=terraform_data.b[0]", "@ destroy -auto-approve -target=terraform_data.b",
+		},
+		"modes": {
+			apply, apply + " -refresh=false -var n=1", apply + " -refresh-only", "@ plan -destroy -detailed-exitcode",
+			apply + " -destroy", "@ destroy -auto-approve",
+		},
+		"statuses": {
+			"@ plan -detailed-exitcode", "@ plan", apply, "@ plan -detailed-exitcode", "@ apply", "@ apply -var n=3",
+			"yes @ apply -var n=3", "y @ destroy", "yes @ destroy",
+		},
+		"state files": {
+			apply + " -state=one.tfstate", apply + " -state=one.tfstate -state-out=two.tfstate -backup=old.bak -var n=1",
+		},
+		"plan files": {
+			"@ plan -out=tfplan -var a=saved", "@ apply tfplan", "@ apply tfplan", "@ apply missing",
+			"@ plan -destroy -out tfplan", "@ apply -auto-approve tfplan",
+		},
+		"passed on": {
+			apply + " -lock=false -lock-timeout=3s -parallelism=1 -compact-warnings -no-color -input=false",
+			apply + " -json -var n=1", "@ output -raw a", "@ output nope", "@ taint terraform_data.a", apply,
+		},
+		"workspaces": {
+			"@ workspace new prod", apply, "TF_WORKSPACE=default " + apply + " -var n=0", "TF_DATA_DIR=elsewhere " + apply,
+			"@ -chdir=sub apply -auto-approve",
+		},
+		"input": {
+			"typed " + "@ -chdir=needs apply -auto-approve", "x TF_INPUT=0 @ -chdir=needs plan",
+			"x @ -chdir=needs plan -input=false", "@ -chdir=needs plan",
+		},
 		"mistakes": {
-			apply + " -var nope=1", apply + " -var a", apply + " -var-file=nope", apply + " -target=nope", apply + " -parallelism=x", apply + " -out=x",
-			"@ plan -auto-approve", "@ apply -json", "@ plan -refresh-only -refresh=false", "@ plan -destroy -refresh-only", "@ plan one two", "@ nope",
+			apply + " -var nope=1", apply + " -var a", apply + " -var-file=nope", apply + " -target=nope",
+			apply + " -parallelism=x", apply + " -out=x",
+			"@ plan -auto-approve", "@ apply -json", "@ plan -refresh-only -refresh=false", "@ plan -destroy -refresh-only",
+			"@ plan one two", "@ nope",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -59,7 +89,8 @@ func TestLikeTerraform(t *testing.T) {
 			for _, line := range script {
 				want, got := runLine(plain, "tf", line), runLine(wrapped, "tfstage", line)
 				if got.Status != want.Status {
-					t.Fatalf("%s: exit status %d, and Terraform's is %d\n%s\nTerraform:\n%s", line, got.Status, want.Status, got.Said(), want.Said())
+					t.Fatalf("%s: exit status %d, and Terraform's is %d\n%s\nTerraform:\n%s", line, got.Status, want.Status,
+						got.Said(), want.Said())
 				}
 				if diff := cmp.Diff(plain.traces(), wrapped.traces()); diff != "" {
 					t.Fatalf("%s: (-terraform +tfstage)\n%s", line, diff)
@@ -112,7 +143,9 @@ func (s sandbox) traces() map[string]any {
 
 func TestJSONLines(t *testing.T) {
 	t.Parallel()
-	s := newSandbox(t, map[string]string{"versions.tf": testbed.Versions, "main.tf": gated + `output "id" { value = nsxt_policy_segment.web.id }`})
+	s := newSandbox(t, map[string]string{
+		"versions.tf": testbed.Versions, "main.tf": gated + `output "id" { value = nsxt_policy_segment.web.id }`,
+	})
 	var kinds []string
 	for line := range strings.Lines(s.ok("tfstage", "apply", "-auto-approve", "-json").Stdout) {
 		var message struct {
@@ -124,7 +157,8 @@ func TestJSONLines(t *testing.T) {
 		if message.Level != "info" || message.Message == "" {
 			t.Errorf("unexpected line %s", line)
 		}
-		if !strings.HasPrefix(message.Type, "refresh") && message.Type != "change_summary" && message.Type != "outputs" && message.Type != "resource_drift" {
+		if !strings.HasPrefix(message.Type, "refresh") && message.Type != "change_summary" && message.Type != "outputs" &&
+			message.Type != "resource_drift" {
 			kinds = append(kinds, message.Type)
 		}
 	}

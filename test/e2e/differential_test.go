@@ -87,8 +87,10 @@ func randomBlocks(random *rand.Rand) []*block {
 	var blocks []*block
 	for i := range 4 {
 		b := &block{
-			kind: pick(random, "terraform_data", "nsxt_policy_segment", "nsxt_policy_segment", "module"), name: fmt.Sprint("b", i),
-			host: pick(random, "east", "west"), repetition: pick(random, "", "count", "for_each"), count: 2, recorded: random.IntN(3) > 0,
+			kind: pick(random, "terraform_data", "nsxt_policy_segment", "nsxt_policy_segment", "module"),
+			name: fmt.Sprint("b", i),
+			host: pick(random, "east", "west"), repetition: pick(random, "", "count", "for_each"), count: 2,
+			recorded: random.IntN(3) > 0,
 		}
 		if i > 0 && random.IntN(2) == 0 {
 			b.uses = pick(random, blocks...)
@@ -151,7 +153,8 @@ func TestSameAsTerraform(t *testing.T) {
 		files := map[string]string{
 			"versions.tf": testbed.Versions, "../cloud/east/.password": "", "../cloud/west/.password": "",
 			"providers.tf": "variable \"text\" { default = \"a\" }\n" +
-				"provider \"nsxt\" {\nalias = \"east\"\nhost = \"east\"\n}\nprovider \"nsxt\" {\nalias = \"west\"\nhost = \"west\"\n}\n",
+				"provider \"nsxt\" {\nalias = \"east\"\nhost = \"east\"\n}\nprovider \"nsxt\" {\nalias = \"west\"\n" +
+				"host = \"west\"\n}\n",
 			"m/main.tf": "variable \"in\" {}\nresource \"terraform_data\" \"this\" { input = var.in }\n" +
 				"output \"out\" { value = terraform_data.this.output }\n",
 		}

@@ -56,10 +56,12 @@ func (s *site) code() string {
 	url, password := "one("+s.server()+"[*].url)", "null"
 	if s.parent == nil {
 		url, password = "one("+s.server()+"[*].nsxt_reverse_proxy_url)", "one("+s.server()+"[*].password)"
-		write("resource \"vmc_sddc\" \"%s_%d\" {\n count = %d\n sddc_name = %[1]q\n region = \"r%[4]d\"\n password = \"p%d\"\n num_host = %d\n}",
+		write("resource \"vmc_sddc\" \"%s_%d\" {\n count = %d\n sddc_name = %[1]q\n region = \"r%[4]d\"\n"+
+			" password = \"p%d\"\n num_host = %d\n}",
 			s.name, s.serverMoves, count, s.replaced, s.rotated, s.resized)
 	} else {
-		write("resource \"nsxt_edge\" \"%s_%d\" {\n count = %d\n provider = nsxt.%s\n display_name = %[1]q\n type = \"t%[5]d\"\n description = \"d%d\"\n}",
+		write("resource \"nsxt_edge\" \"%s_%d\" {\n count = %d\n provider = nsxt.%s\n display_name = %[1]q\n"+
+			" type = \"t%[5]d\"\n description = \"d%d\"\n}",
 			s.name, s.serverMoves, count, s.parent.name, s.replaced, s.resized)
 	}
 	write("output %q { value = %s }", s.name, url)
@@ -78,12 +80,15 @@ func (s *site) code() string {
 	label := fmt.Sprintf("%s_%d", s.name, s.segmentMoves)
 	switch s.layout {
 	case 0:
-		write("module %q {\n source = \"./segment\"\n for_each = toset(%s)\n providers = { nsxt = nsxt.%s }\n name = each.key\n text = \"d%d\"\n}", label, names, s.name, s.described)
+		write("module %q {\n source = \"./segment\"\n for_each = toset(%s)\n providers = { nsxt = nsxt.%s }\n"+
+			" name = each.key\n text = \"d%d\"\n}", label, names, s.name, s.described)
 	case 1:
-		write("resource \"terraform_data\" \"%s_ids\" { for_each = toset([for s in %s : s.id]) }", s.name, s.segmentsAt(s.segmentMoves))
+		write("resource \"terraform_data\" \"%s_ids\" { for_each = toset([for s in %s : s.id]) }", s.name,
+			s.segmentsAt(s.segmentMoves))
 		fallthrough
 	default:
-		write("resource \"nsxt_policy_segment\" %q {\n for_each = toset(%s)\n provider = nsxt.%s\n display_name = each.key\n description = \"d%d\"\n}", label, names, s.name, s.described)
+		write("resource \"nsxt_policy_segment\" %q {\n for_each = toset(%s)\n provider = nsxt.%s\n"+
+			" display_name = each.key\n description = \"d%d\"\n}", label, names, s.name, s.described)
 	}
 	for i := range s.serverMoves {
 		write("moved {\n from = %s\n to = %s\n}", s.serverAt(i), s.serverAt(i+1))
@@ -189,7 +194,8 @@ func (s sandbox) liveOn(sites []*site, random *rand.Rand) {
 	s.ClearLogs()
 	forbidden := "fallback"
 	// Drift, or a host that is null for good, reaches the fallback as under plain Terraform.
-	if lost := random.IntN(5) == 0 && s.loseServer(random); lost || slices.ContainsFunc(sites, func(site *site) bool { return site.off }) {
+	if lost := random.IntN(5) == 0 && s.loseServer(random); lost ||
+		slices.ContainsFunc(sites, func(site *site) bool { return site.off }) {
 		forbidden, edits = "^(create|update|delete) fallback", append(edits, fmt.Sprint("lost: ", lost))
 	}
 	scope, said := "-scope="+[]string{"ready", "minimal"}[random.IntN(2)], ""
@@ -237,9 +243,11 @@ func TestRandomHistories(t *testing.T) {
 		sites := randomSites(random)
 		s := newSandbox(t, map[string]string{
 			"versions.tf": testbed.Versions, "segment/versions.tf": testbed.Versions, "../cloud/fallback/.password": "",
-			"relay/main.tf":   "variable \"in\" {}\noutput \"out\" { value = var.in }",
-			"segment/main.tf": "variable \"name\" {}\nvariable \"text\" {}\nresource \"nsxt_policy_segment\" \"this\" {\n display_name = var.name\n description = var.text\n}",
-			"stages.yaml":     fmt.Sprintf("providers: { nsxt: { on_replace: %s } }", []string{"keep", "destroy"}[random.IntN(2)]),
+			"relay/main.tf": "variable \"in\" {}\noutput \"out\" { value = var.in }",
+			"segment/main.tf": "variable \"name\" {}\nvariable \"text\" {}\nresource \"nsxt_policy_segment\" \"this\" {\n" +
+				" display_name = var.name\n description = var.text\n}",
+			"stages.yaml": fmt.Sprintf("providers: { nsxt: { on_replace: %s } }",
+				[]string{"keep", "destroy"}[random.IntN(2)]),
 		})
 		s.writeSites(sites)
 		s.ok(withFallback, "tfstage", "apply", "-auto-approve")

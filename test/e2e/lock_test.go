@@ -27,7 +27,9 @@ func TestWaitingForTheLock(t *testing.T) {
 // TestOvertakenBetweenPlanAndApply has another run change the state while a plan is reviewed.
 func TestOvertakenBetweenPlanAndApply(t *testing.T) {
 	t.Parallel()
-	s := newSandbox(t, map[string]string{"versions.tf": testbed.Versions, "main.tf": gated + `resource "terraform_data" "x" {}`})
+	s := newSandbox(t, map[string]string{
+		"versions.tf": testbed.Versions, "main.tf": gated + `resource "terraform_data" "x" {}`,
+	})
 	s.ok("tf", "init")
 	s.ok("tf", "apply", "-auto-approve", "-target=terraform_data.x")
 	const overtake = "-stage-check=test -e done || { touch done && tf apply -auto-approve -target=vmc_sddc.main; }"

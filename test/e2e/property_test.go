@@ -59,7 +59,8 @@ func randomRoot(random *rand.Rand) (code string, stages int) {
 		made := value{planned: from.known}
 		switch kind := random.IntN(6); {
 		case kind <= 1 && from.isHost:
-			code += fmt.Sprintf("provider \"nsxt\" {\n alias = %q\n host = %s\n}\nresource \"nsxt_edge\" %[1]q {\n provider = nsxt.%[1]s\n display_name = %[1]q\n}\n", name, from.expr)
+			code += fmt.Sprintf("provider \"nsxt\" {\n alias = %q\n host = %s\n}\nresource \"nsxt_edge\" %[1]q {\n"+
+				" provider = nsxt.%[1]s\n display_name = %[1]q\n}\n", name, from.expr)
 			made.expr, made.isHost = "nsxt_edge."+name+".url", true
 		case kind <= 2:
 			code += fmt.Sprintf("resource \"terraform_data\" %q { count = length(split(\"!\", %s)) }\n", name, from.expr)
@@ -131,19 +132,23 @@ func randomLayers(random *rand.Rand) map[string]string {
 				files["stages.yaml"] += "    inputs: { upstream: " + from + ".out }\n"
 				code += "variable \"upstream\" {}\n"
 			} else {
-				code += fmt.Sprintf("data \"terraform_remote_state\" \"up\" {\n backend = \"local\"\n config = { path = \"../%s/terraform.tfstate\" }\n}\n", from)
+				code += fmt.Sprintf("data \"terraform_remote_state\" \"up\" {\n backend = \"local\"\n"+
+					" config = { path = \"../%s/terraform.tfstate\" }\n}\n", from)
 				source = "data.terraform_remote_state.up.outputs.out"
 			}
 			known, unknown = fmt.Sprintf(`"${%s}/${%s.known}"`, known, source), source+".id"
 		}
-		code += fmt.Sprintf("resource \"terraform_data\" \"main\" {\n input = { known = %s, id = %s }\n triggers_replace = %s\n}\n",
+		code += fmt.Sprintf(
+			"resource \"terraform_data\" \"main\" {\n input = { known = %s, id = %s }\n triggers_replace = %s\n}\n",
 			known, unknown, []string{known, unknown, "1"}[random.IntN(3)])
 		id := "terraform_data.main.id"
 		if random.IntN(2) == 0 {
-			code += fmt.Sprintf("resource \"terraform_data\" \"keyed\" { for_each = toset([%s]) }\n", []string{unknown, id}[random.IntN(2)])
+			code += fmt.Sprintf("resource \"terraform_data\" \"keyed\" { for_each = toset([%s]) }\n",
+				[]string{unknown, id}[random.IntN(2)])
 			id = []string{id, "values(terraform_data.keyed)[0].id"}[random.IntN(2)]
 		}
-		files[name+"/main.tf"] = code + fmt.Sprintf("output \"out\" { value = { known = terraform_data.main.input.known, id = %s } }\n", id)
+		files[name+"/main.tf"] = code + fmt.Sprintf(
+			"output \"out\" { value = { known = terraform_data.main.input.known, id = %s } }\n", id)
 	}
 	return files
 }

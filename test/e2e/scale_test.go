@@ -68,10 +68,12 @@ func TestProviderIsFetchedOnce(t *testing.T) {
 		"ca.pem":   string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})),
 	}
 	for i := range 5 {
-		files[fmt.Sprintf("r%d/main.tf", i)] = fmt.Sprintf("terraform {\n required_providers {\n vmc = { source = \"vmware/vmc\" }\n }\n}\nresource \"vmc_sddc\" \"x\" { sddc_name = \"r%d\" }", i)
+		files[fmt.Sprintf("r%d/main.tf", i)] = fmt.Sprintf("terraform {\n required_providers {\n"+
+			" vmc = { source = \"vmware/vmc\" }\n }\n}\nresource \"vmc_sddc\" \"x\" { sddc_name = \"r%d\" }", i)
 	}
 	s := newSandbox(t, files)
-	s.Env = s.Env.With("TF_CLI_CONFIG_FILE", filepath.Join(s.Work, "cli.tfrc")).With("SSL_CERT_FILE", filepath.Join(s.Work, "ca.pem"))
+	s.Env = s.Env.With("TF_CLI_CONFIG_FILE", filepath.Join(s.Work, "cli.tfrc")).With("SSL_CERT_FILE",
+		filepath.Join(s.Work, "ca.pem"))
 	s.ok("tfstage", "apply", "-all", "-auto-approve")
 	s.holds("sddc-r0 sddc-r1 sddc-r2 sddc-r3 sddc-r4")
 	s.ClearLogs()

@@ -29,7 +29,9 @@ func TestScripts(t *testing.T) {
 	for _, group := range groups {
 		t.Run(group.Name(), func(t *testing.T) {
 			t.Parallel()
-			testscript.Run(t, testscript.Params{Dir: filepath.Join("testdata", group.Name()), Setup: setUp, Cmds: commands(), Condition: condition})
+			testscript.Run(t, testscript.Params{
+				Dir: filepath.Join("testdata", group.Name()), Setup: setUp, Cmds: commands(), Condition: condition,
+			})
 		})
 	}
 }
@@ -54,7 +56,8 @@ func condition(name string) (bool, error) {
 	case name == "tofu":
 		return tools.Terraform.Tofu, nil
 	case name == "mounts":
-		return exec.Command("unshare", "-rm", "mount", "-t", "tmpfs", "tmpfs", os.TempDir()).Run() == nil, nil //nolint:noctx // it ends at once
+		//nolint:noctx // it ends at once
+		return exec.Command("unshare", "-rm", "mount", "-t", "tmpfs", "tmpfs", os.TempDir()).Run() == nil, nil
 	case len(parts) == 3 && parts[0] == "since":
 		return tools.Terraform.AtLeast(parts[1], parts[2]), nil
 	}
@@ -73,11 +76,14 @@ type scenario struct {
 func commands() map[string]func(*testscript.TestScript, bool, []string) {
 	table := map[string]func(*testscript.TestScript, bool, []string){}
 	for name, method := range map[string]func(*scenario, []string){
-		"providers": (*scenario).providers, "example": (*scenario).example, "server": (*scenario).server, "replace": (*scenario).replace,
+		"providers": (*scenario).providers, "example": (*scenario).example, "server": (*scenario).server,
+		"replace": (*scenario).replace,
 		"by_hand": (*scenario).byHand, "answer": (*scenario).answer, "ok": (*scenario).ok, "exits": (*scenario).exits,
-		"says": (*scenario).says, "never_says": (*scenario).neverSays, "shows": (*scenario).shows, "prints": (*scenario).prints,
-		"applies": (*scenario).applies, "commands": (*scenario).commands, "calls": (*scenario).calls, "no_writes": (*scenario).noWrites,
-		"before": (*scenario).before, "cloud_holds": (*scenario).cloudHolds, "settled": (*scenario).settled,
+		"says": (*scenario).says, "never_says": (*scenario).neverSays, "shows": (*scenario).shows,
+		"prints":  (*scenario).prints,
+		"applies": (*scenario).applies, "commands": (*scenario).commands, "calls": (*scenario).calls,
+		"no_writes": (*scenario).noWrites,
+		"before":    (*scenario).before, "cloud_holds": (*scenario).cloudHolds, "settled": (*scenario).settled,
 		"wrap": (*scenario).wrap, "output": (*scenario).output, "json": (*scenario).json,
 	} {
 		table[name] = func(ts *testscript.TestScript, negated bool, args []string) {
@@ -235,7 +241,8 @@ func (s *scenario) settled(flags []string) {
 // output NAME JSON [DIR] checks a root output.
 func (s *scenario) output(args []string) {
 	dir := append(args[2:], ".")[0]
-	s.equal("output "+args[0], s.pick(s.quietly("tf", "-chdir="+dir, "output", "-json", args[0]).Stdout, nil), s.pick(args[1], nil))
+	s.equal("output "+args[0], s.pick(s.quietly("tf", "-chdir="+dir, "output", "-json", args[0]).Stdout, nil),
+		s.pick(args[1], nil))
 }
 
 // json FILE PATH JSON checks part of a document. FILE may be stdout, and a step of * takes every element.

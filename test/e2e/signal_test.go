@@ -116,7 +116,8 @@ func TestSecondRunMeetsTheLock(t *testing.T) {
 
 func TestInterruptReachesEveryRoot(t *testing.T) {
 	t.Parallel()
-	files := map[string]string{"after/main.tf": "data \"terraform_remote_state\" \"x\" {\n backend = \"local\"\n config = { path = \"../left/terraform.tfstate\" }\n}"}
+	files := map[string]string{"after/main.tf": "data \"terraform_remote_state\" \"x\" {\n backend = \"local\"\n" +
+		" config = { path = \"../left/terraform.tfstate\" }\n}"}
 	for _, name := range []string{"left", "right"} {
 		files[name+"/versions.tf"] = testbed.Versions
 		files[name+"/main.tf"] = fmt.Sprintf("resource \"vmc_sddc\" \"x\" {\n sddc_name = %q\n create_seconds = 100\n}", name)
@@ -130,7 +131,8 @@ func TestInterruptReachesEveryRoot(t *testing.T) {
 	if cmd.Wait() == nil {
 		t.Fatal("exit status 0 after an interrupt")
 	}
-	if report := s.read("report.json"); strings.Count(report, `"status": "interrupted"`) != 2 || strings.Count(report, `"status": "skipped"`) != 1 {
+	if report := s.read("report.json"); strings.Count(report, `"status": "interrupted"`) != 2 ||
+		strings.Count(report, `"status": "skipped"`) != 1 {
 		t.Fatalf("want two roots interrupted and one skipped:\n%s", report)
 	}
 	s.holds("")
@@ -234,7 +236,8 @@ resource "terraform_data" "login" {
 	term := s.onTerminal("tfstage", "apply")
 	term.expect("Enter a value:")
 	s.await("echo to be off", func() bool {
-		state, err := exec.Command("stty", "-a", "-F", fmt.Sprintf("/proc/%d/fd/0", term.cmd.Process.Pid)).Output() //nolint:noctx // it returns at once
+		//nolint:noctx // it returns at once
+		state, err := exec.Command("stty", "-a", "-F", fmt.Sprintf("/proc/%d/fd/0", term.cmd.Process.Pid)).Output()
 		return err != nil || strings.Contains(string(state), " -echo ")
 	})
 	term.press("hunter2\n")
@@ -268,7 +271,9 @@ resource "terraform_data" "login" {
 // missing from the state, and the next run must finish the job.
 func TestRandomStops(t *testing.T) {
 	t.Parallel()
-	for seed, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGTERM, syscall.SIGKILL, syscall.SIGINT, syscall.SIGHUP} {
+	for seed, signal := range []syscall.Signal{
+		syscall.SIGKILL, syscall.SIGTERM, syscall.SIGKILL, syscall.SIGINT, syscall.SIGHUP,
+	} {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
 			random := rand.New(rand.NewPCG(uint64(seed), 0))

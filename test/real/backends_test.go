@@ -21,22 +21,26 @@ type stateServer func(s sandbox) (settings func(state string) string)
 func postgresStates(s sandbox) func(string) string {
 	needs(s.t, "initdb", "pg_ctl", "psql")
 	port := freePort()
-	s.script("postgres", []string{"DIR=" + filepath.Join(s.Top, "pg"), "PORT=" + port, "PASSWORD=test"}, "start", "password")
+	s.script("postgres", []string{"DIR=" + filepath.Join(s.Top, "pg"), "PORT=" + port, "PASSWORD=test"}, "start",
+		"password")
 	s.set("PGHOST=127.0.0.1", "PGPORT="+port, "PGPASSWORD=test")
 	// The backend's own set-up is not safe for two first inits at once.
 	s.ok(psql(port, "test", "CREATE SEQUENCE public.global_states_id_seq AS bigint")...)
 	return func(state string) string {
-		return fmt.Sprintf("conn_str = \"postgres://admin@127.0.0.1:%s/postgres?sslmode=disable\"\nschema_name = %q\n", port, state)
+		return fmt.Sprintf("conn_str = \"postgres://admin@127.0.0.1:%s/postgres?sslmode=disable\"\nschema_name = %q\n", port,
+			state)
 	}
 }
 
 func consulStates(s sandbox) func(string) string {
 	needs(s.t, "consul")
 	port := freePort()
-	s.daemon("consul", "agent", "-dev", "-bind=127.0.0.1", "-http-port="+port, "-server-port="+freePort(), "-serf-lan-port="+freePort(),
+	s.daemon("consul", "agent", "-dev", "-bind=127.0.0.1", "-http-port="+port, "-server-port="+freePort(),
+		"-serf-lan-port="+freePort(),
 		"-serf-wan-port=-1", "-dns-port=-1", "-grpc-port=-1", "-hcl=disable_update_check=true")
 	s.set("CONSUL_HTTP_ADDR=127.0.0.1:" + port)
-	s.await("sh", "-c", "curl --silent --noproxy '*' http://127.0.0.1:"+port+"/v1/health/state/passing | grep -q serfHealth")
+	s.await("sh", "-c", "curl --silent --noproxy '*' http://127.0.0.1:"+port+
+		"/v1/health/state/passing | grep -q serfHealth")
 	return func(state string) string {
 		return fmt.Sprintf("address = \"127.0.0.1:%s\"\npath = \"states/%s\"\n", port, state)
 	}
@@ -46,12 +50,16 @@ func s3States(s sandbox) func(string) string {
 	needs(s.t, "minio", "curl")
 	address, data := "127.0.0.1:"+freePort(), filepath.Join(s.Top, "minio")
 	must(s.t, os.MkdirAll(filepath.Join(data, "states"), 0o750))
-	s.daemon("MINIO_ROOT_USER=testing", "MINIO_ROOT_PASSWORD=testing-only", "MINIO_UPDATE=off", "MINIO_BROWSER=off", "minio", "server", "--address="+address, data)
-	s.set("AWS_ACCESS_KEY_ID=testing", "AWS_SECRET_ACCESS_KEY=testing-only", "AWS_EC2_METADATA_DISABLED=true", "AWS_ENDPOINT_URL=http://"+address)
+	s.daemon("MINIO_ROOT_USER=testing", "MINIO_ROOT_PASSWORD=testing-only", "MINIO_UPDATE=off", "MINIO_BROWSER=off",
+		"minio", "server", "--address="+address, data)
+	s.set("AWS_ACCESS_KEY_ID=testing", "AWS_SECRET_ACCESS_KEY=testing-only", "AWS_EC2_METADATA_DISABLED=true",
+		"AWS_ENDPOINT_URL=http://"+address)
 	s.await("curl", "--silent", "--fail", "--noproxy", "*", "http://"+address+"/minio/health/cluster")
 	return func(state string) string {
-		return fmt.Sprintf("bucket = \"states\"\nkey = \"%s.tfstate\"\nregion = \"us-east-1\"\nendpoints = { s3 = \"http://%s\" }\nuse_path_style = true\n", state, address) +
-			"skip_credentials_validation = true\nskip_requesting_account_id = true\nskip_metadata_api_check = true\nskip_s3_checksum = true\n"
+		return fmt.Sprintf("bucket = \"states\"\nkey = \"%s.tfstate\"\nregion = \"us-east-1\"\n"+
+			"endpoints = { s3 = \"http://%s\" }\nuse_path_style = true\n", state, address) +
+			"skip_credentials_validation = true\nskip_requesting_account_id = true\nskip_metadata_api_check = true\n" +
+			"skip_s3_checksum = true\n"
 	}
 }
 
@@ -67,7 +75,8 @@ const network = "net work's ${{ $(x) }}"
 // layered has a server in a workspace of a partial backend, and a root that reads it.
 func layered(kind string, settings func(string) string) map[string]string {
 	return map[string]string{
-		"stages.yaml":      fmt.Sprintf("roots:\n  %q: { path: network }\n  sddc: { workspace: prod, backend_config: [state.hcl] }\n", network),
+		"stages.yaml": fmt.Sprintf(
+			"roots:\n  %q: { path: network }\n  sddc: { workspace: prod, backend_config: [state.hcl] }\n", network),
 		".gitignore":       ".terraform*\n",
 		"sddc/versions.tf": testbed.Versions, "network/versions.tf": testbed.Versions,
 		"sddc/state.hcl": settings("sddc"),
@@ -76,7 +85,8 @@ variable "name" { default = "a" }
 resource "vmc_sddc" "main" { sddc_name = var.name }
 output "host" { value = vmc_sddc.main.nsxt_reverse_proxy_url }
 `,
-		"network/main.tf": fmt.Sprintf("terraform {\nbackend %q {\n%s}\n}\ndata \"terraform_remote_state\" \"sddc\" {\nbackend = %[1]q\nworkspace = \"prod\"\nconfig = {\n%[3]s}\n}\n",
+		"network/main.tf": fmt.Sprintf("terraform {\nbackend %q {\n%s}\n}\ndata \"terraform_remote_state\" \"sddc\" {\n"+
+			"backend = %[1]q\nworkspace = \"prod\"\nconfig = {\n%[3]s}\n}\n",
 			kind, settings("network"), settings("sddc")) + `
 provider "nsxt" { host = data.terraform_remote_state.sddc.outputs.host }
 resource "nsxt_edge" "gw" { display_name = "gw" }
@@ -85,7 +95,8 @@ provider "nsxt" {
   host  = nsxt_edge.gw.url
 }
 `,
-		"network/inner.tf": "resource \"nsxt_policy_segment\" \"inner\" {\nprovider = nsxt.edge\ndisplay_name = \"inner\"\n}\n",
+		"network/inner.tf": "resource \"nsxt_policy_segment\" \"inner\" {\n" +
+			"provider = nsxt.edge\ndisplay_name = \"inner\"\n}\n",
 	}
 }
 
@@ -113,8 +124,10 @@ func TestLayersOnRealBackends(t *testing.T) {
 			s.says("planned (preview)", "tfstage", "plan", "-var=name=b")
 
 			// A rename behind a gate is checked against a copy of the remote state.
-			must(t, s.Write(map[string]string{"network/inner.tf": "resource \"nsxt_policy_segment\" \"renamed\" {\nprovider = nsxt.edge\ndisplay_name = \"inner\"\n}\n" +
-				"moved {\nfrom = nsxt_policy_segment.inner\nto = nsxt_policy_segment.renamed\n}\n"}))
+			must(t, s.Write(
+				map[string]string{"network/inner.tf": "resource \"nsxt_policy_segment\" \"renamed\" {\n" +
+					"provider = nsxt.edge\ndisplay_name = \"inner\"\n}\n" +
+					"moved {\nfrom = nsxt_policy_segment.inner\nto = nsxt_policy_segment.renamed\n}\n"}))
 			s.ClearLogs()
 			if s.says("has moved to", "tfstage", "apply", "-auto-approve", "-root="+network); len(s.Commands("^apply")) != 1 {
 				t.Errorf("want one stage: %q", s.Commands(""))
@@ -178,7 +191,8 @@ func (s sandbox) runJob(job pipelineJob, event string) {
 		}
 	}
 	source := map[string]string{"pull_request": "merge_request_event", "push": "push"}[event]
-	s.ok("GITHUB_STEP_SUMMARY="+summary, "CI_PROJECT_DIR="+checkout, "CI_PIPELINE_SOURCE="+source, "sh", "-ec", `cd "$CI_PROJECT_DIR"`+"\n"+strings.Join(commands, "\n"))
+	s.ok("GITHUB_STEP_SUMMARY="+summary, "CI_PROJECT_DIR="+checkout, "CI_PIPELINE_SOURCE="+source, "sh", "-ec",
+		`cd "$CI_PROJECT_DIR"`+"\n"+strings.Join(commands, "\n"))
 	if text, _ := os.ReadFile(summary); strings.Contains(string(text), "planned") != (event == "pull_request") {
 		s.t.Errorf("on %s the summary is %q", event, text)
 	}

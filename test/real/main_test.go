@@ -26,9 +26,12 @@ var providers = map[string]bool{}
 func TestMain(m *testing.M) {
 	os.Exit(testbed.Main(func(built *testbed.Tools) int {
 		tools = built
-		for _, source := range []string{"cyrilgdn/postgresql", "hashicorp/vault", "hashicorp/kubernetes", "hashicorp/azurerm"} {
+		for _, source := range []string{
+			"cyrilgdn/postgresql", "hashicorp/vault", "hashicorp/kubernetes", "hashicorp/azurerm",
+		} {
 			name := filepath.Base(source)
-			found, _ := filepath.Glob(filepath.Join(os.Getenv("TFSTAGE_TEST_PROVIDERS"), "*", "*", name, "*", testbed.Platform, "terraform-provider-*"))
+			found, _ := filepath.Glob(filepath.Join(os.Getenv("TFSTAGE_TEST_PROVIDERS"), "*", "*", name, "*", testbed.Platform,
+				"terraform-provider-*"))
 			if len(found) > 0 {
 				version := filepath.Base(filepath.Dir(filepath.Dir(found[0])))
 				providers[name] = tools.AddProvider(source, version, found[0]) == nil

@@ -38,10 +38,12 @@ func (l life) run() {
 	created := step("create", "first-secret", fmt.Sprintf("Finished in %d stages", l.stages))
 	rotated := step("rotate", "second-secret", "Finished in 2 stages")
 	l.fails(l.probe("first-secret")...)
-	updated := step("update in place", "second-secret", "Finished in 2 stages: 0 added, 1 changed, 0 destroyed", "-var=label=new")
+	updated := step("update in place", "second-secret", "Finished in 2 stages: 0 added, 1 changed, 0 destroyed",
+		"-var=label=new")
 	replaced := step("replace", "second-secret", "objects live on it", "-var=generation=2")
 	if created != rotated || created != updated || created == replaced {
-		l.t.Errorf("only a replacement may make the objects anew, and their identities were %q", []string{created, rotated, updated, replaced})
+		l.t.Errorf("only a replacement may make the objects anew, and their identities were %q",
+			[]string{created, rotated, updated, replaced})
 	}
 	// With the first generation asked for again, the destroy meets a closed gate.
 	l.ok("TF_VAR_secret=second-secret", "tfstage", "destroy", "-auto-approve")
@@ -60,13 +62,17 @@ func (l life) run() {
 // It keeps the port that it was given, so the server stands at another loopback address.
 func (s sandbox) fallBackToPostgres(frontPort string) *atomic.Int32 {
 	port := freePort()
-	s.script("postgres", []string{"DIR=" + filepath.Join(s.Top, "other-pg"), "PORT=" + port, "PASSWORD=other"}, "start", "password")
+	s.script("postgres", []string{"DIR=" + filepath.Join(s.Top, "other-pg"), "PORT=" + port, "PASSWORD=other"}, "start",
+		"password")
 	s.set("PGHOST=127.0.0.2", "PGPORT="+frontPort, "PGPASSWORD=other", "PGSSLMODE=disable")
 	return watch(s.t, "127.0.0.2:"+frontPort, port)
 }
 
 func psql(port, password, query string) []string {
-	return []string{"PGPASSWORD=" + password, "psql", "--host=127.0.0.1", "--port=" + port, "--username=admin", "--dbname=postgres", "-Atc", query}
+	return []string{
+		"PGPASSWORD=" + password, "psql", "--host=127.0.0.1", "--port=" + port, "--username=admin", "--dbname=postgres",
+		"-Atc", query,
+	}
 }
 
 func TestPostgres(t *testing.T) {
@@ -99,17 +105,20 @@ func TestVault(t *testing.T) {
 	s, port, databasePort, other := newSandbox(t, "vault"), freePort(), freePort(), freePort()
 	s.script("vault", []string{"DIR=.servers/vault", "PORT=" + port})
 	s.script("postgres", []string{"DIR=.servers/database"})
-	s.script("vault", []string{"DIR=" + filepath.Join(s.Top, "other-vault"), "PORT=" + other, "TOKEN=other"}, "start", "token")
+	s.script("vault", []string{"DIR=" + filepath.Join(s.Top, "other-vault"), "PORT=" + other, "TOKEN=other"}, "start",
+		"token")
 	front := freePort()
 	connections := watch(t, "127.0.0.1:"+front, other)
-	s.set("TF_VAR_port="+port, "TF_VAR_database_port="+databasePort, "VAULT_ADDR=http://127.0.0.1:"+front, "VAULT_TOKEN=other")
+	s.set("TF_VAR_port="+port, "TF_VAR_database_port="+databasePort, "VAULT_ADDR=http://127.0.0.1:"+front,
+		"VAULT_TOKEN=other")
 	vault := func(secret string) string {
 		return "VAULT_ADDR=http://127.0.0.1:" + port + " VAULT_TOKEN=" + secret + " vault "
 	}
 	life{
 		sandbox: s, stages: 3, want: "role app", fallbacks: []*atomic.Int32{connections, s.fallBackToPostgres(databasePort)},
 		probe: func(secret string) []string { // with the password that Vault holds, ask the second server
-			return []string{"sh", "-ec", "password=$(" + vault(secret) + "kv get -field=password apps/database); PGPASSWORD=$password " +
+			return []string{"sh", "-ec", "password=$(" + vault(secret) +
+				"kv get -field=password apps/database); PGPASSWORD=$password " +
 				strings.Join(psql(databasePort, "", `"SELECT 'role ' || rolname FROM pg_roles"`)[1:], " ")}
 		},
 		identity: func(secret string) []string {
@@ -124,22 +133,26 @@ func TestKubernetes(t *testing.T) {
 	s, port, other := newSandbox(t, "kubernetes"), freePort(), freePort()
 	s.script("kubernetes", []string{"DIR=.servers/kubernetes"})
 	s.script("kubernetes", []string{
-		"DIR=" + filepath.Join(s.Top, "other"), "PORT=" + other, "ETCD_PORT=" + freePort(), "PEER_PORT=" + freePort(), "TOKEN=other",
+		"DIR=" + filepath.Join(s.Top, "other"), "PORT=" + other, "ETCD_PORT=" + freePort(), "PEER_PORT=" + freePort(),
+		"TOKEN=other",
 	}, "start", "token")
 	front := freePort()
 	connections := watch(t, "127.0.0.1:"+front, other)
 	must(t, s.Write(map[string]string{"kubeconfig": `{"apiVersion": "v1", "kind": "Config", "current-context": "other",
-"clusters": [{"name": "other", "cluster": {"server": "https://127.0.0.1:` + front + `", "insecure-skip-tls-verify": true}}],
+"clusters": [{"name": "other",
+"cluster": {"server": "https://127.0.0.1:` + front + `", "insecure-skip-tls-verify": true}}],
 "users": [{"name": "other", "user": {"token": "other"}}],
 "contexts": [{"name": "other", "context": {"cluster": "other", "user": "other"}}]}`}))
-	s.set("TF_VAR_port="+port, "TF_VAR_etcd_ports=["+freePort()+","+freePort()+"]", "KUBE_CONFIG_PATH="+filepath.Join(s.Work, "kubeconfig"))
+	s.set("TF_VAR_port="+port, "TF_VAR_etcd_ports=["+freePort()+","+freePort()+"]",
+		"KUBE_CONFIG_PATH="+filepath.Join(s.Work, "kubeconfig"))
 	widget := func(secret string) []string {
 		return []string{
 			"curl", "--silent", "--fail", "--insecure", "--noproxy", "*", "--header", "Authorization: Bearer " + secret,
 			"https://127.0.0.1:" + port + "/apis/example.com/v1/namespaces/default/widgets/first",
 		}
 	}
-	life{sandbox: s, stages: 3, want: `"size": 3`, probe: widget, identity: widget, fallbacks: []*atomic.Int32{connections}}.run()
+	life{sandbox: s, stages: 3, want: `"size": 3`, probe: widget, identity: widget,
+		fallbacks: []*atomic.Int32{connections}}.run()
 }
 
 // TestAzure only validates, which configures no provider and so contacts no cloud.

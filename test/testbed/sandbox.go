@@ -14,8 +14,7 @@ import (
 	"syscall"
 	"time"
 
-	"tfstage.internal/tfstage/internal/root"
-	"tfstage.internal/tfstage/internal/runner"
+	"tfstage.internal/tfstage/internal/environ"
 )
 
 // Versions declares the stand-in providers.
@@ -31,7 +30,7 @@ const Versions = `terraform {
 // its own. On its PATH, `terraform` logs each command line, and `tf` does not.
 type Sandbox struct {
 	Top, Work, Cloud string
-	Env              runner.Env
+	Env              environ.Env
 }
 
 // NewSandbox makes one in the folder top. Its work folder is work.
@@ -42,18 +41,24 @@ func (t *Tools) NewSandbox(top, work string) (*Sandbox, error) {
 	for _, dir := range []string{work, s.Cloud, bin, filepath.Join(top, "home"), filepath.Join(top, "tmp")} {
 		problems = append(problems, os.MkdirAll(dir, 0o750))
 	}
-	s.Env = runner.Env{
-		"PATH=" + bin + string(os.PathListSeparator) + os.Getenv("PATH"), "HOME=" + filepath.Join(top, "home"), "TMPDIR=" + filepath.Join(top, "tmp"),
-		"TF_CLI_CONFIG_FILE=" + filepath.Join(top, "cli.tfrc"), "CHECKPOINT_DISABLE=1", "TFSTAGE_NO_DOWNLOAD=1", "LANG=C.UTF-8",
+	s.Env = environ.Env{
+		"PATH=" + bin + string(os.PathListSeparator) + os.Getenv("PATH"), "HOME=" + filepath.Join(top, "home"),
+		"TMPDIR=" + filepath.Join(top, "tmp"),
+		"TF_CLI_CONFIG_FILE=" + filepath.Join(top, "cli.tfrc"), "CHECKPOINT_DISABLE=1", "TFSTAGE_NO_DOWNLOAD=1",
+		"LANG=C.UTF-8",
 		"FAKE_CLOUD=" + s.Cloud, "TOP=" + top, "REPO=" + t.Repo,
-		"GIT_AUTHOR_NAME=test", "GIT_AUTHOR_EMAIL=test@example.com", "GIT_COMMITTER_NAME=test", "GIT_COMMITTER_EMAIL=test@example.com",
+		"GIT_AUTHOR_NAME=test", "GIT_AUTHOR_EMAIL=test@example.com", "GIT_COMMITTER_NAME=test",
+		"GIT_COMMITTER_EMAIL=test@example.com",
 	}
 	s.Env = append(s.Env, t.Env...)
 	return s, errors.Join(append(problems,
 		os.Symlink(t.Tfstage, filepath.Join(bin, "tfstage")),
 		os.Symlink(t.Terraform.Path, filepath.Join(bin, "tf")),
-		WriteProgram(filepath.Join(bin, "terraform"), fmt.Sprintf("#!/bin/sh\necho \"$*\" >>\"$TOP/commands.log\"\nexec %s \"$@\"\n", root.ShellLine([]string{t.Terraform.Path}))),
-		os.WriteFile(filepath.Join(top, "cli.tfrc"), fmt.Appendf(nil, "provider_installation {\n  filesystem_mirror { path = %q }\n}\n", t.Mirror), 0o600),
+		WriteProgram(filepath.Join(bin, "terraform"),
+			fmt.Sprintf("#!/bin/sh\necho \"$*\" >>\"$TOP/commands.log\"\nexec %s \"$@\"\n",
+				environ.ShellLine([]string{t.Terraform.Path}))),
+		os.WriteFile(filepath.Join(top, "cli.tfrc"),
+			fmt.Appendf(nil, "provider_installation {\n  filesystem_mirror { path = %q }\n}\n", t.Mirror), 0o600),
 	)...)
 }
 
@@ -82,7 +87,8 @@ func WriteProgram(path, script string) error {
 func (s *Sandbox) Write(files map[string]string) error {
 	for name, content := range files {
 		path := filepath.Join(s.Work, name)
-		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o750), os.WriteFile(path, []byte(content), 0o600)); err != nil {
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o750),
+			os.WriteFile(path, []byte(content), 0o600)); err != nil {
 			return err
 		}
 	}
@@ -162,7 +168,8 @@ func (s *Sandbox) ClearLogs() {
 func lines(path, pattern string) []string {
 	text, _ := os.ReadFile(path) // none until something is logged
 	matches := regexp.MustCompile(pattern).MatchString
-	return slices.DeleteFunc(strings.Split(string(text), "\n"), func(line string) bool { return line == "" || !matches(line) })
+	return slices.DeleteFunc(strings.Split(string(text), "\n"),
+		func(line string) bool { return line == "" || !matches(line) })
 }
 
 // Calls returns the calls to the stand-in cloud that match a pattern.
@@ -191,7 +198,8 @@ var randomPart = regexp.MustCompile(`^((?:sddc|edge)-[^/]*)-[a-z0-9]+`)
 func (s *Sandbox) CloudHolds() string {
 	var names []string
 	_ = fs.WalkDir(os.DirFS(s.Cloud), ".", func(path string, _ fs.DirEntry, _ error) error {
-		if name := filepath.Base(path); !strings.HasPrefix(name, ".") && name != "calls.log" && !strings.HasPrefix(name, "fail.") {
+		if name := filepath.Base(path); !strings.HasPrefix(name, ".") && name != "calls.log" &&
+			!strings.HasPrefix(name, "fail.") {
 			names = append(names, randomPart.ReplaceAllString(path, "$1"))
 		}
 		return nil

@@ -11,7 +11,7 @@ import (
 	"runtime"
 
 	"tfstage.internal/tfstage/internal/binary"
-	"tfstage.internal/tfstage/internal/runner"
+	"tfstage.internal/tfstage/internal/environ"
 )
 
 // Platform names this machine's folder in a provider mirror.
@@ -22,11 +22,11 @@ type Tools struct {
 	// Repo is the top of this repository.
 	Repo      string
 	Tfstage   string
-	Terraform runner.Program
+	Terraform binary.Program
 	// Mirror is a filesystem mirror with the stand-in providers.
 	Mirror string
 	// Env is added to every sandbox's environment.
-	Env runner.Env
+	Env environ.Env
 }
 
 // Build makes the tools in dir. TFSTAGE_TERRAFORM picks the program to drive, and
@@ -37,7 +37,9 @@ func Build(dir string) (*Tools, error) {
 	if err != nil {
 		return nil, fmt.Errorf("go env: %w", err)
 	}
-	t := &Tools{Repo: filepath.Dir(string(goMod)), Tfstage: os.Getenv("TFSTAGE_TEST_BINARY"), Mirror: filepath.Join(dir, "mirror")}
+	t := &Tools{
+		Repo: filepath.Dir(string(goMod)), Tfstage: os.Getenv("TFSTAGE_TEST_BINARY"), Mirror: filepath.Join(dir, "mirror"),
+	}
 	if t.Tfstage == "" {
 		t.Tfstage, packages = filepath.Join(dir, "tfstage"), append(packages, "./cmd/tfstage")
 	}
@@ -51,9 +53,13 @@ func Build(dir string) (*Tools, error) {
 			return nil, err
 		}
 	}
-	env := runner.Environ()
-	finder := binary.Finder{Env: env, Installer: binary.NewInstaller(env, func(text string) { fmt.Fprintln(os.Stderr, text) })}
-	t.Terraform, err = finder.Find(ctx, dir, binary.Need{Named: env.Get("TFSTAGE_TERRAFORM"), NamedBy: "TFSTAGE_TERRAFORM"})
+	env := environ.Env(os.Environ())
+	finder := binary.Finder{
+		Env: env, Installer: binary.NewInstaller(env, func(text string) { fmt.Fprintln(os.Stderr, text) }),
+	}
+	t.Terraform, err = finder.Find(ctx, dir, binary.Need{
+		Named: env.Get("TFSTAGE_TERRAFORM"), NamedBy: "TFSTAGE_TERRAFORM",
+	})
 	return t, err
 }
 

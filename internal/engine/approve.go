@@ -1,0 +1,59 @@
+package engine
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+
+	"tfstage.internal/tfstage/internal/runner"
+	"tfstage.internal/tfstage/internal/stage"
+	"tfstage.internal/tfstage/internal/tfdiag"
+)
+
+// ErrDeclined ends a run whose user did not say yes.
+var ErrDeclined = errors.New("the stage was not approved")
+
+func (j *Job) approve(s *stage.Stage) error {
+	if err := j.check(s); err != nil || j.AutoApprove || !s.HasChanges {
+		return err
+	}
+	approved, err := j.Console.Approve(j.question(s))
+	if err == nil && !approved {
+		return ErrDeclined
+	}
+	return err
+}
+
+func (j *Job) question(s *stage.Stage) string {
+	question := "Do you want to perform these actions"
+	switch {
+	case j.Mode == stage.Destroy:
+		question = "Do you really want to destroy all resources"
+	case j.Mode == stage.RefreshOnly || s.Kind == stage.Moves:
+		question = "Would you like to update the state to reflect these detected changes"
+	}
+	if workspace := j.TF.Root.CurrentWorkspace(); workspace != "default" {
+		question += fmt.Sprintf(" in workspace %q", workspace)
+	}
+	return question + "?"
+}
+
+// check lets the -stage-check command veto a stage.
+func (j *Job) check(s *stage.Stage) error {
+	if j.StageCheck == "" || s.Plan.JSON == nil {
+		return nil
+	}
+	var output bytes.Buffer
+	cmd := runner.Shell("", j.TF.Root.Env.With("TFSTAGE_ROOT", j.TF.Root.Name).With("TFSTAGE_STAGE", fmt.Sprint(s.Number)),
+		j.StageCheck)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(s.Plan.JSON), &output, &output
+	status, err := j.TF.Host.Supervisor.Run(cmd)
+	for _, message := range tfdiag.Lines(output.String()) {
+		message.Stderr = true
+		j.Console.Output(message)
+	}
+	if err == nil && status != 0 {
+		err = fmt.Errorf("the -stage-check command refused stage %d with status %d, so it was not applied", s.Number, status)
+	}
+	return err
+}

@@ -1,0 +1,107 @@
+package engine
+
+import (
+	"cmp"
+	"errors"
+	"os"
+	"slices"
+	"time"
+
+	"tfstage.internal/tfstage/internal/planner"
+	"tfstage.internal/tfstage/internal/stage"
+	"tfstage.internal/tfstage/internal/terraform"
+	"tfstage.internal/tfstage/internal/tfdiag"
+)
+
+// fromFile is the usual strategy: it applies exactly the plan that was shown.
+func (r *run) fromFile(s *stage.Stage) error {
+	started, owedBefore := time.Now(), r.owed.list
+	defer func() {
+		s.Duration += time.Since(started)
+		_ = os.Remove(s.PlanFile) // the scratch folder goes anyway
+	}()
+	err := r.owed.begin(s, r.drafts.lineage)
+	if err != nil {
+		return err
+	}
+	if r.wouldWriteNothing(s) {
+		err = r.reportNothingToDo()
+	} else {
+		err = r.apply(s)
+	}
+	switch {
+	case err == nil:
+		r.record(s)
+	case tfdiag.Says(err, tfdiag.StalePlan) && !s.Saved:
+		r.Console.Notice("Another run changed the state before this plan was applied, so it is made again.")
+		r.Outcome.Stages, r.owed.list, err = r.Outcome.Stages[:s.Number-1], owedBefore, errReplan
+	case s.IsOnly():
+		return err
+	}
+	return errors.Join(err, r.owed.save(s))
+}
+
+func (r *run) record(s *stage.Stage) {
+	s.Applied = true
+	r.history.Record(s)
+	r.owed.settle(s)
+	r.drafts.written = len(r.history.Applied) > 0
+	// Later stages read what this one wrote, and the backup is of the state before the run.
+	r.tf.StatePath, r.StateOut, r.Backup = cmp.Or(r.StateOut, r.tf.StatePath), "", "-"
+}
+
+func (r *run) apply(s *stage.Stage) error {
+	done, inOutputs := planner.Completions{}, false
+	result, err := r.tf.Apply(s, r.Flags, func(message tfdiag.Message) {
+		if message.Event == tfdiag.Completed {
+			done[planner.Completion{Address: message.Address, Action: message.Action}] = true
+			if message.Action != tfdiag.Update && r.owed.made(message.Address) {
+				_ = r.owed.save(s) // tried again when the stage ends
+			}
+		}
+		// The apply of a plan file should read like part of one command.
+		if r.Mode == stage.Destroy {
+			message = message.AsDestroy()
+		}
+		shown := s.Saved || (message.Event != tfdiag.Planned && message.Event != tfdiag.Drifted)
+		if inOutputs = inOutputs || message.Event == tfdiag.Outputs; shown && (!s.Final || len(s.Waits) > 0) {
+			message, shown = message.Without(tfdiag.Targeting)
+			shown = shown && (!inOutputs || message.Diagnostic != nil) // outputs are stale until the last stage
+		}
+		if shown && !r.isRepeatedVersion(message) {
+			r.Console.Output(message)
+		}
+	})
+	if tfdiag.FailureIn(err) != nil && !s.Final &&
+		planner.FailedOnlyPrematurely(r.tf.Root.Graph, s.Plan, result.Errors(), done) {
+		result, err = tfdiag.Result{Trailer: slices.DeleteFunc(result.Trailer, tfdiag.Message.IsError)}, nil
+	}
+	r.showTrailer(result)
+	return err
+}
+
+func (r *run) wouldWriteNothing(s *stage.Stage) bool {
+	if s.HasChanges || s.Saved || r.Mode != stage.Normal || r.JSON || r.StateOut != "" {
+		return false
+	}
+	state, err := r.tf.State()
+	return err == nil && terraform.GlanceAt(s.PlanFile).Keeps(state.Raw)
+}
+
+// reportNothingToDo ends a run as Terraform would, without starting it and every
+// provider once more to write nothing.
+func (r *run) reportNothingToDo() error {
+	success := func(text string) string { return "\n\x1b[1m\x1b[32m" + text + "\x1b[0m\n" }
+	text := success("Apply complete! Resources: 0 added, 0 changed, 0 destroyed.")
+	if len(r.tf.Root.Graph.Root.Module.Outputs) > 0 && !r.Brief {
+		outputs, err := r.tf.Outputs()
+		if err != nil {
+			return err
+		}
+		text += success("Outputs:") + "\n" + string(outputs)
+	}
+	for _, message := range tfdiag.Lines(text) {
+		r.Console.Output(message)
+	}
+	return nil
+}

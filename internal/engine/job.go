@@ -1,0 +1,200 @@
+// Package engine is one root's life: plan, show, approve, apply, and again. The planner
+// chooses each stage, and a strategy carries it out.
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"tfstage.internal/tfstage/internal/addr"
+	"tfstage.internal/tfstage/internal/root"
+	"tfstage.internal/tfstage/internal/runner"
+	"tfstage.internal/tfstage/internal/stage"
+	"tfstage.internal/tfstage/internal/terraform"
+	"tfstage.internal/tfstage/internal/tfconfig"
+	"tfstage.internal/tfstage/internal/tfplan"
+)
+
+// Status is how a root ended.
+type Status string
+
+// The statuses, as the report spells them.
+const (
+	Applied     Status = "applied"
+	Planned     Status = "planned"
+	Unchanged   Status = "unchanged"
+	Failed      Status = "failed"
+	Skipped     Status = "skipped"
+	Declined    Status = "declined"
+	Interrupted Status = "interrupted"
+)
+
+// Succeeded reports whether what depends on the root may go ahead.
+func (s Status) Succeeded() bool { return s == Applied || s == Planned || s == Unchanged }
+
+// Outcome is what happened in one root.
+type Outcome struct {
+	Name, Path string
+	Status     Status
+	// Kind is set by plan.
+	Kind   stage.Exactness
+	Stages []*stage.Stage
+	// Reason says why the root did not succeed, or is not exact. It holds no secret.
+	Reason   string
+	Duration time.Duration
+}
+
+// Console is one root's share of the terminal.
+type Console interface {
+	terraform.Observer
+	// Show presents a stage, and Reviewed says that it needs the terminal no longer.
+	Show(*stage.Stage)
+	Reviewed()
+	// Ask gets a variable's value.
+	Ask(name, description string, hidden bool) (string, error)
+	// Approve asks about the stage that was last shown.
+	Approve(question string) (bool, error)
+	Fail(err error)
+	Finish(outcome *Outcome)
+}
+
+// Options are what the user asked of a run.
+type Options struct {
+	stage.Selection
+	terraform.Flags
+	Minimal, AutoApprove, NoInput bool
+	// OnlyPlans is set for the command plan.
+	OnlyPlans bool
+	// Invokes has the actions of -invoke.
+	Invokes    []addr.Address
+	StageCheck string
+	// Reported is set when a report needs each plan's JSON.
+	Reported bool
+	// Brief leaves out the outputs after an apply that has nothing to do.
+	Brief bool
+}
+
+// Preview is what a plan takes as given, although other roots have only planned it.
+type Preview struct {
+	Note     string
+	Upstream []stage.Upstream
+	// Secrets are taken out of whatever is shown.
+	Secrets tfplan.Secrets
+}
+
+// Job is one command in one root.
+type Job struct {
+	Options
+	TF      *terraform.Client
+	Console Console
+	Outcome Outcome
+	Preview Preview
+	// Withdrawn has the outputs that a provider's address reads and their roots lack.
+	Withdrawn []stage.Upstream
+	// AsTyped, where set, runs the user's own command line in place of a stage that has no plan.
+	AsTyped func() error
+
+	started time.Time
+	// changed is set when a remote run found or may have made changes.
+	changed bool
+}
+
+// New makes a job.
+func New(host *terraform.Host, r *root.Root, options Options, console Console) *Job {
+	return &Job{
+		Options: options, TF: terraform.New(host, r, console), Console: console, Outcome: Outcome{Name: r.Name, Path: r.Path},
+	}
+}
+
+// AskVariables asks once for each variable that has no value. Where it may not,
+// Terraform reports them.
+func (j *Job) AskVariables() error {
+	if program := j.TF.Program; len(j.Excludes) > 0 && !program.Tofu {
+		return fmt.Errorf("-exclude and -exclude-file are flags of OpenTofu's, which %s %s does not have", program.Name(),
+			program.Version)
+	}
+	if input := j.TF.Root.Env.Get("TF_INPUT"); j.NoInput || j.JSON || input == "0" || strings.EqualFold(input, "false") {
+		return nil
+	}
+	for _, variable := range j.TF.Root.Missing() {
+		answer, err := j.Console.Ask(variable.Name, variable.Text("description"), variable.Flag("sensitive"))
+		if err != nil {
+			return fmt.Errorf("%s: no value for the required variable %q: %w", tfconfig.Place(variable.Header), variable.Name,
+				err)
+		}
+		if err := j.TF.Root.Answer(variable.Name, answer); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Begin starts the job's clock.
+func (j *Job) Begin() { j.started = time.Now() }
+
+// Plan plans the first stage, in the root or in a scratch copy of it. There is none
+// to return under remote execution.
+func (j *Job) Plan(in *terraform.Client, kind stage.Exactness) (*stage.Stage, error) {
+	r := newRun(j, in, j.check)
+	r.stopsAtPlan = true
+	err := r.loop(nil)
+	if len(j.Outcome.Stages) == 0 && err != nil {
+		return nil, err
+	}
+	if j.Outcome.Kind = kind; len(j.Outcome.Stages) == 0 {
+		return nil, nil
+	}
+	return j.Outcome.Stages[0], err
+}
+
+// Peek plans the first stage out of sight, without a refresh or a lock.
+func (j *Job) Peek() (*stage.Stage, error) {
+	options := Options{
+		Selection: stage.Selection{Mode: stage.Normal, NoRefresh: true}, Flags: terraform.Flags{NoLock: true},
+	}
+	defer j.Console.Working("")
+	return newRun(&Job{Options: options, TF: j.TF, Console: j.Console}, j.TF, nil).next()
+}
+
+// Apply runs every stage.
+func (j *Job) Apply() error { return newRun(j, j.TF, j.approve).loop(nil) }
+
+// HasChanges reports whether the root has, or had, anything to do.
+func (j *Job) HasChanges() bool {
+	return j.changed || slices.ContainsFunc(j.Outcome.Stages,
+		func(s *stage.Stage) bool { return s.HasChanges || !s.Final })
+}
+
+// End records and shows how the job ended, and reports whether it succeeded.
+func (j *Job) End(err error) bool {
+	outcome := &j.Outcome
+	if !j.started.IsZero() {
+		outcome.Duration = time.Since(j.started)
+	}
+	switch {
+	case errors.Is(err, ErrDeclined):
+		outcome.Status = Declined
+	case errors.Is(err, runner.ErrInterrupted), err != nil && j.TF.Host.Supervisor.Stopped():
+		outcome.Status = Interrupted
+	case err != nil:
+		outcome.Status, outcome.Reason = Failed, err.Error()
+		j.Console.Fail(err)
+	case !j.HasChanges():
+		outcome.Status = Unchanged
+	case j.OnlyPlans:
+		outcome.Status = Planned
+	default:
+		outcome.Status = Applied
+	}
+	j.Console.Finish(outcome)
+	return outcome.Status.Succeeded()
+}
+
+// Skip ends a job that never began.
+func (j *Job) Skip(reason string) {
+	j.Outcome.Status, j.Outcome.Reason = Skipped, reason
+	j.Console.Finish(&j.Outcome)
+}

@@ -1,0 +1,113 @@
+package engine
+
+import (
+	"slices"
+
+	"tfstage.internal/tfstage/internal/addr"
+	"tfstage.internal/tfstage/internal/environ"
+	"tfstage.internal/tfstage/internal/lists"
+	"tfstage.internal/tfstage/internal/owed"
+	"tfstage.internal/tfstage/internal/planner"
+	"tfstage.internal/tfstage/internal/stage"
+	"tfstage.internal/tfstage/internal/terraform"
+)
+
+// replacements are those that a run has still to make. They are kept on disk while a
+// stop could lose them.
+type replacements struct {
+	job  *Job
+	path string
+	list owed.List
+	// inherited is set when an earlier run left some.
+	read, inherited bool
+}
+
+func newReplacements(j *Job, tf *terraform.Client) replacements {
+	path := owed.Path(tf.Root.DataPath(), tf.Root.CurrentWorkspace(), j.TF.StatePath)
+	return replacements{job: j, path: path, list: owed.List{Replacements: stage.Replacing(j.Replaces)}}
+}
+
+// inherit takes over what an earlier run left owing.
+func (o *replacements) inherit(tf planner.Terraform) error {
+	if o.read || o.job.Mode != stage.Normal {
+		return nil
+	}
+	stored, err := owed.Read(o.path)
+	if o.inherited = len(stored.Replacements) > 0; o.inherited {
+		state, err := tf.State()
+		if err != nil {
+			return err
+		}
+		if due := stored.Due(state); len(due) > 0 {
+			o.list.Replacements = append(o.list.Replacements, due...)
+			o.job.Console.Notice("An earlier run stopped with these replacements owed, and this one makes them: " +
+				replaceFlags(due))
+		}
+	}
+	o.read = err == nil
+	return err
+}
+
+func replaceFlags(list []stage.Replacement) string {
+	return environ.ShellLine(addr.Flags("-replace", stage.Replaced(list)))
+}
+
+// begin takes on what a stage owes. It is written first, so that not even kill -9 loses any.
+func (o *replacements) begin(s *stage.Stage, lineage string) error {
+	if s.Saved { // the folder may owe what the plan knows nothing of
+		stored, err := owed.Read(o.path)
+		if err != nil {
+			return err
+		}
+		s.Owed = append(s.Owed, stored.Replacements...)
+	}
+	if o.list, o.read = (owed.List{Lineage: lineage, Replacements: s.Owed}), true; s.Final {
+		return nil
+	}
+	return o.save(s)
+}
+
+// save keeps nothing for a run of one stage, like plain Terraform.
+func (o *replacements) save(s *stage.Stage) error {
+	if o.job.Mode != stage.Normal || (s.IsOnly() && !o.inherited && !s.Saved) {
+		return nil
+	}
+	return o.list.Write(o.path)
+}
+
+// made drops an instance's replacement, and reports whether there was one.
+func (o *replacements) made(address string) bool {
+	before := o.list.Replacements
+	o.list.Replacements = lists.Except(before, func(r stage.Replacement) bool { return r.Address.String() == address })
+	return len(o.list.Replacements) < len(before)
+}
+
+// settle drops what a stage has made. Its triggers have now surely fired.
+func (o *replacements) settle(s *stage.Stage) {
+	for _, change := range s.Plan.Effective() {
+		if len(o.list.Replacements) > 0 && !change.Deposed && (change.Creates() || change.Deletes()) {
+			o.made(change.Address.String())
+		}
+	}
+	limited := len(o.job.Targets)+len(o.job.Excludes) > 0 || s.Saved
+	// A last stage that was planned with all of them ignores only what does not exist.
+	o.list.Replacements = stage.Replacing(slices.DeleteFunc(stage.Replaced(o.list.Replacements),
+		func(a addr.Address) bool {
+			return s.Final && (!limited || slices.ContainsFunc(o.job.Replaces, a.Equal))
+		}))
+}
+
+// remind says what is left for the next run.
+func (o *replacements) remind() {
+	stored, _ := owed.Read(o.path) // an error has been reported already
+	left := stored.Replacements
+	if slices.ContainsFunc(left, func(r stage.Replacement) bool { return r.Trigger != nil }) {
+		if state, err := o.job.TF.State(); err == nil {
+			left = stored.Due(state)
+		}
+	}
+	if len(left) > 0 {
+		o.job.Console.Notice("These replacements are still owed. The next apply in this folder makes them; " +
+			"anywhere else, add: " + replaceFlags(left))
+	}
+}

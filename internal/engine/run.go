@@ -1,0 +1,171 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"tfstage.internal/tfstage/internal/planner"
+	"tfstage.internal/tfstage/internal/runner"
+	"tfstage.internal/tfstage/internal/stage"
+	"tfstage.internal/tfstage/internal/terraform"
+	"tfstage.internal/tfstage/internal/tfdiag"
+)
+
+// maxRestarts bounds how often a stage is planned again because of other runs.
+const maxRestarts = 10
+
+// errReplan says that a stage changed nothing, and must be planned again.
+var errReplan = errors.New("other runs keep changing the state, so no plan lasts until it is applied")
+
+// run is one pass through a root's stages.
+type run struct {
+	*Job
+	tf *terraform.Client
+	// review returns nil for a stage that may be applied.
+	review      func(*stage.Stage) error
+	stopsAtPlan bool
+	execution   planner.Execution
+	history     planner.History
+	owed        replacements
+	drafts      *drafts
+	sawVersion  bool
+}
+
+func newRun(j *Job, tf *terraform.Client, review func(*stage.Stage) error) *run {
+	r := &run{Job: j, tf: tf, review: review, drafts: newDrafts(j, tf), owed: newReplacements(j, tf)}
+	switch {
+	case tf.Root.IsRemote():
+		r.execution = planner.Remotely
+	case len(j.Invokes) > 0:
+		r.execution = planner.Invoking
+	case j.AutoApprove && j.StageCheck == "" && !j.Reported && !j.JSON:
+		r.execution = planner.InOneProcess
+	}
+	return r
+}
+
+// loop is the lifecycle. The first stage is given, or nil if it is still to be planned.
+func (r *run) loop(s *stage.Stage) (err error) {
+	defer func() {
+		if err != nil && !r.stopsAtPlan {
+			r.owed.remind()
+		}
+	}()
+	for restarts := 0; ; s = nil {
+		if s == nil {
+			s, err = r.next()
+		}
+		if err == nil {
+			err = r.carryOut(s)
+		}
+		switch {
+		case errors.Is(err, errReplan) && restarts < maxRestarts:
+			restarts, err = restarts+1, nil
+		case err != nil || s.Final || r.stopsAtPlan:
+			return err
+		case r.tf.Host.Supervisor.Stopped():
+			return runner.ErrInterrupted
+		default:
+			restarts = 0
+		}
+	}
+}
+
+// next has the planner find a stage.
+func (r *run) next() (s *stage.Stage, err error) {
+	started, activity := time.Now(), "Planning"
+	if r.history.Stages > 0 {
+		activity = fmt.Sprintf("Planning stage %d", r.history.Stages+1)
+	}
+	plan := func() error {
+		if err := r.owed.inherit(r.drafts); err != nil {
+			return err
+		}
+		r.Console.Working(activity)
+		s, err = planner.Next(r.snapshot(), r.drafts)
+		return err
+	}
+	if r.AsTyped != nil && r.execution == planner.Remotely { // init is left to the user, as all else is
+		err = plan()
+	} else {
+		err = r.tf.WithInit(plan)
+	}
+	if failure := tfdiag.FailureIn(err); failure != nil {
+		r.hideSecrets(failure.Trailer)
+	}
+	if refusal := (*stage.Refusal)(nil); errors.As(err, &refusal) {
+		refusal.Late, refusal.Spell = r.history.Stages > 0, r.tf.Root.Command
+	}
+	if r.drafts.finish(err == nil); err != nil {
+		return nil, err
+	}
+	r.hideSecrets(s.Rendering)
+	s.Owed, s.Duration = slices.Concat(r.owed.list.Replacements, s.Owed), time.Since(started)
+	if r.Preview.Note != "" {
+		s.Notes = slices.Insert(s.Notes, 0, r.Preview.Note)
+	}
+	return s, nil
+}
+
+func (r *run) snapshot() planner.Snapshot {
+	snapshot := planner.Snapshot{
+		Graph: r.tf.Root.Graph, Values: r.tf.Root.Values, Selection: r.Selection, Minimal: r.Minimal, Execution: r.execution,
+		HasIdleProvider: r.tf.HasIdleProvider(), Upstream: r.Preview.Upstream, Withdrawn: r.Withdrawn, History: r.history,
+	}
+	snapshot.Replaces = stage.Replaced(r.owed.list.Replacements)
+	if r.execution == planner.Invoking {
+		snapshot.Targets = r.Invokes
+	} else if r.execution == planner.InOneProcess && r.owed.inherited {
+		snapshot.Execution = planner.FromFile
+	}
+	return snapshot
+}
+
+func (r *run) hideSecrets(messages []tfdiag.Message) {
+	for i := range messages {
+		messages[i].Text = r.Preview.Secrets.Hide(messages[i].Text)
+	}
+}
+
+// carryOut picks the strategy for a stage.
+func (r *run) carryOut(s *stage.Stage) error {
+	switch {
+	case s.PlanFile == "" && r.execution == planner.InOneProcess:
+		return r.inOneProcess(s)
+	case s.PlanFile == "":
+		return r.unstaged(s)
+	}
+	r.show(s)
+	err := r.review(s)
+	if r.Console.Reviewed(); err != nil || r.stopsAtPlan {
+		return err
+	}
+	return r.fromFile(s)
+}
+
+// show makes a stage the run's next, also one that another run planned.
+func (r *run) show(s *stage.Stage) {
+	r.Outcome.Stages = append(r.Outcome.Stages, s)
+	s.Number = len(r.Outcome.Stages)
+	s.Rendering = slices.DeleteFunc(s.Rendering, r.isRepeatedVersion)
+	r.Console.Show(s)
+}
+
+// isRepeatedVersion keeps -json output to the one version line that opens it.
+func (r *run) isRepeatedVersion(message tfdiag.Message) bool {
+	repeated := r.sawVersion && message.Event == tfdiag.Version
+	r.sawVersion = r.sawVersion || message.Event == tfdiag.Version
+	return repeated
+}
+
+// showTrailer shows what a failure does not carry. After an interrupt it is all
+// that tells what was left undone.
+func (r *run) showTrailer(result tfdiag.Result) {
+	if result.Status == 0 || r.tf.Host.Supervisor.Stopped() {
+		for _, message := range result.Trailer {
+			r.Console.Output(message)
+		}
+	}
+}

@@ -1,0 +1,94 @@
+package engine
+
+import (
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	tfjson "github.com/hashicorp/terraform-json"
+
+	"tfstage.internal/tfstage/internal/addr"
+	"tfstage.internal/tfstage/internal/planner"
+	"tfstage.internal/tfstage/internal/pool"
+	"tfstage.internal/tfstage/internal/stage"
+	"tfstage.internal/tfstage/internal/tfdiag"
+	"tfstage.internal/tfstage/internal/tfplan"
+)
+
+// inOneProcess is the strategy for a stage whose plan nobody needs to see first. If the
+// plan fails where a stage may help, nothing has been changed or shown, and it is made again.
+func (r *run) inOneProcess(s *stage.Stage) error {
+	started := time.Now()
+	var changes []tfplan.Change
+	var planFailed, hasActions bool
+	// The plan's text is kept until it is whole, to be shown in one piece.
+	show := sync.OnceFunc(func() {
+		s.Plan = tfplan.Of(changes...)
+		r.show(s)
+		r.Console.Reviewed()
+	})
+	result, err := r.tf.Unplanned(true, s.Selection, r.Flags, func(message tfdiag.Message) {
+		if s.Number > 0 {
+			r.Console.Output(message)
+			return
+		}
+		s.Rendering, s.HasChanges = append(s.Rendering, message), s.HasChanges || message.ShowsChanges()
+		// Headings are good enough for the counts in a table. Reports are made from plan JSON.
+		if address, err := addr.Parse(message.Address); message.Event == tfdiag.Planned && err == nil {
+			changes = append(changes, tfplan.Change{
+				Address: address, Change: &tfjson.Change{Actions: actionsOf(message.Action)},
+			})
+		}
+		planFailed, hasActions = planFailed || message.Event == tfdiag.PlanFailed, hasActions ||
+			message.Event == tfdiag.Actions
+		if message.Event == tfdiag.Started {
+			s.HasChanges = true
+			show()
+		}
+	})
+	// Once changes may have begun there is no second try, though a provisioner's error may speak of init.
+	if tfdiag.FailureIn(err) != nil && !hasActions && s.Number == 0 {
+		curable := planFailed && slices.ContainsFunc(result.Errors(), (*tfdiag.Diagnostic).MayBeCurable)
+		if curable || tfdiag.Says(err, tfdiag.NeedsInit) || tfdiag.Names(err, pool.Source) {
+			r.execution = planner.FromFile
+			return errReplan
+		}
+		result.Trailer = slices.Concat(s.Rendering, result.Trailer)
+		return &tfdiag.Failure{Command: "plan", Result: result}
+	}
+	show()
+	r.showTrailer(result)
+	s.Applied, s.Duration = err == nil, time.Since(started)
+	return err
+}
+
+func actionsOf(action tfdiag.Action) tfjson.Actions {
+	if action == tfdiag.Replace {
+		return tfjson.Actions{tfjson.ActionDelete, tfjson.ActionCreate}
+	}
+	return tfjson.Actions{tfjson.Action(action)}
+}
+
+// unstaged is the strategy for remote execution and for -invoke: one command does it all.
+func (r *run) unstaged(s *stage.Stage) error {
+	switch {
+	case r.StageCheck != "" && r.execution == planner.Remotely:
+		return errors.New("-stage-check needs a plan file, which remote execution does not give")
+	case r.AsTyped == nil && !r.stopsAtPlan && !r.AutoApprove:
+		return errors.New("a root with remote execution cannot be asked about among others; " +
+			"run it from its own folder, or pass -auto-approve")
+	}
+	for _, note := range s.Notes {
+		r.Console.Notice(note)
+	}
+	r.Console.Working("")
+	if r.changed = !r.stopsAtPlan || r.AsTyped != nil; r.AsTyped != nil {
+		return r.AsTyped()
+	}
+	_, err := r.tf.Unplanned(!r.stopsAtPlan, s.Selection, r.Flags, func(message tfdiag.Message) {
+		r.changed = r.changed || message.ShowsChanges()
+		r.Console.Output(message)
+	})
+	return err
+}

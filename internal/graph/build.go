@@ -1,0 +1,160 @@
+package graph
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"slices"
+	"strings"
+
+	"tfstage.internal/tfstage/internal/addr"
+	"tfstage.internal/tfstage/internal/tfconfig"
+)
+
+// Limits on a module tree.
+const (
+	MaxDepth = 64
+	MaxCalls = 20_000
+	MaxNodes = 1_000_000
+)
+
+// Modules finds the code that a root calls.
+type Modules interface {
+	// Read returns the module in a folder, which is relative to the root.
+	Read(dir string) (*tfconfig.Module, error)
+	// Locate returns a called module's folder, or "" when only `init` can tell, and
+	// whether Terraform's record of it is up to date.
+	Locate(child *Scope) (dir string, installed bool)
+}
+
+// Options say how a root is read.
+type Options struct {
+	// Dir is the root's folder on disk.
+	Dir  string
+	Tofu bool
+	// Evaluate may be nil, which leaves every computed source and version unknown.
+	Evaluate Evaluator
+}
+
+type loader struct {
+	Options
+	graph   *Graph
+	modules Modules
+}
+
+// Build makes the graph of a root and the modules that it calls.
+func Build(modules Modules, options Options) (*Graph, error) {
+	module, err := modules.Read(".")
+	if err != nil {
+		return nil, err
+	}
+	g := &Graph{Dir: options.Dir, Root: &Scope{Module: module}, tofu: options.Tofu, defaults: map[tfconfig.Source]*Node{}}
+	if err := (&loader{options, g, modules}).populate(g.Root); err != nil {
+		return nil, err
+	}
+	g.link()
+	return g, nil
+}
+
+func (g *Graph) add(scope *Scope, node *Node) *Node {
+	node.Scope, node.index = scope, len(g.Nodes)
+	g.Nodes = append(g.Nodes, node)
+	scope.Nodes = append(scope.Nodes, node)
+	scope.byName[node.Name] = node
+	return node
+}
+
+var kindOfMode = map[addr.Mode]Kind{
+	addr.Managed: Managed, addr.Data: Data, addr.Ephemeral: Ephemeral, addr.Action: Ephemeral,
+}
+
+func (g *Graph) addResource(scope *Scope, block *tfconfig.Block, local addr.Address) *Node {
+	return g.add(scope, &Node{
+		Kind: kindOfMode[local.Mode], Name: local.LocalName(), Block: block, Address: local.Under(scope.Path),
+	})
+}
+
+func (l *loader) populate(scope *Scope) error {
+	g, module := l.graph, scope.Module
+	scope.byName, scope.Children = map[string]*Node{}, map[string]*Scope{}
+	g.Scopes = append(g.Scopes, scope)
+	for _, block := range module.Providers {
+		localName, _, _ := strings.Cut(block.Name, ".")
+		g.add(scope, &Node{Kind: Provider, Name: "provider." + block.Name, Block: block, Source: module.SourceOf(localName)})
+	}
+	for _, resource := range module.Resources {
+		g.addResource(scope, resource.Block, resource.Address)
+	}
+	for _, name := range slices.Sorted(maps.Keys(module.Variables)) {
+		node := g.add(scope, &Node{Kind: Variable, Name: "var." + name, Block: module.Variables[name]})
+		if scope.Call != nil {
+			node.value = scope.Call.Block.Expr(name)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(module.Locals)) {
+		g.add(scope, &Node{Kind: Local, Name: "local." + name, value: module.Locals[name].Expr})
+	}
+	for _, name := range slices.Sorted(maps.Keys(module.Outputs)) {
+		block := module.Outputs[name]
+		g.add(scope, &Node{Kind: Output, Name: "output." + name, Block: block, value: block.Expr("value")})
+	}
+	for _, block := range module.Calls {
+		if err := l.call(scope, block); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *loader) call(parent *Scope, block *tfconfig.Block) error {
+	child := &Scope{Parent: parent, Path: slices.Concat(parent.Path, []addr.Step{{Name: block.Name}})}
+	child.Call = l.graph.add(parent, &Node{
+		Kind: Call, Name: "module." + block.Name, Block: block, Address: addr.Address{Module: child.Path},
+	})
+	fail := func(format string, args ...any) error {
+		return fmt.Errorf("%s: module %q %w", tfconfig.Place(block.Header), block.Name, fmt.Errorf(format, args...))
+	}
+	if len(child.Path) > MaxDepth {
+		return fail("is nested deeper than the limit of %d modules", MaxDepth)
+	}
+	if len(l.graph.Scopes) > MaxCalls || len(l.graph.Nodes) > MaxNodes {
+		return fail("takes the configuration past the limit of %d module calls, or of %d blocks and values", MaxCalls,
+			MaxNodes)
+	}
+	child.Call.Origin = l.graph.OriginOf(child.Call, l.Evaluate)
+	dir, installed := l.modules.Locate(child)
+	if !installed {
+		l.graph.Uninstalled = append(l.graph.Uninstalled, child.Call)
+	}
+	if dir == "" {
+		return nil
+	}
+	// A cycle that leaves the root and comes back by name shows on its second turn.
+	for ancestor := parent; ancestor != nil; ancestor = ancestor.Parent {
+		if ancestor.Module.Dir == dir {
+			return fail("calls %s, which it is already inside: modules may not form a cycle", dir)
+		}
+	}
+	var err error
+	if child.Module, err = l.modules.Read(dir); errors.Is(err, fs.ErrNotExist) {
+		return fail("has the source %q, and there is no such folder", child.Call.Origin.Source)
+	} else if err != nil {
+		return err
+	}
+	parent.Children[block.Name] = child
+	return l.populate(child)
+}
+
+// Modules lists each folder of the tree once, the root first.
+func (g *Graph) Modules() []*tfconfig.Module {
+	var modules []*tfconfig.Module
+	seen := map[*tfconfig.Module]bool{}
+	for _, scope := range g.Scopes {
+		if !seen[scope.Module] {
+			seen[scope.Module] = true
+			modules = append(modules, scope.Module)
+		}
+	}
+	return modules
+}

@@ -1,0 +1,168 @@
+// Package inventory ties a configuration to its state: which objects belong to which
+// block and provider, which instances the files still have, and what -target leaves in.
+package inventory
+
+import (
+	"slices"
+
+	"tfstage.internal/tfstage/internal/addr"
+	"tfstage.internal/tfstage/internal/eval"
+	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/lists"
+	"tfstage.internal/tfstage/internal/stage"
+	"tfstage.internal/tfstage/internal/tfstate"
+)
+
+// Inventory is what is known of a root before a plan.
+type Inventory struct {
+	stage.Selection
+	Graph  *graph.Graph
+	Values *eval.Module
+	// Console evaluates an expression of the root module against the state.
+	Console func(source string) (value any, known bool)
+
+	// Load sets the rest.
+	State   *tfstate.State
+	Objects map[*graph.Node][]*tfstate.Object
+	NodeOf  map[*tfstate.Object]*graph.Node
+	// Orphans stand for the resources that only the state has.
+	Orphans []*graph.Node
+	// Gates has each instance of the providers that may have to wait, and are within the run.
+	Gates []*graph.Gate
+
+	// within has the nodes that the user's targets leave in, and chosen those that a
+	// destroy removes. Nil means all.
+	within, chosen graph.Set
+	keys           map[string]Expansion
+	// seen has the module instances that the state, failed plans and the references show.
+	seen map[string][]addr.Key
+}
+
+// Load takes in the state.
+func (inv *Inventory) Load(state *tfstate.State) {
+	inv.State, inv.Orphans = state, nil
+	inv.Objects, inv.NodeOf = map[*graph.Node][]*tfstate.Object{}, map[*tfstate.Object]*graph.Node{}
+	inv.keys, inv.seen = map[string]Expansion{}, map[string][]addr.Key{}
+	orphans := map[string]*graph.Node{}
+	for _, object := range state.Objects {
+		node := inv.Graph.Resource(object.Address)
+		if node == nil && !object.IsManaged() {
+			continue
+		}
+		if block := object.Address.Block(); node == nil {
+			if orphans[block.String()] == nil {
+				provider := inv.Graph.FindProvider(object.Provider.Module, object.Provider.Source, object.Provider.Alias)
+				orphans[block.String()] = inv.Graph.Orphan(block, provider, len(orphans))
+				inv.Orphans = append(inv.Orphans, orphans[block.String()])
+			}
+			node = orphans[block.String()]
+		}
+		inv.Objects[node], inv.NodeOf[object] = append(inv.Objects[node], object), node
+		inv.See(object.Address)
+	}
+	inv.limit()
+	used := graph.Set{}
+	for _, node := range inv.Orphans {
+		used[node.Provider] = true
+	}
+	inv.Gates = nil
+	for _, gate := range inv.Graph.ProviderGates() {
+		if !gate.Node.Policy.Tolerant && inv.Includes(gate.Node) && (len(gate.Node.Users) > 0 || used[gate.Node]) {
+			inv.Gates = append(inv.Gates, inv.perInstance(gate)...)
+		}
+	}
+}
+
+// limit works out what -target and -exclude leave in.
+func (inv *Inventory) limit() {
+	named := func(addresses []addr.Address) []*graph.Node {
+		var nodes []*graph.Node
+		for _, address := range addresses {
+			nodes = append(nodes, inv.Graph.Select(address)...)
+			for _, orphan := range inv.Orphans {
+				if address.Block().Contains(orphan.Address) {
+					nodes = append(nodes, orphan)
+				}
+			}
+		}
+		return nodes
+	}
+	var kept []*graph.Node
+	switch destroying := inv.Mode == stage.Destroy; {
+	case len(inv.Targets) > 0 && destroying:
+		kept = inv.Downstream(named(inv.Targets)...).Sorted()
+	case len(inv.Targets) > 0:
+		kept = named(inv.Targets)
+	case len(inv.Excludes) > 0:
+		// A resource with only some instances excluded still needs its provider.
+		whole := named(lists.Except(inv.Excludes, func(a addr.Address) bool { return !a.Equal(a.Block()) }))
+		excluded := inv.Downstream(whole...)
+		if destroying {
+			excluded = graph.Upstream(whole...)
+		}
+		kept = slices.DeleteFunc(inv.AllResources(), func(node *graph.Node) bool { return excluded[node] })
+	default:
+		return
+	}
+	inv.chosen, inv.within = graph.SetOf(kept...), graph.Upstream(kept...)
+}
+
+// Includes reports whether the run may touch a node.
+func (inv *Inventory) Includes(node *graph.Node) bool { return inv.within == nil || inv.within[node] }
+
+// Destroys reports whether a destroy removes an object.
+func (inv *Inventory) Destroys(object *tfstate.Object) bool {
+	return object.IsManaged() && (inv.chosen == nil || inv.chosen[inv.NodeOf[object]])
+}
+
+// AllResources lists the resources and data sources, orphans included.
+func (inv *Inventory) AllResources() []*graph.Node {
+	return slices.DeleteFunc(slices.Concat(inv.Graph.Nodes, inv.Orphans),
+		func(node *graph.Node) bool { return !node.IsTargetable() })
+}
+
+// Resources lists the resources and data sources that the run may touch.
+func (inv *Inventory) Resources() []*graph.Node {
+	return slices.DeleteFunc(inv.AllResources(), func(node *graph.Node) bool { return !inv.Includes(node) })
+}
+
+// Downstream is graph.Downstream with the orphans, which the graph does not hold.
+func (inv *Inventory) Downstream(nodes ...*graph.Node) graph.Set {
+	set := graph.Downstream(nodes...)
+	for _, orphan := range inv.Orphans {
+		if slices.ContainsFunc(orphan.Deps, func(dep *graph.Node) bool { return set[dep] }) {
+			set[orphan] = true
+		}
+	}
+	return set
+}
+
+// Covered returns the objects in the state that a read concerns.
+func (inv *Inventory) Covered(read graph.Read) []*tfstate.Object {
+	return slices.DeleteFunc(slices.Clone(inv.Objects[read.Node]), func(object *tfstate.Object) bool {
+		return object.Deposed || !read.Covers(object.Address)
+	})
+}
+
+// Moving returns the objects whose move the next plan must record.
+func (inv *Inventory) Moving() []*tfstate.Object {
+	return lists.Where(inv.State.Objects, (*tfstate.Object).IsMoving)
+}
+
+// Naming returns the fewest stored addresses that take in these objects and no other.
+func (inv *Inventory) Naming(objects []*tfstate.Object) []addr.Address {
+	others := map[string]int{}
+	for _, object := range inv.State.Objects {
+		others[object.Stored.Resource().String()]++
+	}
+	for _, object := range objects {
+		others[object.Stored.Resource().String()]--
+	}
+	addresses := make([]addr.Address, len(objects))
+	for i, object := range objects {
+		if addresses[i] = object.Stored.Resource(); others[addresses[i].String()] > 0 {
+			addresses[i] = object.Stored
+		}
+	}
+	return addr.Distinct(addresses)
+}

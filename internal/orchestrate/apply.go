@@ -1,0 +1,79 @@
+package orchestrate
+
+import (
+	"errors"
+	"fmt"
+
+	"tfstage.internal/tfstage/internal/stage"
+)
+
+// Apply applies or destroys the selected roots.
+func (r *Run) Apply() error {
+	involved := r.selected()
+	if err := r.begin(involved, true); err != nil {
+		return err
+	}
+	if err := r.refuseToStrand(); err != nil {
+		return err
+	}
+	r.each(involved, func(t *task) error { return r.change(t, t.Apply) })
+	return nil
+}
+
+// change readies a root for apply, which then changes its state.
+func (r *Run) change(t *task, apply func() error) error {
+	defer t.forgetState()
+	if empty, err := r.hasNothingToDestroy(t); empty || err != nil {
+		return err
+	}
+	if err := errors.Join(t.TF.EnsureWorkspace(), r.handInputs(t)); err != nil {
+		return err
+	}
+	if r.options.Mode == stage.Normal {
+		var err error
+		if t.Withdrawn, err = r.withdrawn(t); err != nil {
+			return err
+		}
+	}
+	return apply()
+}
+
+// hasNothingToDestroy lets a destroy be repeated: an empty root is left alone,
+// since the outputs that it reads may be gone.
+func (r *Run) hasNothingToDestroy(t *task) (bool, error) {
+	if r.options.Mode != stage.Destroy || (len(t.root.Edges) == 0 && t.root.Workspace == "") {
+		return false, nil
+	}
+	state, err := t.currentState()
+	if err != nil || !state.IsEmpty() {
+		return false, err
+	}
+	t.Console.Notice("Nothing to destroy: the state is empty.")
+	return true, nil
+}
+
+// refuseToStrand keeps a destroy from removing what an unselected root still reads.
+func (r *Run) refuseToStrand() error {
+	if r.options.Mode != stage.Destroy || len(r.options.Targets) > 0 {
+		return nil
+	}
+	for _, member := range r.repo.Selection() {
+		for _, reader := range member.Downstream() {
+			if reader.Selected {
+				continue
+			}
+			state, err := r.tasks[reader].currentState()
+			r.tasks[reader].Console.Working("")
+			if err != nil {
+				r.tasks[reader].Console.Fail(err)
+				return fmt.Errorf("root %s reads root %s, and whether it is empty cannot be told. Nothing was changed", reader.Name,
+					member.Name)
+			}
+			if !state.IsEmpty() {
+				return fmt.Errorf("root %s still reads root %s, and is not empty. Nothing was changed.\n"+
+					"Destroy it first, or add -with-dependents", reader.Name, member.Name)
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,62 @@
+package orchestrate
+
+import (
+	"encoding/json"
+	"slices"
+
+	"tfstage.internal/tfstage/internal/engine"
+	"tfstage.internal/tfstage/internal/repo"
+	"tfstage.internal/tfstage/internal/settings"
+	"tfstage.internal/tfstage/internal/tfplan"
+)
+
+// handInputs gives a root the outputs that its upstream states hold now.
+func (r *Run) handInputs(t *task) error {
+	values := map[string]json.RawMessage{}
+	for _, input := range t.root.Inputs {
+		from := r.sourceOf(input)
+		upstream := r.tasks[from]
+		state, err := upstream.currentState()
+		if !from.Selected {
+			upstream.Console.Working("")
+		}
+		if err != nil {
+			return err
+		}
+		output, stored := state.Outputs[input.Output]
+		if !stored {
+			if state.Lineage == "" || !r.isNull(upstream, input.Output) {
+				return input.Variable.Errorf(
+					"the state of root %s has no output %q. Apply that root first, or add -with-dependencies", from.Name, input.Output)
+			}
+			output.Value = json.RawMessage("null")
+		}
+		values[input.Variable.Value] = output.Value
+	}
+	return t.root.Hand(values)
+}
+
+// isNull tells an output that is null, which no state holds, from one that has not
+// been applied yet. Unless its root has just been applied, only a plan can.
+func (r *Run) isNull(upstream *task, output string) bool {
+	if upstream.root.Selected && !r.options.OnlyPlans && upstream.Outcome.Status != "" {
+		return true
+	}
+	first, err := upstream.peek()
+	if err != nil || slices.Contains(first.Unevaluated, output) {
+		return false
+	}
+	planned, has := first.Plan.Outputs[output]
+	return !has || !tfplan.DiffersAt(planned.Change, nil)
+}
+
+// HandInputs gives the one selected root its inputs, for a command that is passed through.
+func (r *Run) HandInputs() (*engine.Job, error) {
+	t := r.tasks[r.repo.Selection()[0]]
+	return t.Job, r.handInputs(t)
+}
+
+func (r *Run) sourceOf(input settings.Input) *repo.Root {
+	from, _ := r.repo.Named(input.Root) // Link has found it
+	return from
+}

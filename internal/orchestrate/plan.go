@@ -1,0 +1,138 @@
+package orchestrate
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/planfile"
+	"tfstage.internal/tfstage/internal/preview"
+	"tfstage.internal/tfstage/internal/repo"
+	"tfstage.internal/tfstage/internal/shadow"
+	"tfstage.internal/tfstage/internal/stage"
+	"tfstage.internal/tfstage/internal/tfstate"
+)
+
+// planned is what a root's plan leaves for its readers and for the saved file.
+type planned struct {
+	// forecast is nil when the root's outputs stay as its state has them.
+	forecast *preview.Forecast
+	// pending is set when the root has resources to change.
+	pending bool
+	// wasEmpty is set, along with forecast, when the root has never been applied.
+	wasEmpty bool
+	saved    *planfile.Root
+}
+
+// Plan plans the selected roots, each against what its upstream is going to output.
+// It returns the file to save, or nil when a root failed or none was asked for.
+func (r *Run) Plan() (*planfile.File, error) {
+	involved := r.selected()
+	if r.looksAhead() {
+		involved = graph.Reach(r.repo.Selection(), (*repo.Root).Upstream)
+	}
+	if err := r.begin(involved, true); err != nil {
+		return nil, err
+	}
+	if r.looksAhead() { // a module that init fetched may read more roots
+		involved = graph.Reach(r.repo.Selection(), (*repo.Root).Upstream)
+	}
+	r.each(involved, func(t *task) error {
+		read := slices.ContainsFunc(t.root.Downstream(), func(l *repo.Root) bool { return involved[l] })
+		return r.plan(t, read && r.looksAhead())
+	})
+	file := &planfile.File{Layered: r.repo.Layered}
+	for _, member := range r.repo.Selection() {
+		t := r.tasks[member]
+		if !t.Outcome.Status.Succeeded() {
+			return nil, nil
+		}
+		if t.saved != nil {
+			file.Roots = append(file.Roots, t.saved)
+		}
+	}
+	return file, nil
+}
+
+func (r *Run) looksAhead() bool { return r.repo.Layered && r.options.Mode == stage.Normal }
+
+func (r *Run) plan(t *task, isRead bool) error {
+	if empty, err := r.hasNothingToDestroy(t); empty || err != nil {
+		return err
+	}
+	saves := r.options.Saves && t.root.Selected
+	if saves && t.root.IsRemote() {
+		return errors.New("remote execution gives no plan that could be saved with those of other roots")
+	}
+	before := &tfstate.State{}
+	if saves && r.repo.Layered { // before the plan, so that a change meanwhile makes it stale
+		var err error
+		if before, err = t.currentState(); err != nil {
+			return err
+		}
+	}
+	first, err := r.planFirstStage(t)
+	if err != nil {
+		return err
+	}
+	t.pending = (first == nil && t.HasChanges()) || (first != nil && (!first.Final || len(first.Plan.Effective()) > 0))
+	if isRead && (t.pending || t.Outcome.Kind != stage.Exact || (first != nil && first.HasChanges)) {
+		state, err := t.currentState()
+		if err != nil {
+			return err
+		}
+		t.wasEmpty = state.IsEmpty()
+		if t.forecast = preview.Expect(t.root.Root, state, first); first != nil && first.Final && !first.HasChanges {
+			t.forecast = nil
+		}
+	}
+	if !saves {
+		return nil
+	}
+	if t.saved, err = planfile.Capture(t.root.Root, t.Outcome.Kind, first, t.Preview.Secrets); err == nil {
+		t.saved.State, t.saved.Selection, t.saved.Minimal = before.Version(), t.Selection, t.Minimal
+		t.saved.Awaits, err = r.awaited(t)
+	}
+	return err
+}
+
+// planFirstStage plans a root exactly if it can, or else as a preview, or else not at all.
+func (r *Run) planFirstStage(t *task) (*stage.Stage, error) {
+	if !r.looksAhead() {
+		if err := r.handInputs(t); err != nil {
+			return nil, err
+		}
+		return t.planExactly()
+	}
+	if reason := r.hiddenDependency(t); reason != "" {
+		return t.wait(reason)
+	}
+	sources, err := r.sources(t, false)
+	if err != nil {
+		return nil, err
+	}
+	affecting := sources.Affecting()
+	exists, err := t.TF.HasWorkspace()
+	if err != nil {
+		return nil, err
+	}
+	if len(affecting) == 0 && exists {
+		if _, err := sources.HandKnownInputs(); err != nil {
+			return nil, err
+		}
+		return t.planExactly()
+	}
+	t.Outcome.Reason = fmt.Sprintf("the workspace %q does not exist yet", t.root.Workspace)
+	if len(affecting) > 0 {
+		t.Outcome.Reason = "it reads outputs of " + strings.Join(affecting, " and ") + " that are only planned"
+	}
+	first, err := r.preview(t)
+	if unfaithful := (*shadow.UnfaithfulError)(nil); errors.As(err, &unfaithful) {
+		return t.wait(fmt.Sprintf("%s, and it cannot be previewed: %s", t.Outcome.Reason, unfaithful.Why))
+	}
+	return first, err
+}
+
+func (t *task) planExactly() (*stage.Stage, error) { return t.Plan(t.TF, stage.Exact) }

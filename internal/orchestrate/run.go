@@ -1,0 +1,228 @@
+// Package orchestrate runs many roots: it schedules them, hands outputs over, and plans
+// each against what the others are going to output.
+package orchestrate
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"tfstage.internal/tfstage/internal/engine"
+	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/lists"
+	"tfstage.internal/tfstage/internal/plugins"
+	"tfstage.internal/tfstage/internal/repo"
+	"tfstage.internal/tfstage/internal/stage"
+	"tfstage.internal/tfstage/internal/terraform"
+	"tfstage.internal/tfstage/internal/tfstate"
+)
+
+// Consoles gives each root its console. A root that is not selected is only
+// consulted, and shows nothing but its errors.
+type Consoles func(member *repo.Root) engine.Console
+
+// Options are what the user asked of the whole run.
+type Options struct {
+	engine.Options
+	Jobs int
+	// Saves is set when the plan is going to be saved.
+	Saves bool
+}
+
+// Run is one plan, apply or destroy of the selected roots.
+type Run struct {
+	host    *terraform.Host
+	repo    *repo.Repo
+	options Options
+	tasks   map[*repo.Root]*task
+}
+
+// task is one root's part in a run.
+type task struct {
+	*engine.Job
+	root *repo.Root
+	// prepare is safe to call from the roots around it, which may need its state.
+	prepare func() error
+	// peek plans the root out of sight, once.
+	peek    func() (*stage.Stage, error)
+	reading sync.Mutex
+	state   *tfstate.State
+	planned
+}
+
+// New makes a job for each root.
+func New(host *terraform.Host, roots *repo.Repo, options Options, consoles Consoles) *Run {
+	run := &Run{host: host, repo: roots, options: options, tasks: map[*repo.Root]*task{}}
+	if len(roots.Roots) > 1 {
+		host.Plugins = plugins.NewCache(host.Finder.Env)
+	}
+	options.Brief = len(roots.Selection()) > 1
+	// Other runs may be consulting such a root too, and it is changed by none.
+	consulted := engine.Options{
+		Selection: stage.Selection{Mode: options.Mode, NoRefresh: options.NoRefresh}, NoInput: options.NoInput,
+		OnlyPlans: true,
+		Flags:     terraform.Flags{NoLock: true, JSON: options.JSON, Shared: options.Shared},
+	}
+	for _, member := range roots.Roots {
+		t := &task{Job: engine.New(host, member.Root, consulted, consoles(member)), root: member}
+		if member.Selected {
+			t.Options = options.Options
+		}
+		t.prepare = sync.OnceValue(func() error {
+			defer t.Console.Working("")
+			return t.TF.Prepare()
+		})
+		t.peek = sync.OnceValues(func() (*stage.Stage, error) {
+			t.reading.Lock()
+			defer t.reading.Unlock()
+			if err := run.handInputs(t); err != nil {
+				return nil, err
+			}
+			return t.Peek()
+		})
+		run.tasks[member] = t
+	}
+	return run
+}
+
+// Outcomes returns how each selected root ended, in the order of the run.
+func (r *Run) Outcomes() []*engine.Outcome {
+	var outcomes []*engine.Outcome
+	for _, member := range r.ordered() {
+		if t := r.tasks[member]; member.Selected {
+			if t.Outcome.Status == "" {
+				t.Outcome.Status, t.Outcome.Reason = engine.Skipped, "the run ended before it began"
+			}
+			outcomes = append(outcomes, &t.Outcome)
+		}
+	}
+	return outcomes
+}
+
+func (r *Run) ordered() []*repo.Root {
+	roots := slices.Clone(r.repo.Roots)
+	if r.options.Mode == stage.Destroy {
+		slices.Reverse(roots)
+	}
+	return roots
+}
+
+// currentState reads a root's state once, until forgetState.
+func (t *task) currentState() (*tfstate.State, error) {
+	t.reading.Lock()
+	defer t.reading.Unlock()
+	if t.state != nil {
+		return t.state, nil
+	}
+	if err := t.prepare(); err != nil {
+		return nil, err
+	}
+	exists, err := t.TF.HasWorkspace()
+	if err != nil || !exists {
+		return &tfstate.State{}, err
+	}
+	err = t.TF.WithInit(func() (err error) {
+		t.state, err = t.TF.State()
+		return err
+	})
+	return t.state, err
+}
+
+func (t *task) forgetState() {
+	t.reading.Lock()
+	defer t.reading.Unlock()
+	t.state = nil
+}
+
+// begin asks for variables, and runs the inits that must come before any root does:
+// those that fetch modules, which may read more states, and those that write
+// providers to the shared cache. The others overlap with the run.
+func (r *Run) begin(involved map[*repo.Root]bool, ask bool) error {
+	roots := lists.Where(r.repo.Roots, func(l *repo.Root) bool { return involved[l] })
+	graphs := map[*repo.Root]*graph.Graph{}
+	for _, member := range roots {
+		t := r.tasks[member]
+		graphs[member] = member.Graph
+		err := t.TF.Start()
+		if err == nil && ask {
+			err = t.AskVariables()
+		}
+		if err != nil {
+			t.End(err)
+			return errShown
+		}
+	}
+	r.prepare(lists.Where(roots, func(l *repo.Root) bool { return l.Graph.AwaitsDownload() }))
+	for _, member := range roots {
+		if r.tasks[member].TF.FetchesProviders() {
+			r.prepare([]*repo.Root{member})
+		}
+	}
+	if len(r.repo.Roots) == 1 || !slices.ContainsFunc(roots, func(l *repo.Root) bool { return l.Graph != graphs[l] }) {
+		return nil
+	}
+	if err := r.repo.Link(); err != nil {
+		return err
+	}
+	return r.repo.Check()
+}
+
+// prepare initialises roots side by side. A root keeps its error for its turn.
+func (r *Run) prepare(roots []*repo.Root) {
+	schedule(roots, r.options.Jobs, func(*repo.Root) []*repo.Root { return nil },
+		func(member *repo.Root) bool { return r.tasks[member].prepare() == nil }, nil)
+}
+
+// errShown stands for an error that a root's console has already shown.
+var errShown = errors.New("a root failed")
+
+// IsShown reports whether an error needs no message of its own.
+func IsShown(err error) bool { return errors.Is(err, errShown) }
+
+// each runs do in the involved roots, in order. The others keep their place in the
+// order, so that it holds through them.
+func (r *Run) each(involved map[*repo.Root]bool, do func(*task) error) {
+	before := (*repo.Root).Upstream
+	if r.options.Mode == stage.Destroy {
+		before = (*repo.Root).Downstream
+	}
+	var ahead sync.WaitGroup
+	var over atomic.Bool
+	ahead.Go(func() { // later roots are initialised while earlier ones wait on their providers
+		for _, member := range r.ordered() {
+			if involved[member] && !over.Load() {
+				_ = r.tasks[member].prepare() // reported in the root's turn
+			}
+		}
+	})
+	defer ahead.Wait()
+	defer over.Store(true)
+	schedule(r.ordered(), r.options.Jobs, before, func(member *repo.Root) bool {
+		t := r.tasks[member]
+		switch {
+		case !involved[member]:
+			return true
+		case r.host.Supervisor.Stopped() && r.repo.Layered:
+			t.Skip("the run was interrupted")
+			return true // what follows is skipped for the same reason
+		}
+		t.Begin()
+		if err := t.prepare(); err != nil {
+			return t.End(err)
+		}
+		return t.End(do(t))
+	}, func(member, cause *repo.Root) {
+		if involved[member] {
+			r.tasks[member].Skip(fmt.Sprintf("%s was not finished (%s)", cause.Name, r.tasks[cause].Outcome.Status))
+		}
+	})
+}
+
+func (r *Run) selected() map[*repo.Root]bool {
+	return graph.Reach(r.repo.Selection(), func(*repo.Root) []*repo.Root { return nil })
+}
+
+// Job returns a root's job.
+func (r *Run) Job(member *repo.Root) *engine.Job { return r.tasks[member].Job }

@@ -1,0 +1,114 @@
+package orchestrate
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"tfstage.internal/tfstage/internal/planfile"
+	"tfstage.internal/tfstage/internal/repo"
+	"tfstage.internal/tfstage/internal/review"
+	"tfstage.internal/tfstage/internal/stage"
+)
+
+// Of returns the root that a part of a saved plan is for. The file's roots must be the selected ones.
+func (r *Run) Of(file *planfile.File, part *planfile.Root) *repo.Root {
+	if member, err := r.repo.Named(part.Name); err == nil && file.Layered {
+		return member
+	}
+	return r.repo.Selection()[0]
+}
+
+// ApplySaved runs a saved plan, whose roots are the selected ones. Every root is
+// checked before the first is changed.
+func (r *Run) ApplySaved(file *planfile.File, permit review.Permit) error {
+	involved, parts := r.selected(), map[*repo.Root]*planfile.Root{}
+	for _, part := range file.Roots {
+		parts[r.Of(file, part)] = part
+	}
+	if err := r.begin(involved, false); err != nil {
+		return err
+	}
+	r.prepare(r.repo.Selection())
+	var problems []error
+	for _, member := range r.repo.Selection() {
+		t := r.tasks[member]
+		err := t.prepare()
+		if err == nil {
+			err = t.Verify(parts[member])
+		}
+		if err == nil && !file.IsNative() {
+			err = errors.Join(t.verifyState(parts[member]), r.verifyAwaited(parts[member]))
+		}
+		if err != nil {
+			t.End(err)
+			problems = append(problems, errShown)
+		}
+	}
+	if err := errors.Join(append(problems, r.refuseToStrand())...); err != nil {
+		return err
+	}
+	r.each(involved, func(t *task) error {
+		part := parts[t.root]
+		if part.Kind == stage.Exact {
+			defer t.forgetState()
+			return t.ApplySaved(part, permit) // the plan holds its inputs
+		}
+		return r.change(t, func() error { return t.ApplySaved(part, permit) })
+	})
+	return nil
+}
+
+func (t *task) verifyState(part *planfile.Root) error {
+	state, err := t.currentState()
+	if err != nil {
+		return err
+	}
+	if state.Version() != part.State {
+		return errors.New("the saved plan is stale: the state has changed since it was made. Nothing was changed. Plan again")
+	}
+	return nil
+}
+
+func (r *Run) verifyAwaited(part *planfile.Root) error {
+	for _, awaited := range part.Awaits {
+		from, err := r.repo.Named(awaited.Root)
+		if err != nil {
+			return err
+		}
+		state, err := r.tasks[from].currentState()
+		if r.tasks[from].Console.Working(""); err != nil {
+			return err
+		}
+		if state.Version() == awaited.State {
+			return fmt.Errorf("this plan assumes changes in root %s, which has not been applied since. Nothing was changed.\n"+
+				"Apply that root first, or plan again with -with-dependencies", from.Name)
+		}
+	}
+	return nil
+}
+
+// awaited lists the roots that are not in the saved plan, and whose changes a root's part assumes.
+func (r *Run) awaited(t *task) ([]planfile.Awaited, error) {
+	if t.Outcome.Kind == stage.Exact {
+		return nil, nil
+	}
+	sources, err := r.sources(t, false)
+	if err != nil {
+		return nil, err
+	}
+	var awaited []planfile.Awaited
+	for _, from := range t.root.Upstream() {
+		isDeclared := slices.ContainsFunc(t.root.Edges, func(e repo.Edge) bool { return e.From == from && e.Declared })
+		matters := slices.Contains(sources.Affecting(), from.Name) || (isDeclared && t.Outcome.Kind == stage.Waiting)
+		if from.Selected || r.tasks[from].forecast == nil || !matters {
+			continue
+		}
+		state, err := r.tasks[from].currentState()
+		if err != nil {
+			return nil, err
+		}
+		awaited = append(awaited, planfile.Awaited{Root: from.Name, State: state.Version()})
+	}
+	return awaited, nil
+}

@@ -1,0 +1,46 @@
+package pipeline
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"go.yaml.in/yaml/v3"
+
+	"tfstage.internal/tfstage/internal/fixture"
+	"tfstage.internal/tfstage/internal/repo"
+	"tfstage.internal/tfstage/internal/source"
+)
+
+func rootAt(name, reads string) string {
+	code := fmt.Sprintf(
+		"-- %s/main.tf --\nterraform {\nbackend \"http\" { address = \"https://h/%d?password=hunter2\" }\n}\n", name,
+		len(name))
+	if reads != "" {
+		code += fmt.Sprintf(
+			"data \"terraform_remote_state\" \"s\" {\nbackend = \"http\"\nconfig = { address = \"https://h/%d\" }\n}\n"+
+				"", len(reads))
+	}
+	return code + "resource \"a\" \"b\" {}\n"
+}
+
+func TestJobs(t *testing.T) {
+	const odd = "${{ it's }}"
+	dir := fixture.Dir(t, rootAt("a", "")+rootAt("bb", "a")+rootAt(odd, "bb"))
+	roots := fixture.Must(repo.Open(t.Context(), repo.Options{
+		Chdir: dir, Selection: repo.Selection{Names: []string{"a", odd}},
+	}))
+	for _, system := range []string{"github", "gitlab"} {
+		text := fixture.Must(Write(system, roots, nil))
+		var document map[string]any
+		fixture.Error(t, yaml.Unmarshal([]byte(text), &document), "")
+		if jobs, nested := document["jobs"].(map[string]any); nested {
+			document = jobs
+		}
+		last, _ := document["root-"+repo.Slug(odd)].(map[string]any)
+		fixture.Equal(t, []any{last["needs"], strings.Contains(text, "hunter2"), strings.Contains(text, "${{ it")},
+			[]any{[]any{"root-a"}, false, system == "gitlab"})
+	}
+	_, err := Write("github", roots, []source.Assignment{{Name: "secret", Text: "x"}})
+	fixture.Error(t, err, "would put its value in the pipeline")
+}

@@ -1,0 +1,104 @@
+package planner
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/lists"
+	"tfstage.internal/tfstage/internal/stage"
+	"tfstage.internal/tfstage/internal/tfdiag"
+	"tfstage.internal/tfstage/internal/tfstate"
+)
+
+// planGuard closes the nearest provider gates that the files and the state show to be
+// unsettled, and asks for a plan of just the sources of the others.
+func planGuard(s *search) *draft {
+	s.settle(nil)
+	next := foremost(s.unsettled)
+	if len(next) == 0 {
+		return nil // or a cycle is left, which Terraform reports
+	}
+	// Sources behind another gate may have gone with their server, which only a refresh shows.
+	refresh := !s.NoRefresh && (s.refreshGuards || s.Mode == stage.Destroy || len(s.unsettled) < len(s.inv.Gates))
+	sources := graph.Set{}
+	for _, gate := range next {
+		if closed, isClosed := closedWithoutPlan(s, gate); isClosed {
+			s.add(closed)
+		} else {
+			maps.Copy(sources, graph.SetOf(graph.NodesOf(gate.Sources())...))
+		}
+	}
+	if len(sources) == 0 {
+		s.settle(next)
+		return planGuard(s)
+	}
+	avoid := s.inv.Downstream(providersOf(s.unsettled)...)
+	maps.Copy(avoid, s.deferred.nodes)
+	d := &draft{goal: guarding, narrowed: true, gates: next}
+	d.request = stage.Request{
+		Guard: true, Selection: stage.Selection{Mode: stage.Normal, Replaces: s.Replaces, NoRefresh: !refresh},
+	}
+
+	above, moving := graph.Upstream(sources.Sorted()...), s.inv.Moving()
+	isAbove := func(object *tfstate.Object) bool { return above[s.inv.NodeOf[object]] }
+	own := lists.Where(moving, isAbove)
+	if len(own) < len(moving) {
+		// Terraform would insist on planning the other moved resources too, and so
+		// configure their providers. It cannot miss what its state does not have.
+		d.request.State = s.inv.State.Only(func(o *tfstate.Object) bool { return !o.IsMoving() || isAbove(o) })
+	}
+	for _, object := range own {
+		sources[s.inv.NodeOf[object]] = true
+	}
+	d.request.Targets = targetsFor(s.inv, sources, avoid, own)
+	return d
+}
+
+// withoutGuard goes on, where it can, from a guard plan that gave no answer: every provider
+// then waits. What stops an apply need not stop a destroy.
+func withoutGuard(s *search, err error) error {
+	s.movesFirst = errors.Is(err, stage.ErrNoStandIn)
+	isVerdict := errors.As(err, new(*stage.Refusal)) || tfdiag.FailureIn(err) != nil
+	if !s.movesFirst && (s.Mode != stage.Destroy || !isVerdict || tfdiag.Says(err, tfdiag.Locked, tfdiag.NeedsInit)) {
+		return err
+	}
+	for _, gate := range s.inv.Gates {
+		s.add(deferral{node: gate.Node, reason: fmt.Sprintf("%s cannot be checked until the moves are recorded.", gate)})
+	}
+	return nil
+}
+
+// waitsInVain starts over, with guards that refresh, when a provider waits for a change
+// that a refreshed plan does not hold, because it has been made outside Terraform.
+func waitsInVain(s *search, d *draft) (bool, error) {
+	isComing := func(source *graph.Node) bool { return s.deferred.nodes[source] || d.Plan.Alters(source.Address) }
+	inVain := !d.Failed && !s.refreshGuards && !s.NoRefresh && slices.ContainsFunc(s.deferred.list, func(b deferral) bool {
+		return b.node.Kind == graph.Provider && len(b.needs) > 0 && !slices.ContainsFunc(b.needs, isComing)
+	})
+	if !inVain {
+		return false, nil
+	}
+	// A server that has vanished looks like that too, and would then look settled.
+	err := lostServers(s, d)
+	s.refreshGuards = true
+	s.begin()
+	return true, err
+}
+
+// foremost returns the gates that lie behind none of the others, so that their
+// sources can be planned without configuring a provider that may have to wait.
+func foremost(gates []*graph.Gate) []*graph.Gate {
+	var users []*graph.Node
+	for _, gate := range gates {
+		users = append(users, gate.Node.Users...)
+	}
+	behind := graph.Downstream(users...)
+	return lists.Except(gates, func(gate *graph.Gate) bool { return behind[gate.Node] })
+}
+
+func providersOf(gates []*graph.Gate) []*graph.Node {
+	return lists.Map(gates, func(gate *graph.Gate) *graph.Node { return gate.Node })
+}

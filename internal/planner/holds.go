@@ -1,0 +1,179 @@
+package planner
+
+import (
+	"fmt"
+	"slices"
+
+	"tfstage.internal/tfstage/internal/addr"
+	"tfstage.internal/tfstage/internal/eval"
+	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/stage"
+	"tfstage.internal/tfstage/internal/tfconfig"
+	"tfstage.internal/tfstage/internal/tfdiag"
+	"tfstage.internal/tfstage/internal/tfplan"
+	"tfstage.internal/tfstage/internal/tfstate"
+)
+
+// stakes is what the hold rules weigh a change against.
+type stakes struct {
+	needed graph.Set
+	// users and triggered have, by block, the deferred resources that refer to it or that it replaces.
+	users     map[string][]*graph.Node
+	triggered map[string]addr.Address
+	// guessing is set when the stage is only hoped to cure an error.
+	guessing, minimal bool
+}
+
+// A hold rule gives the reason why a resource's changes must wait, or none.
+type hold func(at stakes, node *graph.Node, changes []tfplan.Change) string
+
+func triggersDeferred(at stakes, node *graph.Node, _ []tfplan.Change) string {
+	if replaced, fires := at.triggered[node.String()]; fires {
+		return fmt.Sprintf("A change to %s replaces %s, which is deferred, so it waits too.", node, replaced)
+	}
+	return ""
+}
+
+func deletesReferred(at stakes, node *graph.Node, changes []tfplan.Change) string {
+	if users := at.users[node.String()]; len(users) > 0 && slices.ContainsFunc(changes, tfplan.Change.Deletes) {
+		return fmt.Sprintf("%s is deleted or replaced, and waits with %s, which refers to it.", node, users[0])
+	}
+	return ""
+}
+
+func deletesOnGuess(at stakes, _ *graph.Node, changes []tfplan.Change) string {
+	if at.guessing && slices.ContainsFunc(changes, tfplan.Change.Deletes) {
+		return "Nothing is deleted until every resource can be planned."
+	}
+	return ""
+}
+
+func changesEveryRun(_ stakes, node *graph.Node, changes []tfplan.Change) string {
+	if slices.ContainsFunc(changes, tfplan.Change.Alters) && node.MayChangeEveryRun() {
+		return fmt.Sprintf("%s (%s) may change in every plan, and waits so that it runs only once.", node,
+			tfconfig.Place(node.Range()))
+	}
+	return ""
+}
+
+func notNeeded(at stakes, _ *graph.Node, _ []tfplan.Change) string {
+	if at.minimal {
+		return "-scope=minimal leaves it for a later stage."
+	}
+	return ""
+}
+
+// holding applies the rules to each resource that changes and that no gate needs, until
+// they hold no more: what is deferred may hold more in its turn.
+func holding(rules ...hold) func(*search, *draft) (bool, error) {
+	return func(s *search, d *draft) (again bool, err error) {
+		for more := !d.Failed; more; again = again || more {
+			at, err := stakesOf(s, d.Plan)
+			if err != nil {
+				return false, err
+			}
+			var found []deferral
+			for _, node := range s.inv.Resources() {
+				changes := d.Plan.For(node.Address)
+				acts := slices.ContainsFunc(changes, func(c tfplan.Change) bool { return len(c.Verbs()) > 0 })
+				for i := 0; acts && !at.needed[node] && i < len(rules); i++ {
+					if reason := rules[i](at, node, changes); reason != "" {
+						found = append(found, deferral{node: node, reason: reason})
+					}
+				}
+			}
+			more = s.add(found...)
+		}
+		s.narrowed = s.narrowed || (s.Minimal && again)
+		return again, nil
+	}
+}
+
+func stakesOf(s *search, plan *tfplan.Plan) (stakes, error) {
+	at := stakes{needed(s), deferredUsers(s, true), map[string]addr.Address{}, guess(s) != nil, s.Minimal}
+	owed, err := triggered(s, plan)
+	for _, replacement := range owed {
+		at.triggered[replacement.Trigger.Block().String()] = replacement.Address
+	}
+	return at, err
+}
+
+// deferredUsers maps each block to the deferred resources that exist and refer to
+// it. With recorded set, references that only the state still has count too.
+func deferredUsers(s *search, recorded bool) map[string][]*graph.Node {
+	users := map[string][]*graph.Node{}
+	for _, node := range s.deferred.nodes.Sorted() {
+		if node.Kind != graph.Managed || len(s.inv.Objects[node]) == 0 || !s.inv.Includes(node) {
+			continue
+		}
+		blocks := addr.Strings(graph.AddressesOf(node.RefersTo()))
+		for _, object := range s.inv.Objects[node] {
+			if recorded {
+				blocks = append(blocks, object.Dependencies...)
+			}
+		}
+		slices.Sort(blocks)
+		for _, used := range slices.Compact(blocks) {
+			users[used] = append(users[used], node)
+		}
+	}
+	return users
+}
+
+// guess returns an error that the stage is only hoped to cure, or nil.
+func guess(s *search) *tfdiag.Message {
+	for _, b := range s.deferred.list {
+		if b.guess != nil {
+			return b.guess
+		}
+	}
+	return nil
+}
+
+// triggered returns the replacements that a plan's changes call for in deferred
+// resources. Terraform would lose them, since a trigger fires only in its own plan.
+func triggered(s *search, plan *tfplan.Plan) ([]stage.Replacement, error) {
+	var owed []stage.Replacement
+	for _, node := range s.deferred.nodes.Sorted() {
+		if node.Kind != graph.Managed || !s.inv.Includes(node) {
+			continue
+		}
+		for _, trigger := range node.Triggers() {
+			for _, object := range s.inv.Objects[node] {
+				change, err := firing(s, trigger, object, plan)
+				if err != nil {
+					return nil, err
+				}
+				if change != nil && !s.deferred.nodes[trigger.Node] {
+					owed = append(owed, stage.Replacement{
+						Address: object.Address, Trigger: &change.Address,
+						Before: tfstate.FingerprintAt(s.inv.Objects[trigger.Node], change.Address),
+					})
+				}
+			}
+		}
+	}
+	return owed, nil
+}
+
+func firing(s *search, trigger graph.Trigger, object *tfstate.Object, plan *tfplan.Plan) (*tfplan.Change, error) {
+	watched := trigger.Node.Address
+	watched.Module = object.Address.Module
+	key, known := addr.NoKey, true
+	if trigger.Key != nil {
+		key, known = addr.KeyOf(s.inv.Values.At(watched.Module).ValueIn(eval.InstanceAt(object.Address.Key), trigger.Key))
+	}
+	for _, change := range plan.For(trigger.Node.Address) {
+		switch {
+		case !watched.Contains(change.Address) || (!change.Actions.Update() && !change.Actions.Replace()):
+		case !known:
+			return nil, stage.Refuse(stage.UnknownTrigger, "%s: %s is deferred, "+
+				"and which instance of %s triggers its replacement cannot be worked out.",
+				tfconfig.Place(trigger.Key.Range()), object.Address, trigger.Node)
+		case key != addr.NoKey && key.Text() != change.Address.Key.Text():
+		case len(trigger.Path) == 0 || tfplan.DiffersAt(change.Change, trigger.Path):
+			return &change, nil
+		}
+	}
+	return nil, nil
+}

@@ -1,0 +1,137 @@
+package planner
+
+import "tfstage.internal/tfstage/internal/stage"
+
+// A goal is what one plan is for. Each rule names the goals that it holds for.
+type goal uint16
+
+const (
+	guarding   goal = 1 << iota // shows whether the sources of some gates change; never applied
+	whole                       // all that the user asked for
+	partial                     // all that is not deferred
+	destroying                  // a destroy
+	refreshing                  // a -refresh-only run
+	recording                   // only the pending moves
+	emptying                    // the objects of a server that is about to go
+	unplanned                   // nothing: the apply makes its own plan
+
+	changing = whole | partial
+	always   = ^goal(0)
+)
+
+// goals say what to plan next. The first that has anything wins, and the default is planReady.
+var goals = []func(*search) *draft{
+	planGuard,   // before anything configures a provider that may have to wait
+	planNothing, // where there is no plan to be had, or no rule needs one
+	planDestroy,
+	planRefresh,
+	planMoves,    // Terraform plans nothing that leaves a pending move out
+	planEmptying, // asked for by emptyServerFirst
+}
+
+// refuseToPlan ends a run before a plan that could itself do harm.
+var refuseToPlan = []check{
+	{always &^ recording, unreachableObjects},
+	{destroying, siblingWithoutServer},
+	{recording, unreachableMoves},
+	{unplanned, waitingAction},
+}
+
+// deferRules find what a plan shows to be behind a gate.
+var deferRules = []retry{
+	// First, since a provider that was given unknown settings makes even the errors mean nothing.
+	{guarding | changing, deferring(unsettledProviders)},
+	{refreshing, deferring(sourcelessProviders)},
+	{guarding | changing, deferring(failedAtGates)},
+}
+
+// holdRules keep back what could be applied now, but not apart from what is deferred.
+var holdRules = []retry{
+	{partial, holding(
+		triggersDeferred, // a trigger fires only in its own plan
+		deletesReferred,  // create_before_destroy must keep its order
+		deletesOnGuess,   // the run may yet fail for good
+		changesEveryRun,  // it must happen once
+		notNeeded,        // with -scope=minimal
+	)},
+}
+
+// reviseRules have the same goal planned in another way.
+var reviseRules = []retry{
+	{partial, waitsInVain},
+	{destroying, destroyPastGates},
+}
+
+// refuseToApply ends a run whose plan cannot be a stage.
+var refuseToApply = []check{
+	{recording, unrecordedMoves},
+	{always, planFailed},
+	{partial, lostServers},
+	{partial, guessThatDeletes},
+	{partial, falseConditions},
+	{partial, protectedUsers},
+	{emptying, emptiesAmiss},
+	{partial | destroying, noProgress},
+}
+
+// precedeRules put another plan before one that has passed.
+var precedeRules = []retry{
+	{guarding, func(*search, *draft) (bool, error) { return true, nil }},
+	{partial, emptyServerFirst},
+}
+
+// notes say of a stage what Terraform's rendering cannot.
+var notes = []struct {
+	on  goal
+	add func(*search, *draft, *stage.Stage) error
+}{
+	{recording, noteMoves},
+	{emptying, noteEmptying},
+	{partial | recording | emptying | refreshing, noteDeferred},
+	{partial, noteUnheld},
+	{whole, noteRepeated},
+	{destroying, noteDestroy},
+	{unplanned, noteRemoteGates},
+}
+
+// A check may end the run, and a retry may ask for another plan.
+type (
+	check struct {
+		on    goal
+		check func(*search, *draft) error
+	}
+	retry struct {
+		on    goal
+		again func(*search, *draft) (bool, error)
+	}
+)
+
+func firstError(rules []check, s *search, d *draft) error {
+	for _, rule := range rules {
+		if d.fits(rule.on) {
+			if err := rule.check(s, d); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func firstTrue(rules []retry, s *search, d *draft) (bool, error) {
+	for _, rule := range rules {
+		if d.fits(rule.on) {
+			if again, err := rule.again(s, d); again || err != nil {
+				return again, err
+			}
+		}
+	}
+	return false, nil
+}
+
+// deferring asks for another plan when a rule defers something new.
+func deferring(find func(*search, *draft) ([]deferral, error)) func(*search, *draft) (bool, error) {
+	return func(s *search, d *draft) (bool, error) {
+		found, err := find(s, d)
+		return err == nil && s.add(found...), err
+	}
+}

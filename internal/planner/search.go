@@ -1,0 +1,174 @@
+package planner
+
+import (
+	"maps"
+	"slices"
+
+	"tfstage.internal/tfstage/internal/addr"
+	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/inventory"
+	"tfstage.internal/tfstage/internal/servers"
+	"tfstage.internal/tfstage/internal/stage"
+	"tfstage.internal/tfstage/internal/tfdiag"
+	"tfstage.internal/tfstage/internal/tfstate"
+)
+
+// search is the state of the way to one stage.
+type search struct {
+	Snapshot
+	tf  Terraform
+	inv *inventory.Inventory
+	// hasState is false while a root with no provider gate is planned like plain Terraform.
+	hasState bool
+	// refreshGuards is set once a guard plan without a refresh has misled.
+	refreshGuards bool
+	progress
+}
+
+// progress is what the plans so far have shown.
+type progress struct {
+	deferred struct {
+		list []deferral
+		// nodes has theirs, and all that depends on those.
+		nodes graph.Set
+	}
+	// unsettled has the provider gates that no guard plan has looked at yet.
+	unsettled []*graph.Gate
+	// vanished has the instances that a refresh found gone.
+	vanished []addr.Address
+	// narrowed is set once the stage holds only what the deferrals need, and tooLong
+	// when that is for the length of its targets.
+	narrowed, tooLong bool
+	// movesFirst and toEmpty ask for a stage before the one that the gates need.
+	movesFirst bool
+	toEmpty    *servers.Case
+	// A destroy that meets a gate leaves out the refresh, and then names its objects.
+	destroyUnrefreshed, destroyByName bool
+}
+
+// deferral is one reason why a node, and all that depends on it, waits.
+type deferral struct {
+	node   *graph.Node
+	reason string
+	// needs has the resources that must be applied for it to end.
+	needs []*graph.Node
+	// guess is the error that a stage is only hoped to cure.
+	guess *tfdiag.Message
+}
+
+// draft is one plan, from its request to its verdict.
+type draft struct {
+	goal    goal
+	request stage.Request
+	// narrowed is set when the targets are tfstage's choice.
+	narrowed bool
+	// gates are those that a guard plan settles.
+	gates []*graph.Gate
+	*stage.Draft
+	servers servers.Answer
+}
+
+func newSearch(snapshot Snapshot, tf Terraform) (*search, error) {
+	s := &search{Snapshot: snapshot, tf: tf}
+	s.inv = &inventory.Inventory{Selection: s.Selection, Graph: s.Graph, Values: s.Values, Console: tf.Console}
+	s.inv.Load(&tfstate.State{})
+	if s.Stages > 0 || len(s.Graph.ProviderGates()) > 0 || s.HasIdleProvider {
+		// A remote run may be allowed more than this machine is, and reports its own errors.
+		if err := s.loadState(); err != nil && (s.Execution != Remotely || tfdiag.FailureIn(err) == nil) {
+			return nil, err
+		}
+	}
+	s.begin()
+	return s, nil
+}
+
+func (s *search) loadState() error {
+	if s.hasState {
+		return nil
+	}
+	state, err := s.tf.State()
+	if s.hasState = err == nil; s.hasState {
+		s.inv.Load(state)
+	}
+	return err
+}
+
+func (s *search) begin() {
+	s.progress = progress{}
+	s.deferred.nodes = graph.Set{}
+	hasObjects := slices.ContainsFunc(s.inv.State.Objects, (*tfstate.Object).IsManaged)
+	if s.Execution != Remotely && (s.Mode == stage.Normal || (s.Mode == stage.Destroy && hasObjects)) {
+		s.unsettled = slices.Clone(s.inv.Gates)
+	}
+	for _, gate := range s.unsettled {
+		for _, read := range gate.Sources() {
+			if instance, exact := read.ModuleInstance(); exact {
+				s.inv.See(instance)
+			}
+		}
+	}
+}
+
+// learn takes in what a plan shows, whatever becomes of it.
+func (s *search) learn(d *draft) error {
+	s.vanished = append(s.vanished, d.Plan.Vanished...)
+	if !d.Failed {
+		s.settle(d.gates)
+		return nil
+	}
+	if !slices.ContainsFunc(d.Errors(), (*tfdiag.Diagnostic).MayBeCurable) {
+		return nil
+	}
+	err := s.loadState()
+	for _, change := range d.Plan.Changes {
+		s.inv.See(change.Address)
+	}
+	return err
+}
+
+func (s *search) settle(gates []*graph.Gate) {
+	s.unsettled = slices.DeleteFunc(s.unsettled, func(gate *graph.Gate) bool {
+		return s.deferred.nodes[gate.Node] || slices.Contains(gates, gate)
+	})
+}
+
+// add takes in deferrals, and reports whether any of them defers something new.
+func (s *search) add(found ...deferral) bool {
+	taken := graph.Set{}
+	for _, d := range found {
+		if !s.deferred.nodes[d.node] && !taken[d.node] {
+			s.deferred.list, taken[d.node] = append(s.deferred.list, d), true
+		}
+	}
+	maps.Copy(s.deferred.nodes, s.inv.Downstream(taken.Sorted()...))
+	return len(taken) > 0
+}
+
+func (s *search) question() servers.Question {
+	return servers.Question{
+		Inventory: s.inv, Waiting: s.deferred.nodes, Vanished: s.vanished, Withdrawn: s.Withdrawn,
+		HasSettings: s.tf.HasSettings,
+	}
+}
+
+func (d *draft) fits(goals goal) bool { return d.goal&goals != 0 }
+
+// rendering is Terraform's output without what it says of tfstage's own targets.
+func (d *draft) rendering() []tfdiag.Message {
+	var kept []tfdiag.Message
+	for _, message := range d.Output {
+		left := true
+		if d.narrowed {
+			message, left = message.Without(tfdiag.Targeting)
+		}
+		if left {
+			kept = append(kept, message)
+		}
+	}
+	return kept
+}
+
+// failure is the error for a plan that no stage can cure.
+func (d *draft) failure(messages ...tfdiag.Message) error {
+	return &tfdiag.Failure{Command: "plan", Result: tfdiag.Result{Status: d.Status, Trailer: messages}}
+}

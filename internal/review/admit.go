@@ -1,0 +1,161 @@
+// Package review decides whether a plan that was made again stays within what was approved.
+package review
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	tfjson "github.com/hashicorp/terraform-json"
+
+	"tfstage.internal/tfstage/internal/addr"
+
+	"tfstage.internal/tfstage/internal/tfplan"
+)
+
+// Approval is what a reviewer saw.
+type Approval struct {
+	Shown []tfplan.Change
+	// Deferred lists the blocks that were said to wait, and Repeats those said to run in each stage.
+	Deferred, Repeats []addr.Address
+}
+
+// WithoutSecrets returns a plan's changes with every sensitive value left out.
+func WithoutSecrets(plan *tfplan.Plan, secrets tfplan.Secrets) []tfplan.Change {
+	shown := plan.Effective()
+	for i, change := range shown {
+		before := union(secrets.Mask(change.Before), change.BeforeSensitive)
+		after := union(secrets.Mask(change.After), change.AfterSensitive)
+		shown[i].Change = &tfjson.Change{
+			Actions: change.Actions, Importing: change.Importing, AfterUnknown: change.AfterUnknown,
+			Before: tfplan.Blank(change.Before, before), BeforeSensitive: before,
+			After: tfplan.Blank(change.After, after), AfterSensitive: after,
+		}
+	}
+	return shown
+}
+
+// Admit returns an error unless everything in a later stage's plan was shown to
+// the reviewer, or was listed as deferred and is of a permitted kind.
+func (a Approval) Admit(plan *tfplan.Plan, permit Permit) error {
+	deferred, repeats, shown := map[string]bool{}, map[string]bool{}, map[string][]tfplan.Change{}
+	for _, address := range a.Deferred {
+		deferred[address.String()] = true
+	}
+	for _, address := range a.Repeats {
+		repeats[address.String()] = true
+	}
+	for _, change := range a.Shown {
+		shown[change.Address.String()] = append(shown[change.Address.String()], change)
+	}
+	var lines []string
+	wider, unlisted := permit, false
+	for _, change := range plan.Effective() {
+		block := change.Address.Block().String()
+		seen := repeats[block] || slices.ContainsFunc(shown[change.Address.String()],
+			func(s tfplan.Change) bool { return covers(s, change) })
+		why := ""
+		switch {
+		case seen && len(permit) > 0:
+		case !seen && !deferred[block] && shown[change.Address.String()] != nil:
+			why, unlisted = "differs from the preview", true
+		case !seen && !deferred[block]:
+			why, unlisted = "was neither shown nor listed as deferred", true
+		default:
+			for _, verb := range change.Verbs() {
+				if kind := KindOf(verb); !slices.Contains(permit, kind) {
+					why, wider = "is not permitted by -unreviewed="+permit.String(), wider.With(kind)
+				}
+			}
+		}
+		if why != "" {
+			lines = append(lines, fmt.Sprintf("  %s (%s) %s", change.Address, strings.Join(change.Verbs(), ", "), why))
+		}
+	}
+	if len(lines) == 0 {
+		return nil
+	}
+	advice := "To go on, plan again and review what remains."
+	if !unlisted {
+		advice += " To allow such changes unseen next time, pass -unreviewed=" + wider.String() + "."
+	}
+	return fmt.Errorf("the stage above goes beyond the saved plan, and was not applied:\n\n%s\n\n%s",
+		strings.Join(lines, "\n"), advice)
+}
+
+// covers reports whether a real change stays within the one shown. Once unknown
+// values are known, a replacement may turn out to be only an update.
+func covers(s, change tfplan.Change) bool {
+	if s.Actions.Replace() && change.Actions.Update() && change.Importing == nil {
+		return fits(s.After, union(union(s.AfterUnknown, s.AfterSensitive), change.AfterUnknown), change.After, true)
+	}
+	return !slices.ContainsFunc(change.Verbs(), func(verb string) bool { return !slices.Contains(s.Verbs(), verb) }) &&
+		(!change.Alters() || slices.Equal(s.Actions, change.Actions)) &&
+		fits(s.After, union(s.AfterUnknown, s.AfterSensitive), change.After, false)
+}
+
+// fits reports whether a value has every part of shown that open does not mask.
+// With kept set, a part shown as null may keep a value that it has.
+func fits(shown, open, actual any, kept bool) bool {
+	if open == true || (kept && shown == nil) {
+		return true
+	}
+	switch shown := shown.(type) {
+	case map[string]any:
+		object, isObject := actual.(map[string]any)
+		masks, _ := open.(map[string]any)
+		for key := range object {
+			if _, has := shown[key]; !has && masks[key] != true && object[key] != nil {
+				return false
+			}
+		}
+		for key, part := range shown {
+			if !fits(part, masks[key], object[key], kept) {
+				return false
+			}
+		}
+		return isObject
+	case []any:
+		list, _ := actual.([]any)
+		masks, _ := open.([]any)
+		masks = append(slices.Clone(masks), make([]any, len(shown))...)
+		// A set's members change places, and may merge, once they are known.
+		anywhere := tfplan.Flagged(open)
+		for i, part := range shown {
+			inPlace := i < len(list) && fits(part, masks[i], list[i], kept)
+			if !inPlace && (!anywhere || !slices.ContainsFunc(list,
+				func(other any) bool { return fits(part, masks[i], other, kept) })) {
+				return false
+			}
+		}
+		return len(list) <= len(shown)
+	}
+	return reflect.DeepEqual(shown, actual)
+}
+
+// union merges two masks.
+func union(a, b any) any {
+	if !tfplan.Flagged(a) || b == true {
+		return b
+	}
+	switch a := a.(type) {
+	case map[string]any:
+		merged := map[string]any{}
+		other, _ := b.(map[string]any)
+		for _, side := range []map[string]any{a, other} {
+			for key := range side {
+				merged[key] = union(a[key], other[key])
+			}
+		}
+		return merged
+	case []any:
+		other, _ := b.([]any)
+		merged := append(slices.Clone(a), other[min(len(a), len(other)):]...)
+		for i := range min(len(a), len(other)) {
+			merged[i] = union(a[i], other[i])
+		}
+		return merged
+	}
+	return a
+}

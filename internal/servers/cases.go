@@ -1,0 +1,275 @@
+package servers
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"tfstage.internal/tfstage/internal/addr"
+	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/inventory"
+	"tfstage.internal/tfstage/internal/lists"
+	"tfstage.internal/tfstage/internal/tfplan"
+	"tfstage.internal/tfstage/internal/tfstate"
+)
+
+// addressless finds the providers that have lost their block, or their address, along
+// with all their objects. The sign is in the state, which records a provider's sources
+// as dependencies of each of its objects. A user who targets the objects is taken to know.
+func addressless(q Question) []*Case {
+	byProvider, stored := map[string][]*tfstate.Object{}, map[string]*tfstate.Object{}
+	for _, object := range q.State.Objects {
+		if source := object.Provider.Source; object.IsManaged() && !graph.IsLogical(source) && len(q.Targets) == 0 {
+			byProvider[source.Full(false)] = append(byProvider[source.Full(false)], object)
+			stored[object.Stored.Block().String()] = object
+		}
+	}
+	var cases []*Case
+	for _, name := range slices.Sorted(maps.Keys(byProvider)) {
+		objects, source := byProvider[name], byProvider[name][0].Provider.Source
+		isServed := func(o *tfstate.Object) bool { return !q.NodeOf[o].IsOrphan() || q.NodeOf[o].Provider.HasAddress() }
+		if slices.ContainsFunc(objects, isServed) {
+			continue
+		}
+		// A block that never had an address is common, so there the source must go too.
+		hasBlock := hasProviderBlock(q, objects)
+		shared := slices.DeleteFunc(sharedDependencies(objects), func(block string) bool {
+			server := stored[block]
+			return server == nil || server.Provider.Source == source || (hasBlock && !q.NodeOf[server].IsOrphan())
+		})
+		if len(shared) > 0 && q.HasSettings(source) {
+			cases = append(cases, storedCase(q, nil, noAddress, strings.Join(shared, ", "), objects))
+		}
+	}
+	return cases
+}
+
+func hasProviderBlock(q Question, objects []*tfstate.Object) bool {
+	return slices.ContainsFunc(objects, func(o *tfstate.Object) bool { return q.NodeOf[o].Provider.HasBlock() })
+}
+
+func storedCase(q Question, gate *graph.Gate, now reach, server string, objects []*tfstate.Object) *Case {
+	c := &Case{Objects: objects, Server: server, gate: gate, now: now, after: asStored, objects: leaving}
+	if slices.ContainsFunc(objects, func(o *tfstate.Object) bool { return !isDeleted(q, o, false) }) {
+		c.objects = mixed
+	}
+	return c
+}
+
+// isDeleted reports whether the run deletes an object because the files no longer have it.
+func isDeleted(q Question, object *tfstate.Object, ask bool) bool {
+	return q.PresenceOf(object.Address, ask) == inventory.Dropped && !q.IsForgotten(object) && q.Includes(q.NodeOf[object])
+}
+
+// sourceless finds the providers whose address comes from something that an earlier run,
+// or another root, has taken away.
+func sourceless(q Question) []*Case {
+	var cases []*Case
+	for _, gate := range q.Gates {
+		add := func(now reach, server string) {
+			if objects := q.ObjectsOn(gate); len(objects) > 0 && len(q.Targets) == 0 {
+				cases = append(cases, storedCase(q, gate, now, server, objects))
+			}
+		}
+		if servers := gate.Servers(); len(servers) > 0 && !slices.ContainsFunc(servers, q.MayExist) && losesAddress(q, gate) {
+			add(serverOff, subjectsOf(servers))
+		}
+		for _, output := range q.Withdrawn {
+			switch name := fmt.Sprintf("the output %q of root %s", output.Output, output.Root); {
+			case !isOnlyAddress(q, gate, output):
+			case onceRead(q, output):
+				add(withdrawn, name)
+			default:
+				add(serverOff, name)
+			}
+		}
+	}
+	return cases
+}
+
+func subjectsOf(reads []graph.Read) string {
+	addresses := make([]addr.Address, len(reads))
+	for i, read := range reads {
+		addresses[i] = read.Subject()
+	}
+	return addr.Listed(addr.Distinct(addresses))
+}
+
+// Live returns the objects that a read concerns and no refresh has found gone.
+func (q Question) Live(read graph.Read) []*tfstate.Object {
+	return lists.Where(q.Covered(read), func(o *tfstate.Object) bool {
+		return !slices.ContainsFunc(q.Vanished, o.Address.Equal)
+	})
+}
+
+// touched finds the waiting providers whose objects are to be reached as the state has them.
+func touched(q Question) []*Case {
+	isTouched := q.Touched
+	if q.Plan != nil {
+		isTouched = stranded(q)
+	}
+	var cases []*Case
+	for _, gate := range q.Gates {
+		if isTouched == nil || !q.Waiting[gate.Node] {
+			continue
+		}
+		objects := lists.Where(q.ObjectsOn(gate), isTouched)
+		missing := slices.DeleteFunc(gate.Servers(), func(read graph.Read) bool { return len(q.Live(read)) > 0 })
+		hasOther := slices.ContainsFunc(gate.Servers(),
+			func(read graph.Read) bool { return read.Chosen && len(q.Live(read)) > 0 })
+		switch {
+		case len(objects) == 0:
+		case len(missing) > 0 && !hasOther:
+			cases = append(cases, storedCase(q, gate, gone, subjectsOf(missing), objects))
+		default:
+			cases = append(cases, storedCase(q, gate, reachOf(q, gate, nil), "", objects))
+		}
+	}
+	return cases
+}
+
+// stranded tests for the objects of a server that has vanished and is not made again.
+// A later stage would take their provider for settled.
+func stranded(q Question) func(*tfstate.Object) bool {
+	objects := map[*tfstate.Object]bool{}
+	for _, gate := range q.Gates {
+		vanished := slices.ContainsFunc(gate.Servers(), func(r graph.Read) bool { return len(q.Live(r)) < len(q.Covered(r)) })
+		waits := slices.ContainsFunc(gate.Servers(), func(r graph.Read) bool { return q.Waiting[r.Node] })
+		if vanished && !waits && !hasSuccessor(gate, q.Plan) {
+			for _, object := range q.ObjectsOn(gate) {
+				objects[object] = true
+			}
+		}
+	}
+	return func(object *tfstate.Object) bool { return objects[object] }
+}
+
+// lost finds the servers that the plan deletes or replaces while objects live on them.
+func lost(q Question) []*Case {
+	var cases []*Case
+	sharers := map[*tfstate.Object]map[*tfstate.Object]bool{}
+	for _, gate := range q.Gates {
+		if q.Plan == nil || !q.Waiting[gate.Node] {
+			continue
+		}
+		objects, seen := q.ObjectsOn(gate), map[*tfstate.Object]bool{}
+		for _, read := range gate.Servers() {
+			for _, server := range q.Covered(read) {
+				change, isLost := lossOf(q.Plan, read.Node, server)
+				if !isLost || seen[server] || len(objects) == 0 {
+					continue
+				}
+				if seen[server] = true; sharers[server] == nil {
+					sharers[server] = map[*tfstate.Object]bool{}
+				}
+				for _, object := range objects {
+					sharers[server][object] = true
+				}
+				cases = append(cases, &Case{
+					Objects: objects, Server: change.Address.String(), Fate: change.Participle(), gate: gate, sharers: sharers[server],
+					now: reachOf(q, gate, server), after: futureOf(gate, change, q.Plan),
+					objects: prospectOf(q, objects, !change.Creates()),
+				})
+			}
+		}
+	}
+	return cases
+}
+
+// lossOf leaves out a resource that is made anew on every run: that is a login step, not a server.
+func lossOf(plan *tfplan.Plan, node *graph.Node, server *tfstate.Object) (tfplan.Change, bool) {
+	for _, change := range plan.For(node.Address) {
+		if change.Address.Equal(server.Address) && change.Deletes() && !change.Deposed {
+			return change, !change.IsForcedBy(node.FreshArguments)
+		}
+	}
+	return tfplan.Change{}, false
+}
+
+func futureOf(gate *graph.Gate, change tfplan.Change, plan *tfplan.Plan) future {
+	switch {
+	case change.Creates() && gate.Node.Policy.EmptyFirst:
+		return rebuilt
+	case change.Creates():
+		return replaced
+	case hasSuccessor(gate, plan):
+		return succeeded
+	}
+	return deleted
+}
+
+// prospectOf asks the console only if it matters whether the objects stay.
+func prospectOf(q Question, objects []*tfstate.Object, ask bool) prospect {
+	switch {
+	case firstProtected(q, objects) != nil:
+		return protected
+	case slices.ContainsFunc(objects, q.IsForgotten):
+		return forgotten
+	}
+	switch len(stayers(q, objects, ask)) {
+	case 0:
+		return leaving
+	case len(objects):
+		return staying
+	}
+	return mixed
+}
+
+func firstProtected(q Question, objects []*tfstate.Object) *tfstate.Object {
+	for _, object := range objects {
+		if q.IsProtected(q.NodeOf[object]) {
+			return object
+		}
+	}
+	return nil
+}
+
+func stayers(q Question, objects []*tfstate.Object, ask bool) []*tfstate.Object {
+	return lists.Where(objects, func(o *tfstate.Object) bool { return q.PresenceOf(o.Address, ask) != inventory.Dropped })
+}
+
+// predecessors finds the servers that were renamed without a moved block. No provider
+// reads them any more, and their deletion comes only in the last stage.
+func predecessors(q Question) []*Case {
+	var cases []*Case
+	for _, gate := range q.Gates {
+		if q.Plan == nil || len(q.Orphans) == 0 || !hasSuccessor(gate, q.Plan) {
+			continue
+		}
+		objects := q.ObjectsOn(gate)
+		shared := sharedDependencies(objects)
+		for _, old := range q.Orphans {
+			i := slices.IndexFunc(gate.Servers(), func(read graph.Read) bool {
+				return read.Node.Address.Type == old.Address.Type && len(q.Covered(read)) == 0
+			})
+			if i >= 0 && slices.Contains(shared, old.String()) && isDeleted(q, q.Objects[old][0], false) {
+				cases = append(cases, &Case{
+					Objects: objects, Server: old.String(), Fate: "deleted", gate: gate, successor: gate.Servers()[i].Node.Address,
+					now: own, after: renamed, objects: prospectOf(q, objects, false),
+				})
+			}
+		}
+	}
+	return cases
+}
+
+// hasSuccessor reports whether a plan creates a server that a provider may use.
+func hasSuccessor(gate *graph.Gate, plan *tfplan.Plan) bool {
+	return slices.ContainsFunc(gate.Servers(), func(read graph.Read) bool {
+		return slices.ContainsFunc(plan.For(read.Node.Address),
+			func(c tfplan.Change) bool { return c.Actions.Create() && read.Covers(c.Address) })
+	})
+}
+
+// sharedDependencies returns the blocks that all of some objects last depended on.
+func sharedDependencies(objects []*tfstate.Object) []string {
+	if len(objects) == 0 {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(objects[0].Dependencies), func(block string) bool {
+		return slices.ContainsFunc(objects, func(object *tfstate.Object) bool {
+			return !slices.Contains(object.Dependencies, block)
+		})
+	})
+}

@@ -1,0 +1,159 @@
+package servers
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"slices"
+
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
+
+	"tfstage.internal/tfstage/internal/addr"
+	"tfstage.internal/tfstage/internal/eval"
+	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/inventory"
+	"tfstage.internal/tfstage/internal/lists"
+	"tfstage.internal/tfstage/internal/stage"
+	"tfstage.internal/tfstage/internal/tfconfig"
+	"tfstage.internal/tfstage/internal/tfplan"
+	"tfstage.internal/tfstage/internal/tfstate"
+)
+
+// reachOf finds out where a provider points, as in a destroy without refresh. Behind a
+// condition, or through an instance that the files have dropped, only the console can say.
+func reachOf(q Question, gate *graph.Gate, server *tfstate.Object) reach {
+	result := own
+	for _, setting := range gate.Node.Settings() {
+		reads := lists.Except(gate.Reads, func(read graph.Read) bool {
+			return read.Setting != setting.Name || !read.Locates() || !read.Node.IsTargetable()
+		})
+		if slices.ContainsFunc(reads, func(read graph.Read) bool { return isInDoubt(q, read) }) {
+			result = max(result, reachThrough(q, gate, setting, reads, server))
+		}
+	}
+	return result
+}
+
+func reachThrough(q Question, gate *graph.Gate, setting graph.Setting, reads []graph.Read,
+	server *tfstate.Object) reach {
+	value, known := evaluate(q, gate, setting.Expr)
+	texts := tfplan.Leaves(value)
+	if !known || len(texts) == 0 {
+		return unknown
+	}
+	result, readsServer := elsewhere, false
+	for _, read := range reads {
+		for _, object := range q.Covered(read) {
+			if readsServer = readsServer || object == server; !isTakenFrom(texts, object, read.Path) {
+				continue
+			}
+			if object == server || !object.IsManaged() { // a data source may stand for any
+				return own
+			}
+			result = sibling
+		}
+	}
+	if result == sibling && !readsServer {
+		return own // this setting does not tell
+	}
+	return result
+}
+
+func isInDoubt(q Question, read graph.Read) bool {
+	objects := q.Covered(read)
+	return read.Chosen || len(objects) != 1 || q.PresenceOf(objects[0].Address, false) != inventory.Configured
+}
+
+// evaluate asks the console, which only reaches the root module. A variable that a
+// child module is simply handed is followed up to there.
+func evaluate(q Question, gate *graph.Gate, expr hclsyntax.Expression) (any, bool) {
+	scope := gate.Node.Scope
+	if gate.Key != addr.NoKey && scope.Parent == nil {
+		// The console has no `each`, but a for expression may define one.
+		return q.Console(fmt.Sprintf("[for each in [{ for k, v in (%s) : k => { key = k, value = v } }%s] : (%s)][0]",
+			sourceOf(scope, gate.Node.Repetition().Expr), gate.Key, sourceOf(scope, expr)))
+	}
+	for scope.Parent != nil {
+		reference, ok := expr.(*hclsyntax.ScopeTraversalExpr)
+		if !ok {
+			return nil, false
+		}
+		variable, rest := scope.Resolve(reference.Traversal)
+		if variable == nil || variable.Kind != graph.Variable || len(rest) > 0 {
+			return nil, false
+		}
+		if expr, scope = variable.Value(); expr == nil {
+			return nil, false
+		}
+	}
+	return q.Console(sourceOf(scope, expr))
+}
+
+func sourceOf(scope *graph.Scope, expr hclsyntax.Expression) string {
+	if wrapped, ok := expr.(*hclsyntax.TemplateWrapExpr); ok && tfconfig.IsJSON(expr.Range().Filename) {
+		expr = wrapped.Wrapped
+	}
+	return scope.Module.Source(expr.Range())
+}
+
+// isTakenFrom reports whether any text holds, as a whole word, an object's attribute.
+func isTakenFrom(texts []string, object *tfstate.Object, path graph.Path) bool {
+	var attributes any
+	decoder := json.NewDecoder(bytes.NewReader(object.Attributes))
+	decoder.UseNumber()
+	if decoder.Decode(&attributes) != nil {
+		return false
+	}
+	return slices.ContainsFunc(tfplan.Leaves(tfplan.Select(attributes, path)), func(part string) bool {
+		word, err := regexp.Compile(`(^|[^\pL\pN])` + regexp.QuoteMeta(part) + `($|[^\pL\pN])`)
+		return err == nil && slices.ContainsFunc(texts, word.MatchString)
+	})
+}
+
+// losesAddress reports whether the files show that a part of a provider's address,
+// which a server would give it, is null or empty.
+func losesAddress(q Question, gate *graph.Gate) bool {
+	modules, _ := q.Values.Descend(gate.Node.Scope)
+	if len(modules) != 1 {
+		return false
+	}
+	instance := eval.Instance{}
+	instances, _ := modules[0].Instances(gate.Node)
+	if i := slices.IndexFunc(instances, func(other eval.Instance) bool { return other.Key == gate.Key }); i >= 0 {
+		instance = instances[i]
+	}
+	return slices.ContainsFunc(gate.Node.Settings(), func(setting graph.Setting) bool {
+		if !slices.ContainsFunc(gate.Servers(), func(read graph.Read) bool { return read.Setting == setting.Name }) {
+			return false
+		}
+		value := modules[0].ValueIn(instance, setting.Expr)
+		return value.IsNull() || value.RawEquals(cty.StringVal(""))
+	})
+}
+
+// isOnlyAddress reports whether a setting that reads a withdrawn output has no other source left.
+func isOnlyAddress(q Question, gate *graph.Gate, output stage.Upstream) bool {
+	remains := func(read graph.Read) bool {
+		isArgument := slices.ContainsFunc(read.Via, (*graph.Node).IsTargetable) // of the data source, not its result
+		return !isArgument && !slices.ContainsFunc(q.Withdrawn,
+			func(other stage.Upstream) bool { return other.Meets(read, nil) })
+	}
+	return slices.ContainsFunc(gate.Reads, func(read graph.Read) bool {
+		return read.Locates() && output.Meets(read, nil) && !slices.ContainsFunc(gate.Reads, func(other graph.Read) bool {
+			return other.Setting == read.Setting && other.Locates() && remains(other)
+		})
+	})
+}
+
+// onceRead reports whether the state's copy of a terraform_remote_state has an output.
+func onceRead(q Question, upstream stage.Upstream) bool {
+	return slices.ContainsFunc(q.Objects[upstream.Node], func(object *tfstate.Object) bool {
+		var stored struct {
+			Outputs struct{ Value map[string]any }
+		}
+		return object.Address.Equal(upstream.Instance) && json.Unmarshal(object.Attributes, &stored) == nil &&
+			stored.Outputs.Value[upstream.Output] != nil
+	})
+}

@@ -1,0 +1,118 @@
+package source
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"tfstage.internal/tfstage/internal/tfconfig"
+)
+
+// Signs is what a root's own files say about the program that it is written for.
+// Each field names the file that says so, or is empty.
+type Signs struct {
+	Terraform, Tofu string
+	// TofuOnly is code that Terraform would ignore, and so plan to destroy.
+	TofuOnly string
+	// Pinned has the releases that a version file allows, the preferred one first.
+	Pinned   []string
+	PinnedIn string
+}
+
+// ReadSigns looks at a root's files, and for version files in the folders above
+// it up to the top of its repository.
+func ReadSigns(dir string) Signs {
+	var signs Signs
+	for _, name := range CodeFiles(dir) {
+		if tfconfig.IsTofuFile(name) {
+			signs.Tofu = name
+			signs.Note(dir, name)
+		}
+	}
+	const lockFile = ".terraform.lock.hcl"
+	lock, _ := os.ReadFile(filepath.Join(dir, lockFile))
+	// The header says who wrote the file. Its provider addresses say less, since
+	// either program can use the other's registry.
+	switch text := string(lock); {
+	case strings.Contains(text, `"terraform init"`):
+		signs.Terraform = lockFile
+	case strings.Contains(text, `"tofu init"`), strings.Contains(text, `provider "registry.opentofu.org/`):
+		signs.Tofu = cmp.Or(signs.Tofu, lockFile)
+	}
+	for dir, _ = filepath.Abs(dir); !signs.readVersionFiles(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, ".git")); err == nil || filepath.Dir(dir) == dir {
+			break
+		}
+	}
+	return signs
+}
+
+// Note takes in a configuration file, relative to dir. A .tofu file with no .tf
+// twin is code that only OpenTofu sees.
+func (s *Signs) Note(dir, name string) {
+	if !tfconfig.IsTofuFile(name) {
+		return
+	}
+	at := strings.LastIndex(name, ".tofu")
+	if _, err := os.Stat(Resolve(dir, name[:at]+".tf"+name[at+len(".tofu"):])); err != nil {
+		s.Tofu, s.TofuOnly = name, name
+	}
+}
+
+var release = regexp.MustCompile(`^v?(\d+\.\d+\.\d+\S*)$`)
+
+// versionLines returns the words on each line of a version file, without its comments.
+func versionLines(path string) (lines [][]string, exists bool) {
+	text, err := os.ReadFile(path)
+	for line := range strings.Lines(strings.TrimPrefix(string(text), "\ufeff")) {
+		line, _, _ = strings.Cut(line, "#")
+		if words := strings.Fields(line); len(words) > 0 {
+			lines = append(lines, words)
+		}
+	}
+	return lines, err == nil
+}
+
+// readVersionFiles takes in the files of tfenv, tofuenv, tenv, asdf and mise in one folder.
+func (s *Signs) readVersionFiles(dir string) (found bool) {
+	for _, tool := range []string{"terraform", "opentofu"} {
+		if lines, exists := versionLines(filepath.Join(dir, "."+tool+"-version")); exists {
+			s.pin("."+tool+"-version", tool, slices.Concat(lines...))
+			found = true
+		}
+	}
+	lines, _ := versionLines(filepath.Join(dir, ".tool-versions"))
+	lines = slices.DeleteFunc(lines, func(words []string) bool {
+		return words[0] != "terraform" && words[0] != "opentofu"
+	})
+	// A file that lists both tools says nothing about any one root.
+	if len(lines) == 1 && !found {
+		s.pin(".tool-versions", lines[0][0], lines[0][1:])
+		return true
+	}
+	return found
+}
+
+// pin notes a file's versions. Later ones are fallbacks, and a word such as "latest"
+// or "system" allows any release.
+func (s *Signs) pin(file, tool string, versions []string) {
+	if tool == "opentofu" {
+		s.Tofu = cmp.Or(s.Tofu, file)
+	} else {
+		s.Terraform = cmp.Or(s.Terraform, file)
+	}
+	var releases []string
+	for _, word := range versions {
+		match := release.FindStringSubmatch(word)
+		if match == nil {
+			return
+		}
+		releases = append(releases, match[1])
+	}
+	if s.Pinned == nil {
+		s.Pinned, s.PinnedIn = releases, file
+	}
+}

@@ -1,0 +1,138 @@
+package source
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/function"
+	ctyjson "github.com/zclconf/go-cty/cty/json"
+
+	"tfstage.internal/tfstage/internal/eval"
+	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/tfconfig"
+
+	hcljson "github.com/hashicorp/hcl/v2/json"
+)
+
+// Assignment gives variables values: from a File, by Name and Text, or as Values.
+type Assignment struct {
+	File       string
+	Name, Text string
+	// Private is set for a Text that was not on the command line, and so may not be put on one.
+	Private bool
+	// Values come from another root or a saved plan.
+	Values map[string]json.RawMessage
+}
+
+func decoded(documents map[string]json.RawMessage, declared map[string]*tfconfig.Block) map[string]cty.Value {
+	values := map[string]cty.Value{}
+	for name, document := range documents {
+		var value ctyjson.SimpleJSONValue
+		if declared[name] != nil && value.UnmarshalJSON(document) == nil {
+			values[name] = value.Value
+		}
+	}
+	return values
+}
+
+// Variables gathers the values of a root's variables in Terraform's order: the
+// environment, the automatic files, then the flags as typed.
+func Variables(g *graph.Graph, env []string, flags []Assignment) (map[string]cty.Value, error) {
+	var assignments []Assignment
+	for _, entry := range env {
+		if entry, ok := strings.CutPrefix(entry, "TF_VAR_"); ok {
+			name, text, _ := strings.Cut(entry, "=")
+			assignments = append(assignments, Assignment{Name: name, Text: text})
+		}
+	}
+	for _, name := range AutomaticFiles(g.Dir) {
+		assignments = append(assignments, Assignment{File: name})
+	}
+	declared, values := g.Root.Module.Variables, map[string]cty.Value{}
+	for _, assignment := range slices.Concat(assignments, flags) {
+		maps.Copy(values, decoded(assignment.Values, declared))
+		if assignment.File == "" {
+			if block := declared[assignment.Name]; block != nil {
+				values[assignment.Name] = eval.ParseText(block, assignment.Text)
+			}
+			continue
+		}
+		inFile, err := ReadValues(g.Dir, assignment.File)
+		if err != nil {
+			return nil, err
+		}
+		for name, value := range inFile {
+			if declared[name] != nil {
+				values[name] = value
+			}
+		}
+	}
+	return values, nil
+}
+
+// AutomaticFiles lists the variable files that Terraform reads unasked, in order.
+func AutomaticFiles(dir string) []string {
+	entries, _ := os.ReadDir(dir) // the folder has just been loaded
+	var standard, auto []string
+	for _, entry := range entries {
+		switch name := strings.TrimSuffix(entry.Name(), ".json"); {
+		case name == "terraform.tfvars":
+			standard = append(standard, entry.Name())
+		case strings.HasSuffix(name, ".auto.tfvars"):
+			auto = append(auto, entry.Name())
+		}
+	}
+	return slices.Concat(standard, auto)
+}
+
+// ReadValues reads a file of name = value lines, in HCL or JSON. A nested block,
+// which a backend's settings may have, becomes an object.
+func ReadValues(root, name string) (map[string]cty.Value, error) {
+	source, err := os.ReadFile(Resolve(root, name))
+	if err != nil {
+		return nil, fmt.Errorf("cannot read %s: %w", name, err)
+	}
+	// OpenTofu goes by the content where the name does not tell.
+	looksJSON := !strings.HasSuffix(name, ".tfvars") && bytes.HasPrefix(bytes.TrimSpace(source), []byte("{"))
+	if !tfconfig.IsJSON(name) && !looksJSON {
+		file, diags := hclsyntax.ParseConfig(source, name, hcl.InitialPos)
+		if diags.HasErrors() {
+			return nil, tfconfig.SyntaxError(diags)
+		}
+		body, _ := file.Body.(*hclsyntax.Body)
+		return eval.BodyValues(body, func(expr hclsyntax.Expression) cty.Value { return eval.Literal(expr) }), nil
+	}
+	file, diags := hcljson.Parse(source, name)
+	if diags.HasErrors() {
+		return nil, tfconfig.SyntaxError(diags)
+	}
+	attrs, diags := file.Body.JustAttributes()
+	values := make(map[string]cty.Value, len(attrs))
+	for name, attr := range attrs {
+		values[name] = eval.Literal(attr.Expr)
+	}
+	return values, tfconfig.SyntaxError(diags)
+}
+
+// FileFunctions take paths relative to the root.
+func FileFunctions(root string) map[string]function.Function {
+	return map[string]function.Function{
+		"abspath": eval.OnText(func(s []string) (cty.Value, error) {
+			path, err := filepath.Abs(Resolve(root, s[0]))
+			return cty.StringVal(filepath.ToSlash(path)), err
+		}, 1),
+		"file": eval.OnText(func(s []string) (cty.Value, error) {
+			text, err := os.ReadFile(Resolve(root, s[0]))
+			return cty.StringVal(string(text)), err
+		}, 1),
+	}
+}

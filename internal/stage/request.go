@@ -1,0 +1,77 @@
+package stage
+
+import (
+	"errors"
+
+	tfjson "github.com/hashicorp/terraform-json"
+
+	"tfstage.internal/tfstage/internal/addr"
+	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/tfdiag"
+	"tfstage.internal/tfstage/internal/tfplan"
+)
+
+// Mode is what a plan sets out to do.
+type Mode string
+
+// The planning modes. Each but the first is also its flag's name.
+const (
+	Normal      Mode = "normal"
+	Destroy     Mode = "destroy"
+	RefreshOnly Mode = "refresh-only"
+)
+
+// Selection says what a run or one plan covers.
+type Selection struct {
+	Mode                        Mode
+	Targets, Excludes, Replaces []addr.Address
+	NoRefresh                   bool
+}
+
+// Request asks Terraform for one plan.
+type Request struct {
+	Selection
+	// Guard is set for a plan that is never shown or applied.
+	Guard bool
+	// State, where set, stands in for the root's own.
+	State []byte
+}
+
+// ErrNoStandIn answers a request with a State where the root can use only its own.
+var ErrNoStandIn = errors.New("no other state can stand in for this root's")
+
+// Draft is the answer. The plan may have failed, and may be thrown away.
+type Draft struct {
+	File       string
+	Plan       *tfplan.Plan
+	HasChanges bool
+	Output     []tfdiag.Message
+	tfdiag.Result
+	Failed bool
+}
+
+// Upstream is another root's output that is about to change, or is gone.
+type Upstream struct {
+	Root, Output string
+	// Node takes it in: a terraform_remote_state at Instance, or a root variable.
+	Node     *graph.Node
+	Instance addr.Address
+	// Path leads from the node's value to the output.
+	Path   graph.Path
+	Change *tfjson.Change
+}
+
+// Meets reports whether a read takes in a part of the output for which test holds.
+// A nil test holds for every part.
+func (u Upstream) Meets(read graph.Read, test func(*tfjson.Change, graph.Path) bool) bool {
+	if read.Node != u.Node || !read.Covers(u.Instance) || read.SizeOnly {
+		return false
+	}
+	shared := min(len(read.Path), len(u.Path))
+	for i, step := range read.Path[:shared] {
+		if step != u.Path[i] && !graph.IsWild(step) {
+			return false
+		}
+	}
+	return test == nil || test(u.Change, read.Path[shared:])
+}

@@ -1,0 +1,213 @@
+// Package terraform runs Terraform or OpenTofu in one root: it chooses the program, prepares
+// the root, and builds each command line.
+//
+// Commands are started with os/exec. terraform-exec would drop TF_WORKSPACE, reorder
+// -var and -var-file, and kill Terraform on a timer.
+package terraform
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"iter"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"tfstage.internal/tfstage/internal/binary"
+	"tfstage.internal/tfstage/internal/environ"
+	"tfstage.internal/tfstage/internal/plugins"
+	"tfstage.internal/tfstage/internal/pool"
+	"tfstage.internal/tfstage/internal/root"
+	"tfstage.internal/tfstage/internal/runner"
+	"tfstage.internal/tfstage/internal/scratch"
+	"tfstage.internal/tfstage/internal/shadow"
+	"tfstage.internal/tfstage/internal/source"
+	"tfstage.internal/tfstage/internal/tfdiag"
+)
+
+// Host is what all the roots of a run share.
+type Host struct {
+	Context    context.Context //nolint:containedctx // a Host lives for one command
+	Supervisor *runner.Supervisor
+	Scratch    *scratch.Dir
+	Finder     *binary.Finder
+	Pool       pool.Server
+	// Log receives TF_LOG output as it is written.
+	Log io.Writer
+	// InitFlags are added to an init that tfstage runs by itself.
+	InitFlags []string
+	// Plugins is set when several roots are initialised side by side.
+	Plugins *plugins.Cache
+}
+
+// Observer is told what happens in one root.
+type Observer interface {
+	// Working says what is going on out of sight, until the next call of any method.
+	Working(activity string)
+	Output(message tfdiag.Message)
+	Notice(text string)
+}
+
+// Client is Terraform in one root.
+type Client struct {
+	Root     *root.Root
+	Host     *Host
+	Observer Observer
+	// Program is set by Start.
+	Program binary.Program
+	// StatePath is the local state to name with -state, if any.
+	StatePath string
+
+	chdir string
+	// added goes on top of the root's environment.
+	added                             environ.Env
+	isCopy, initialised, hasWorkspace bool
+	// valueFiles has the private files written so far, by their content.
+	valueFiles *sync.Map
+}
+
+// New makes a client. It starts nothing.
+func New(host *Host, r *root.Root, observer Observer) *Client {
+	return &Client{
+		Root: r, Host: host, Observer: observer, StatePath: r.StatePath, chdir: r.Chdir, valueFiles: &sync.Map{},
+	}
+}
+
+// Start chooses the program.
+func (c *Client) Start() (err error) {
+	if c.Program.Path != "" {
+		return nil
+	}
+	program, err := c.Host.Finder.Find(c.Host.Context, c.Root.WorkingDir, needOf(c.Root))
+	if err != nil {
+		return err
+	}
+	if c.Program = program; c.Root.Graph == nil {
+		return nil
+	}
+	return cmp.Or(c.Root.ReadAs(program.Tofu), c.servePoolIfUsed())
+}
+
+func needOf(r *root.Root) binary.Need {
+	need := binary.Need{
+		Signs: r.Signs, Chdir: r.Chdir, Named: r.Env.Get("TFSTAGE_TERRAFORM"), NamedBy: "TFSTAGE_TERRAFORM",
+	}
+	if named := r.Settings.Binary; need.Named == "" && named.Value != "" {
+		need.Named, need.NamedBy = named.Value, named.Place
+		if filepath.Base(named.Value) != named.Value {
+			need.Named = source.Resolve(r.Settings.Dir, named.Value)
+		}
+	}
+	if constraint := r.Settings.Version; constraint.Value != "" {
+		need.Versions = append(need.Versions, binary.Constraint{Text: constraint.Value, Place: constraint.Place})
+	}
+	if r.Graph != nil {
+		for _, module := range r.Graph.Modules() {
+			for _, text := range module.RequiredVersions {
+				need.Required = append(need.Required, binary.Constraint{
+					Text: text, Place: "required_version in " + filepath.Join(r.Path, module.Dir),
+				})
+			}
+		}
+	}
+	return need
+}
+
+func (c *Client) env() environ.Env { return append(c.Root.Env.Without("TF_CLI_ARGS"), c.added...) }
+
+// with returns the client with more in its environment. An empty value is like none.
+func (c *Client) with(entries ...string) *Client {
+	other := *c
+	other.added = slices.Concat(c.added, entries)
+	return &other
+}
+
+func (c *Client) command(program string, env environ.Env, args []string) *exec.Cmd {
+	if c.chdir != "" {
+		args = slices.Concat([]string{"-chdir=" + c.chdir}, args)
+	}
+	return runner.Command(c.Root.WorkingDir, env, program, args...)
+}
+
+// stream runs a command, and hands over all but its errors as they are written.
+func (c *Client) stream(args []string, each func(tfdiag.Message)) (tfdiag.Result, error) {
+	var result tfdiag.Result
+	var jsonErrors []tfdiag.Message
+	take := func(message tfdiag.Message) {
+		left := true
+		if c.Root.StatePath == "" { // any -state is then tfstage's own
+			message, left = message.Without(tfdiag.StateFlag)
+		}
+		if message.IsError() {
+			jsonErrors = append(jsonErrors, message)
+		} else if left {
+			each(message)
+		}
+	}
+	status, err := c.Host.Supervisor.Stream(c.command(c.Program.Path, c.env(), args),
+		func(lines iter.Seq[string]) { tfdiag.Split(lines, slices.Contains(args, "-json"), take) },
+		func(lines iter.Seq[string]) { result.Trailer = c.trailer(lines) })
+	result.Status, result.Trailer = status, append(result.Trailer, jsonErrors...)
+	return result, err
+}
+
+func (c *Client) trailer(stderr iter.Seq[string]) []tfdiag.Message {
+	env := c.Root.Env
+	logging := env.Get("TF_LOG_PATH") == "" && env.Get("TF_LOG")+env.Get("TF_LOG_CORE")+env.Get("TF_LOG_PROVIDER") != ""
+	var trailer []tfdiag.Message
+	tfdiag.Split(stderr, false, func(message tfdiag.Message) {
+		if message.Stderr = true; logging && message.Diagnostic == nil {
+			_, _ = fmt.Fprintln(c.Host.Log, message.Text) // the display notes a failed write
+		} else {
+			trailer = append(trailer, message)
+		}
+	})
+	return trailer
+}
+
+// capture runs a command that only reads, and returns its standard output.
+func (c *Client) capture(stdin string, args ...string) ([]byte, error) {
+	var stdout, stderr bytes.Buffer
+	cmd := c.command(c.Program.Path, c.env(), args)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(stdin), &stdout, &stderr
+	status, err := c.Host.Supervisor.Run(cmd)
+	return stdout.Bytes(), c.check(args[0], tfdiag.Result{
+		Status: status, Trailer: c.trailer(strings.Lines(stderr.String())),
+	}, err)
+}
+
+// check turns a status other than 0 into an error.
+func (c *Client) check(command string, result tfdiag.Result, err error) error {
+	switch {
+	case err != nil || result.Status == 0:
+		return err
+	case c.Host.Supervisor.Stopped():
+		return runner.ErrInterrupted
+	}
+	return &tfdiag.Failure{Command: command, Result: result}
+}
+
+// InCopy returns a client for a scratch copy of the root, and the function that removes it.
+func (c *Client) InCopy(changes shadow.Changes) (*Client, func(), error) {
+	base, err := c.Host.Scratch.Mkdir("copy-*")
+	if err != nil {
+		return nil, nil, err
+	}
+	remove := func() { _ = os.RemoveAll(base) } // the scratch folder goes anyway
+	made, err := shadow.Make(c.Root, changes, base)
+	if err == nil {
+		twin := c.with("TF_DATA_DIR="+made.DataDir, "TF_WORKSPACE="+c.Root.CurrentWorkspace())
+		twin.chdir, twin.StatePath, twin.isCopy, twin.initialised = made.Dir, made.StatePath, true, true
+		if err = twin.serve(shadow.FuseSource); err == nil {
+			return twin, remove, nil
+		}
+	}
+	remove()
+	return nil, nil, err
+}

@@ -1,0 +1,138 @@
+package terraform
+
+import (
+	"archive/zip"
+	"bytes"
+	"encoding/json"
+	"io/fs"
+	"reflect"
+	"slices"
+
+	"google.golang.org/protobuf/encoding/protowire"
+
+	"tfstage.internal/tfstage/internal/tfstate"
+)
+
+// Glance is what a plan file tells without starting Terraform and every provider. The
+// file's layout is Terraform's own business, so any surprise gives the zero value,
+// which vouches for nothing.
+type Glance struct {
+	// Idle is set when the plan surely changes no resource or output, and runs no action.
+	Idle bool
+
+	refreshed *snapshot
+}
+
+type snapshot struct {
+	Lineage            string
+	Serial             uint64
+	Outputs, Resources any
+	CheckResults       any `json:"check_results"`
+}
+
+func parseSnapshot(document []byte) *snapshot {
+	var s snapshot
+	decoder := json.NewDecoder(bytes.NewReader(document))
+	decoder.UseNumber()
+	if decoder.Decode(&s) != nil || s.Resources == nil {
+		return nil
+	}
+	return &s
+}
+
+// GlanceAt looks into a plan file.
+func GlanceAt(planFile string) Glance {
+	archive, err := zip.OpenReader(planFile)
+	if err != nil {
+		return Glance{}
+	}
+	defer func() { _ = archive.Close() }()
+	plan, planErr := fs.ReadFile(archive, "tfplan")
+	state, stateErr := fs.ReadFile(archive, "tfstate")
+	if planErr != nil || stateErr != nil {
+		return Glance{}
+	}
+	return Glance{isIdle(plan), parseSnapshot(state)}
+}
+
+// Start returns the version of the state that the plan was made from, where that is known.
+func (g Glance) Start() (tfstate.Version, bool) {
+	if g.refreshed == nil {
+		return tfstate.Version{}, false
+	}
+	return tfstate.Version{Lineage: g.refreshed.Lineage, Serial: g.refreshed.Serial}, true
+}
+
+// Keeps reports whether applying the plan would surely leave a stored state as it is. Even
+// an idle plan saves refreshed values, upgraded schemas and each resource's provider.
+func (g Glance) Keeps(state []byte) bool {
+	return g.Idle && g.refreshed != nil && g.refreshed.Lineage != "" &&
+		reflect.DeepEqual(g.refreshed, parseSnapshot(state))
+}
+
+// Field numbers in planfile.proto, which Terraform and OpenTofu share.
+const (
+	fieldVersion, fieldResource, fieldOutput = 1, 3, 4
+	fieldChange, fieldAddress, fieldPrevious = 9, 13, 14
+	fieldOutputChange                        = 2
+	knownVersion                             = 3
+)
+
+// The fields of a plan, and of one change, that do nothing by being there. The others hold
+// an error, an action, an import or deferred work, or come from a later release.
+var (
+	inertInPlan   = []protowire.Number{1, 2, 3, 4, 5, 6, 13, 14, 15, 16, 17, 18, 19, 21, 22, 26, 28}
+	inertInChange = []protowire.Number{2, 3, 4, 7, 8}
+)
+
+func isIdle(document []byte) bool {
+	plan := decode(document)
+	if !plan.hasOnly(inertInPlan) || plan.text(fieldVersion) != string(rune(knownVersion)) {
+		return false
+	}
+	for _, entry := range plan[fieldResource] {
+		resource := decode(entry)
+		previous := resource.text(fieldPrevious)
+		if !resource.isNoOp(fieldChange) || (previous != "" && previous != resource.text(fieldAddress)) {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(plan[fieldOutput], func(entry []byte) bool {
+		return !decode(entry).isNoOp(fieldOutputChange)
+	})
+}
+
+// message is a protobuf message's values by field. It is nil for one that is damaged.
+type message map[protowire.Number][][]byte
+
+func decode(document []byte) message {
+	fields := message{}
+	for len(document) > 0 {
+		number, kind, length := protowire.ConsumeField(document)
+		if length < 0 {
+			return nil
+		}
+		value := document[protowire.SizeTag(number):length]
+		if kind == protowire.BytesType {
+			value, _ = protowire.ConsumeBytes(value)
+		}
+		fields[number], document = append(fields[number], value), document[length:]
+	}
+	return fields
+}
+
+func (m message) text(field protowire.Number) string { return string(bytes.Join(m[field], nil)) }
+
+func (m message) hasOnly(fields []protowire.Number) bool {
+	for field := range m {
+		if !slices.Contains(fields, field) {
+			return false
+		}
+	}
+	return m != nil
+}
+
+// isNoOp relies on protobuf leaving out an action of 0, which is no-op.
+func (m message) isNoOp(field protowire.Number) bool {
+	return len(m[field]) == 1 && decode(m[field][0]).hasOnly(inertInChange)
+}

@@ -1,0 +1,179 @@
+package terraform
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"tfstage.internal/tfstage/internal/binary"
+	"tfstage.internal/tfstage/internal/cliconfig"
+	"tfstage.internal/tfstage/internal/environ"
+	"tfstage.internal/tfstage/internal/plugins"
+	"tfstage.internal/tfstage/internal/pool"
+	"tfstage.internal/tfstage/internal/tfconfig"
+	"tfstage.internal/tfstage/internal/tfdiag"
+)
+
+// Prepare chooses the program, and runs init if the files show that it is needed.
+func (c *Client) Prepare() error {
+	if err := c.Start(); err != nil {
+		return err
+	}
+	if err := binary.Supported(c.Program); err != nil {
+		return err
+	}
+	// An init fails on a provider that is still unpublished, so then get must do if it can.
+	uninstalled := len(c.Root.Graph.Uninstalled) > 0
+	if uninstalled && len(c.overridden()) > 0 {
+		if err := c.fetch(c, "get"); err != nil {
+			return err
+		}
+		uninstalled = false
+	}
+	if needed, err := c.lacksBackendOrProviders(); err != nil || (!needed && !uninstalled) {
+		return err
+	}
+	return c.init()
+}
+
+// FetchesProviders reports whether Prepare is going to write to the shared plugin
+// cache, which it may not do while other roots run providers from there.
+func (c *Client) FetchesProviders() bool {
+	if c.Host.Plugins == nil || c.Start() != nil {
+		return true
+	}
+	needed, err := c.lacksBackendOrProviders()
+	return err != nil || ((needed || len(c.Root.Graph.Uninstalled) > 0) && !c.Host.Plugins.HasAll(c.providers()))
+}
+
+// WithInit runs do. If Terraform answers that it needs init for a reason that the
+// files do not show, init is run and do is tried once more.
+func (c *Client) WithInit(do func() error) error {
+	err := do()
+	// The pool provider may be left only in the state.
+	if tfdiag.Names(err, pool.Source) && !c.servesPool() {
+		if err = c.serve(pool.Source); err == nil {
+			err = do()
+		}
+	}
+	if !c.initialised && tfdiag.Says(err, tfdiag.NeedsInit) {
+		if err = c.init(); err == nil && c.Root.Graph.HasRemoteModules() {
+			err = c.Root.Reload()
+		}
+		if err == nil {
+			err = do()
+		}
+	}
+	return err
+}
+
+func (c *Client) lacksBackendOrProviders() (bool, error) {
+	if initialised, err := c.Root.CheckBackend(); !initialised || err != nil {
+		return true, err
+	}
+	locked := plugins.ReadLock(c.Root.Dir)
+	for source := range c.providers().Wanted {
+		if !locked[source].IsIn(c.providersDir(), source) {
+			return true, nil
+		}
+	}
+	return false, nil
+}
+
+func (c *Client) providersDir() string { return filepath.Join(c.Root.DataPath(), "providers") }
+
+func (c *Client) overridden() []string {
+	return cliconfig.Read(c.Root.Env.Get, c.Program.Tofu).Overridden
+}
+
+// providers has those that init must install.
+func (c *Client) providers() plugins.Root {
+	wanted, overridden, attached := map[string][]string{}, c.overridden(), c.env().Get(reattachVariable)
+	for source, constraints := range c.Root.Graph.Requirements() {
+		if full := source.Full(c.Program.Tofu); !slices.Contains(overridden, full) &&
+			!strings.Contains(attached, `"`+full+`"`) {
+			wanted[full] = slices.Concat(wanted[full], constraints)
+		}
+	}
+	return plugins.Root{Dir: c.Root.Dir, Tofu: c.Program.Tofu, Wanted: wanted}
+}
+
+// HasIdleProvider reports whether a provider is installed that the configuration
+// neither uses nor gives an address. Only the state can then have objects of it.
+func (c *Client) HasIdleProvider() bool {
+	idle := plugins.ReadLock(c.Root.Dir)
+	for _, provider := range c.Root.Graph.Providers() {
+		if len(provider.Users) > 0 || provider.HasAddress() {
+			delete(idle, provider.Source.Full(c.Program.Tofu))
+		}
+	}
+	return len(idle) > 0
+}
+
+func (c *Client) init() error {
+	c.initialised = true
+	c.Observer.Working("Initialising")
+	// Only a module's code tells which providers it needs.
+	if c.Root.Graph.AwaitsDownload() {
+		if err := c.fetch(c, "get"); err != nil {
+			return err
+		}
+	}
+	err := c.Host.Plugins.Guard(c.Host.Context, c.providers(), func(cacheDir string) error {
+		flags := slices.Concat(c.Host.InitFlags, backendFlags(c.Root.InitConfig), backendFlags(c.Root.BackendConfig))
+		return c.fetch(c.forInit(environ.ShellLine(flags)).with(valued("TF_PLUGIN_CACHE_DIR", cacheDir)...), "init",
+			"-input=false")
+	})
+	switch {
+	case tfdiag.Says(err, tfdiag.NeedsMigration):
+		return c.Root.BackendChanged("a state is left in the old place, and moving it needs your approval")
+	case tfdiag.Names(err, "tfstage/pool") && !c.servesPool():
+		if err = c.serve(pool.Source); err == nil {
+			return c.init()
+		}
+	}
+	return err
+}
+
+func backendFlags(items []string) []string {
+	var flags []string
+	for _, item := range items {
+		flags = append(flags, "-backend-config="+item)
+	}
+	return flags
+}
+
+// forInit passes flags in the environment, since they may hold credentials. It leaves
+// out the root's workspace, which may not exist yet.
+func (c *Client) forInit(flags string) *Client {
+	return c.with("TF_CLI_ARGS_init=" + flags).with(when(c.Root.Workspace != "" &&
+		c.Root.BackendType() != "cloud", "TF_WORKSPACE=")...)
+}
+
+// fetch runs init or get through a client, showing only its warnings, and reads what it fetched.
+func (c *Client) fetch(through *Client, args ...string) error {
+	if c.sourcesTakeVariables() {
+		flags, err := c.initVarFlags()
+		if err != nil {
+			return err
+		}
+		args = append(args, flags...)
+	}
+	result, err := through.stream(args, func(message tfdiag.Message) {
+		if message.Diagnostic != nil && !message.Diagnostic.Is(tfdiag.IncompleteLock) {
+			c.Observer.Output(message)
+		}
+	})
+	if err = c.check(args[0], result, err); err == nil && c.Root.Graph.AwaitsDownload() {
+		err = c.Root.Reload()
+	}
+	if err != nil {
+		return err
+	}
+	if unread := c.Root.Graph.Unread(); len(unread) > 0 {
+		return fmt.Errorf("%s: the code of %s is not on disk even after %s", tfconfig.Place(unread[0].Range()), unread[0],
+			args[0])
+	}
+	return c.servePoolIfUsed()
+}

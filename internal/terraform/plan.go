@@ -1,0 +1,154 @@
+package terraform
+
+import (
+	"cmp"
+	"errors"
+	"os"
+	"slices"
+
+	"tfstage.internal/tfstage/internal/addr"
+	"tfstage.internal/tfstage/internal/backend"
+	"tfstage.internal/tfstage/internal/runner"
+	"tfstage.internal/tfstage/internal/shadow"
+	"tfstage.internal/tfstage/internal/stage"
+	"tfstage.internal/tfstage/internal/tfdiag"
+	"tfstage.internal/tfstage/internal/tfplan"
+)
+
+// Flags are what the user passes on to plans and applies.
+type Flags struct {
+	JSON, NoLock bool
+	// Shared go to both, as they were typed.
+	Shared, PlanOnly, ApplyOnly         []string
+	StateOut, Backup, GenerateConfigOut string
+}
+
+const statusFailed, statusChanges = 1, 2
+
+func (c *Client) commonFlags(flags Flags) []string {
+	return slices.Concat(flags.Shared, when(flags.NoLock || c.isCopy, "-lock=false"), when(flags.JSON, "-json"),
+		c.stateFlag())
+}
+
+func (c *Client) applyFlags(flags Flags) []string {
+	return slices.Concat(c.commonFlags(flags), flags.ApplyOnly, valued("-state-out", flags.StateOut),
+		valued("-backup", flags.Backup))
+}
+
+func (c *Client) stateFlag() []string { return valued("-state", c.StatePath) }
+
+func when(wanted bool, flag string) []string {
+	if wanted {
+		return []string{flag}
+	}
+	return nil
+}
+
+func valued(flag, value string) []string { return when(value != "", flag+"="+value) }
+
+func selecting(s stage.Selection) []string {
+	return slices.Concat(when(s.Mode != stage.Normal, "-"+string(s.Mode)), when(s.NoRefresh, "-refresh=false"),
+		addr.Flags("-target", s.Targets), addr.Flags("-exclude", s.Excludes), addr.Flags("-replace", s.Replaces))
+}
+
+// Plan makes a plan file. It is read as JSON unless it is idle and inspect is not set.
+func (c *Client) Plan(request stage.Request, flags Flags, inspect bool) (*stage.Draft, error) {
+	if request.State != nil {
+		twin, remove, err := c.withState(request.State)
+		if err != nil {
+			return nil, err
+		}
+		defer remove()
+		c = twin
+	}
+	file, err := c.Host.Scratch.Write("plan-*", nil)
+	variables, varErr := c.varFlags(c.Root.Assignments())
+	if err = cmp.Or(err, varErr); err != nil {
+		return nil, err
+	}
+	if request.Mode != stage.Normal {
+		flags.GenerateConfigOut = ""
+	} else if request.Guard && flags.GenerateConfigOut != "" { // or Terraform refuses the imports that have no block
+		flags.GenerateConfigOut = file + ".tf"
+	}
+	args := slices.Concat([]string{"plan", "-input=false", "-detailed-exitcode", "-out=" + file}, variables,
+		c.commonFlags(flags), flags.PlanOnly, valued("-generate-config-out", flags.GenerateConfigOut),
+		selecting(request.Selection))
+	d := &stage.Draft{File: file, Plan: tfplan.Of()}
+	// In automation it does not tell the user to apply the private file.
+	d.Result, err = c.with("TF_IN_AUTOMATION=1").stream(args, func(message tfdiag.Message) {
+		if message.Event == tfdiag.AwaitingLock {
+			c.Observer.Working("Waiting for the state lock")
+		} else {
+			d.Output = append(d.Output, message)
+		}
+	})
+	if err != nil || c.Host.Supervisor.Stopped() {
+		return nil, cmp.Or(err, runner.ErrInterrupted)
+	}
+	if d.Failed = d.Status == statusFailed; d.Failed && request.Mode == stage.Destroy {
+		return d, nil // one that fails in its refresh leaves no plan to read
+	}
+	return d, c.readDraft(d, request.Mode, inspect)
+}
+
+func (c *Client) readDraft(d *stage.Draft, mode stage.Mode, inspect bool) error {
+	// Without a plan file, it failed before any gate could matter.
+	if info, err := os.Stat(d.File); err != nil || info.Size() == 0 || d.Status > statusChanges {
+		said := slices.DeleteFunc(d.Output, func(m tfdiag.Message) bool {
+			return m.Diagnostic == nil && m.Event != tfdiag.Version
+		})
+		return &tfdiag.Failure{Command: "plan", Result: tfdiag.Result{Status: d.Status, Trailer: append(said, d.Trailer...)}}
+	}
+	// A wrapper may have changed the exit status, so that can only add to what the plan says.
+	if d.Status != 0 || inspect || mode == stage.RefreshOnly || !GlanceAt(d.File).Idle {
+		var err error
+		if d.Plan, err = c.Inspect(d.File); err != nil && d.Failed {
+			return &tfdiag.Failure{Command: "plan", Result: d.Result}
+		} else if err != nil {
+			return cmp.Or(c.Host.Scratch.Probe(), err)
+		}
+	}
+	d.HasChanges = d.Status == statusChanges || d.Plan.Acts || (mode == stage.RefreshOnly && d.Plan.Drifted)
+	return nil
+}
+
+func (c *Client) withState(state []byte) (*Client, func(), error) {
+	if (c.isCopy || c.Root.BackendType() == backend.Local) && !c.Root.IsEncrypted() {
+		file, err := c.Host.Scratch.Write("state-*", state)
+		twin := c.with()
+		twin.StatePath, twin.isCopy = file, true
+		return twin, func() { _ = os.Remove(file) }, err
+	}
+	twin, remove, err := c.InCopy(shadow.Changes{State: state})
+	if errors.As(err, new(*shadow.UnfaithfulError)) {
+		err = stage.ErrNoStandIn
+	}
+	return twin, remove, err
+}
+
+// Apply applies a stage's plan file.
+func (c *Client) Apply(s *stage.Stage, flags Flags, each func(tfdiag.Message)) (tfdiag.Result, error) {
+	variables, err := c.varFlags(c.assignmentsToApply(s))
+	if err != nil {
+		return tfdiag.Result{}, err
+	}
+	result, err := c.stream(slices.Concat([]string{"apply", "-input=false"}, variables, c.applyFlags(flags),
+		[]string{s.PlanFile}), each)
+	return result, c.check("apply", result, err)
+}
+
+// Unplanned runs `plan` or `apply -auto-approve` with no plan file.
+func (c *Client) Unplanned(apply bool, s stage.Selection, flags Flags, each func(tfdiag.Message)) (tfdiag.Result,
+	error) {
+	variables, err := c.varFlags(c.Root.Assignments())
+	if err != nil {
+		return tfdiag.Result{}, err
+	}
+	args := append([]string{"plan", "-input=false"}, c.commonFlags(flags)...)
+	if apply {
+		args = append([]string{"apply", "-input=false", "-auto-approve"}, c.applyFlags(flags)...)
+	}
+	result, err := c.stream(slices.Concat(args, variables, flags.PlanOnly, selecting(s)), each)
+	return result, c.check(args[0], result, err)
+}

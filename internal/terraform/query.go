@@ -1,0 +1,79 @@
+package terraform
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"slices"
+
+	"tfstage.internal/tfstage/internal/backend"
+	"tfstage.internal/tfstage/internal/source"
+	"tfstage.internal/tfstage/internal/tfplan"
+	"tfstage.internal/tfstage/internal/tfstate"
+)
+
+// stateFile returns the state's file where there can be no doubt of it.
+func (c *Client) stateFile() (string, bool) {
+	switch {
+	case c.isCopy:
+		return c.StatePath, true
+	case c.StatePath != "" && c.Root.BackendType() == backend.Local:
+		return source.Resolve(c.Root.Dir, c.StatePath), true
+	case c.Root.Graph.Root.Module.Backend != nil || c.Root.IsEncrypted():
+		return "", false
+	}
+	recorded, err := backend.Initialised(c.Root.DataPath())
+	location, _ := c.Root.Location() // the default backend always has one
+	return location.Key, err == nil && recorded == nil
+}
+
+// State reads the current state, with pending moves followed.
+func (c *Client) State() (*tfstate.State, error) {
+	var document []byte
+	var err error
+	if path, local := c.stateFile(); local {
+		if document, err = os.ReadFile(path); errors.Is(err, fs.ErrNotExist) {
+			err = nil
+		}
+	} else {
+		document, err = c.read([]string{"state", "pull"})
+	}
+	if err != nil {
+		return nil, err
+	}
+	state, err := tfstate.Parse(document)
+	if err != nil {
+		return nil, err
+	}
+	state.FollowMoves(c.Root.Graph)
+	return state, nil
+}
+
+func (c *Client) read(command []string, operands ...string) ([]byte, error) {
+	flags, err := c.earlyFlags(command...)
+	if err != nil {
+		return nil, err
+	}
+	return c.capture("", slices.Concat(command, flags, operands)...)
+}
+
+// Inspect reads a plan file through `show -json`.
+func (c *Client) Inspect(planFile string) (*tfplan.Plan, error) {
+	document, err := c.read([]string{"show"}, "-json", planFile)
+	if err != nil {
+		return nil, err
+	}
+	return tfplan.Parse(document)
+}
+
+// Render returns Terraform's own rendering of a plan file.
+func (c *Client) Render(planFile string) ([]byte, error) { return c.read([]string{"show"}, planFile) }
+
+// Outputs returns what `terraform output` prints.
+func (c *Client) Outputs() ([]byte, error) { return c.read([]string{"output"}, c.stateFlag()...) }
+
+// Help returns a command's help, or nothing.
+func (c *Client) Help(command string) string {
+	text, _ := c.capture("", command, "-help") // a program that has none lists no flag
+	return string(text)
+}

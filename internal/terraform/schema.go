@@ -1,0 +1,72 @@
+package terraform
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2/hclwrite"
+	tfjson "github.com/hashicorp/terraform-json"
+	"github.com/zclconf/go-cty/cty"
+
+	"tfstage.internal/tfstage/internal/plugins"
+	"tfstage.internal/tfstage/internal/tfconfig"
+)
+
+// Schema returns one provider's schema. It asks in an empty scratch root, so it
+// needs no valid configuration, contacts no backend and writes nothing here.
+func (c *Client) Schema(source tfconfig.Source) (*tfjson.ProviderSchema, error) {
+	if err := c.Start(); err != nil {
+		return nil, err
+	}
+	dir, err := c.Host.Scratch.Mkdir("schema-*")
+	if err != nil {
+		return nil, err
+	}
+	full := source.Full(c.Program.Tofu)
+	requirement := map[string]cty.Value{"source": cty.StringVal(full)}
+	if constraints := c.providers().Wanted[full]; len(constraints) > 0 {
+		requirement["version"] = cty.StringVal(strings.Join(constraints, ", "))
+	}
+	config := hclwrite.NewEmptyFile()
+	config.Body().AppendNewBlock("terraform", nil).Body().AppendNewBlock("required_providers",
+		nil).Body().SetAttributeValue(source.Type, cty.ObjectVal(requirement))
+	locked := plugins.ReadLock(c.Root.Dir)[full]
+	if err := errors.Join(os.WriteFile(filepath.Join(dir, "main.tf"), config.Bytes(), 0o600),
+		os.WriteFile(filepath.Join(dir, plugins.LockFile), []byte(locked.Text+"\n"), 0o600)); err != nil {
+		return nil, err
+	}
+
+	// it starts in the root's folder, by which a version manager's shim answers
+	tf := c.with("TF_DATA_DIR=", "TF_WORKSPACE=")
+	tf.chdir = dir
+	init := []string{"init", "-input=false"}
+	if locked.IsIn(c.providersDir(), full) {
+		init = append(init, "-plugin-dir="+c.providersDir())
+	}
+	if !slices.Contains(c.overridden(), full) {
+		if _, err := tf.capture("", init...); err != nil {
+			return nil, fmt.Errorf("provider %s could not be installed", full)
+		}
+	}
+	var schemas tfjson.ProviderSchemas
+	document, err := tf.capture("", "providers", "schema", "-json")
+	if err != nil || json.Unmarshal(document, &schemas) != nil || schemas.Schemas[full] == nil {
+		return nil, fmt.Errorf("provider %s gave no schema", full)
+	}
+	return schemas.Schemas[full], nil
+}
+
+// HasSettings reports whether a provider takes any setting, or may. One that takes
+// none has no server, and so no fallback.
+func (c *Client) HasSettings(source tfconfig.Source) bool {
+	schema, err := c.Schema(source)
+	if err != nil || schema.ConfigSchema == nil || schema.ConfigSchema.Block == nil {
+		return err != nil
+	}
+	return len(schema.ConfigSchema.Block.Attributes)+len(schema.ConfigSchema.Block.NestedBlocks) > 0
+}

@@ -1,0 +1,100 @@
+package tfconfig
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+)
+
+// Build merges a folder's files, which come in the order that Select gives.
+func Build(dir string, files []*File, tofu bool) *Module {
+	m := &Module{
+		Dir: dir, Files: files, Variables: map[string]*Block{}, Outputs: map[string]*Block{},
+		Locals: map[string]*hclsyntax.Attribute{}, Requirements: map[string]Requirement{},
+	}
+	builder := builder{Module: m, tofu: tofu, named: map[string]*Block{}}
+	for _, file := range files {
+		builder.addFile(file, isOverride(path.Base(file.Name)))
+	}
+	return m
+}
+
+// Select picks the configuration files among a folder's sorted names, in the order that they
+// are merged: override files last. With tofu set, a .tofu file hides the .tf file of its name.
+func Select(names []string, tofu bool) []string {
+	var primary, overrides []string
+	for _, name := range names {
+		stem, extension := splitExtension(name)
+		hidden := false
+		if tofu && strings.HasPrefix(extension, ".tf") {
+			_, hidden = slices.BinarySearch(names, stem+".tofu"+extension[len(".tf"):])
+		}
+		switch {
+		case extension == "", strings.HasPrefix(name, "."), hidden, IsTofuFile(name) && !tofu:
+		case isOverride(name):
+			overrides = append(overrides, name)
+		default:
+			primary = append(primary, name)
+		}
+	}
+	return slices.Concat(primary, overrides)
+}
+
+// IsTofuFile reports whether only OpenTofu reads a file of this name.
+func IsTofuFile(name string) bool {
+	_, extension := splitExtension(name)
+	return strings.HasPrefix(extension, ".tofu")
+}
+
+// IsCode reports whether either program reads a file of this name.
+func IsCode(name string) bool {
+	_, extension := splitExtension(name)
+	return extension != ""
+}
+
+// IsJSON reports whether a file is in JSON syntax.
+func IsJSON(name string) bool { return strings.HasSuffix(name, ".json") }
+
+func splitExtension(name string) (stem, extension string) {
+	for _, extension := range []string{".tf", ".tf.json", ".tofu", ".tofu.json"} {
+		if stem, ok := strings.CutSuffix(name, extension); ok {
+			return stem, extension
+		}
+	}
+	return name, ""
+}
+
+func isOverride(name string) bool {
+	stem, _ := splitExtension(name)
+	return stem == "override" || strings.HasSuffix(stem, "_override")
+}
+
+// Parse reads one file, in native syntax or JSON.
+func Parse(name string, source []byte) (*File, error) {
+	if IsJSON(name) {
+		body, diags := parseJSON(source, name)
+		return &File{name, source, body}, SyntaxError(diags)
+	}
+	parsed, diags := hclsyntax.ParseConfig(source, name, hcl.InitialPos)
+	body, _ := parsed.Body.(*hclsyntax.Body)
+	return &File{name, source, body}, SyntaxError(diags)
+}
+
+// SyntaxError turns a parser's first error into one that starts with its place.
+// The rest mostly follow from the first.
+func SyntaxError(diags hcl.Diagnostics) error {
+	for _, d := range diags {
+		switch {
+		case d.Severity != hcl.DiagError:
+		case d.Subject == nil:
+			return fmt.Errorf("%s: %s", d.Summary, d.Detail)
+		default:
+			return fmt.Errorf("%s: %s: %s", Place(*d.Subject), d.Summary, d.Detail)
+		}
+	}
+	return nil
+}

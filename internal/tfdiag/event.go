@@ -1,0 +1,142 @@
+package tfdiag
+
+import (
+	"encoding/json"
+	"regexp"
+	"strings"
+)
+
+// Event is what a line says of a plan's or an apply's progress.
+type Event uint8
+
+// The events.
+const (
+	NoEvent Event = iota
+	Version
+	AwaitingLock
+	// Drifted is a line of -json output about what a refresh found.
+	Drifted
+	// Actions opens the changes to resources, and OtherChanges those to outputs or the state alone.
+	Actions
+	OtherChanges
+	Planned
+	// PlanFailed shows that nothing is going to be applied.
+	PlanFailed
+	Started
+	Completed
+	// Outputs opens the values that follow an apply.
+	Outputs
+)
+
+// Action is what is done to one instance, as -json output names it.
+type Action string
+
+// The actions.
+const (
+	Create  Action = "create"
+	Update  Action = "update"
+	Delete  Action = "delete"
+	Replace Action = "replace"
+)
+
+// ShowsChanges reports whether only a plan with changes has this line.
+func (m Message) ShowsChanges() bool {
+	return m.Event == Actions || m.Event == OtherChanges || m.Event == Planned
+}
+
+var jsonEvents = map[string]Event{
+	"version": Version, "resource_drift": Drifted, "planned_change": Planned, "planned_action_invocation": Planned,
+	"apply_start": Started, "apply_complete": Completed, "outputs": Outputs,
+}
+
+// textEvents finds each by a phrase, which is quick, and then by a pattern for the address and action.
+var textEvents = []struct {
+	event   Event
+	phrase  string
+	pattern *regexp.Regexp
+}{
+	{AwaitingLock, "Acquiring state lock", regexp.MustCompile(`^Acquiring`)},
+	{Actions, " the following action", regexp.MustCompile(`^\w+ will (?:perform|invoke) the following action`)},
+	{OtherChanges, "Changes to Outputs:", regexp.MustCompile(`^Changes`)},
+	{OtherChanges, "This is a refresh-only plan", regexp.MustCompile(`^This`)},
+	{Planned, " be ", regexp.MustCompile(`^  # (.+?)(?: \(deposed object \w+\))? (?:is tainted, so (?:it )?)?` +
+		`(?:will|must) be (created|updated|destroyed|replaced)`)},
+	{PlanFailed, "Planning failed.", regexp.MustCompile(`^Planning`)},
+	{PlanFailed, " planned the following actions, but then encountered a problem:", regexp.MustCompile(`^\w+ planned`)},
+	{Started, "ing...", regexp.MustCompile(`^\S.*: (?:Creating|Modifying|Destroying|Importing)\.\.\.`)},
+	{Completed, " complete after ", regexp.MustCompile(`^(.+?): (Creation|Modifications|Destruction) complete after `)},
+	{Outputs, "Outputs:", regexp.MustCompile(`^Outputs:$`)},
+}
+
+var textActions = map[string]Action{
+	"created": Create, "updated": Update, "destroyed": Delete, "replaced": Replace,
+	"Creation": Create, "Modifications": Update, "Destruction": Delete,
+}
+
+func parseTextLine(line, plain string) Message {
+	for _, known := range textEvents {
+		if !strings.Contains(plain, known.phrase) {
+			continue
+		}
+		if match := known.pattern.FindStringSubmatch(plain); match != nil {
+			match = append(match, "", "")
+			return Message{Text: line, Event: known.event, Address: match[1], Action: textActions[match[2]]}
+		}
+	}
+	return Message{Text: line}
+}
+
+func parseJSONLine(line string) Message {
+	var event struct {
+		Type       string
+		Diagnostic *struct {
+			Severity, Summary, Detail, Address string
+			Range                              struct {
+				Filename string
+				Start    struct{ Line int }
+			}
+		}
+		Outputs map[string]struct{ Action string }
+		Hook    struct {
+			Action   string
+			Resource struct{ Addr string }
+		}
+	}
+	if json.Unmarshal([]byte(line), &event) != nil {
+		return Message{Text: line}
+	}
+	message := Message{Text: line, Type: event.Type, Event: jsonEvents[event.Type]}
+	if d := event.Diagnostic; d != nil {
+		message.Diagnostic = &Diagnostic{
+			Error: d.Severity == "error", Summary: d.Summary, Detail: strings.Join(strings.Fields(d.Detail), " "),
+			Address: d.Address, File: strings.ReplaceAll(d.Range.Filename, `\`, "/"), Line: d.Range.Start.Line,
+		}
+	}
+	for _, output := range event.Outputs {
+		if output.Action != "" && output.Action != "noop" {
+			message.Event = OtherChanges
+		}
+	}
+	message.Address, message.Action = event.Hook.Resource.Addr, Action(event.Hook.Action)
+	return message
+}
+
+var destroySummary = regexp.MustCompile(`Apply complete! Resources: 0 added, 0 changed, (\d+) destroyed`)
+
+// AsDestroy rewords the summary of a destroy's plan file, which Terraform calls an apply.
+func (m Message) AsDestroy() Message {
+	if strings.Contains(m.Text, "Apply complete!") {
+		m.Text = destroySummary.ReplaceAllString(m.Text, "Destroy complete! Resources: $1 destroyed")
+		m.Text = strings.Replace(m.Text, `"operation":"apply"`, `"operation":"destroy"`, 1)
+	}
+	return m
+}
+
+// Lines makes a message of each line of a text.
+func Lines(text string) []Message {
+	var messages []Message
+	for line := range strings.Lines(text) {
+		messages = append(messages, Message{Text: strings.TrimRight(line, "\r\n")})
+	}
+	return messages
+}

@@ -1,0 +1,66 @@
+package tfdiag
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Result is how a command ended.
+type Result struct {
+	Status int
+	// Trailer has the errors, and whatever else went to standard error.
+	Trailer []Message
+}
+
+// Errors returns the error diagnostics.
+func (r Result) Errors() []*Diagnostic {
+	var diagnostics []*Diagnostic
+	for _, message := range r.Trailer {
+		if message.IsError() {
+			diagnostics = append(diagnostics, message.Diagnostic)
+		}
+	}
+	return diagnostics
+}
+
+// Failure is an error that Terraform has put in its own words.
+type Failure struct {
+	Command string
+	Result
+}
+
+func (f *Failure) Error() string {
+	if diagnostics := f.Errors(); len(diagnostics) > 0 {
+		// Reports repeat this text, and a provider's own may hold a secret.
+		return fmt.Sprintf("%s failed with %d error(s)", f.Command, len(diagnostics))
+	}
+	return fmt.Sprintf("%s ended with status %d", f.Command, f.Status)
+}
+
+// FailureIn returns the failure that an error is or wraps, or nil.
+func FailureIn(err error) *Failure {
+	var failure *Failure
+	errors.As(err, &failure)
+	return failure
+}
+
+// Says reports whether err is a failure with a message of any of the kinds.
+func Says(err error, kinds ...Kind) bool {
+	return hasMessage(err, func(d *Diagnostic) bool { return d.Is(kinds...) })
+}
+
+// Names reports whether err is a failure with a message that names something.
+func Names(err error, name string) bool {
+	return hasMessage(err, func(d *Diagnostic) bool { return strings.Contains(d.text(), name) })
+}
+
+// hasMessage also tests plain lines, since some commands do not frame their errors.
+func hasMessage(err error, test func(*Diagnostic) bool) bool {
+	failure := FailureIn(err)
+	return failure != nil && slices.ContainsFunc(failure.Trailer, func(m Message) bool {
+		return test(cmp.Or(m.Diagnostic, &Diagnostic{Detail: m.Plain()}))
+	})
+}

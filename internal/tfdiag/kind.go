@@ -1,0 +1,98 @@
+package tfdiag
+
+import (
+	"regexp"
+	"slices"
+	"sync"
+
+	"tfstage.internal/tfstage/internal/graph"
+)
+
+// Kind is something that a diagnostic may say. One may be of several kinds.
+type Kind uint8
+
+// The kinds.
+const (
+	UnknownCount Kind = iota
+	UnknownEnabled
+	UnknownForEach
+	UnknownImport
+	MissingFile
+	// CoreRule is one of Terraform's own rules, as opposed to a provider's complaint.
+	CoreRule
+	NeedsInit
+	NeedsMigration
+	Locked
+	StalePlan
+	Sensitive
+	TupleForEach
+	WrongType
+	UnexpectedSetting
+	Targeting
+	StateFlag
+	IncompleteLock
+)
+
+// The summaries of an unknown value are also those of a sensitive or an invalid one.
+const unknown = `.*\n.*(cannot be determined until apply|known only after apply|known until (the )?apply|must be known)`
+
+// wordings match a summary and a detail, each on one line.
+var wordings = compile(map[Kind]string{
+	UnknownCount:   `(?i)^invalid count argument` + unknown,
+	UnknownEnabled: `(?i)^invalid enabled argument` + unknown,
+	UnknownForEach: `(?i)^invalid for_each (set )?argument` + unknown,
+	UnknownImport:  `(?i)import` + unknown,
+	MissingFile: `(Invalid function argument|Error in function call).*\n` +
+		`.*(no file exists|no such file|cannot find the (file|path))`,
+	CoreRule: `(?i)(cannot be destroyed|condition failed|invalid|unsupported|missing required|conflicting|cycle|` +
+		`moved resource|state lock).*\n`,
+	NeedsInit:         `(terraform|tofu) init|Required plugins are not installed|Failed to load plugin schemas`,
+	NeedsMigration:    `remove the "-input=false" option`,
+	Locked:            `state lock`,
+	StalePlan:         `Saved plan is stale`,
+	Sensitive:         `(?i)sensitive`,
+	TupleForEach:      `for_each.*\n.*tuple`,
+	WrongType:         `^Incorrect attribute value type`,
+	UnexpectedSetting: `^(Unsupported block type|Unsupported argument|Too many)`,
+	Targeting:         `^(Resource targeting is in effect|Applied changes may be incomplete)\n`,
+	StateFlag:         `^Deprecated flag: -state\n`,
+	IncompleteLock:    `^Incomplete lock file`,
+})
+
+func compile(patterns map[Kind]string) map[Kind]func() *regexp.Regexp {
+	compiled := map[Kind]func() *regexp.Regexp{}
+	for kind, pattern := range patterns {
+		compiled[kind] = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+	}
+	return compiled
+}
+
+func (d *Diagnostic) text() string { return d.Summary + "\n" + d.Detail }
+
+// Is reports whether the diagnostic is of any of the kinds.
+func (d *Diagnostic) Is(kinds ...Kind) bool {
+	return slices.ContainsFunc(kinds, func(kind Kind) bool { return wordings[kind]().MatchString(d.text()) })
+}
+
+// Gate returns the kind of gate that an error is about, if it is about one.
+func (d *Diagnostic) Gate() (graph.GateKind, bool) {
+	gates := []graph.GateKind{graph.FileGate, graph.CountGate, graph.EnabledGate, graph.ForEachGate, graph.ImportGate}
+	for i, kind := range []Kind{MissingFile, UnknownCount, UnknownEnabled, UnknownForEach, UnknownImport} {
+		if d.Is(kind) {
+			return gates[i], true
+		}
+	}
+	return "", false
+}
+
+// MayLackDependency reports whether an error may come from a provider that did not
+// find something on its server.
+func (d *Diagnostic) MayLackDependency() bool {
+	return (d.Address != "" || d.File == "") && !d.Is(CoreRule)
+}
+
+// MayBeCurable reports whether a stage may help with an error.
+func (d *Diagnostic) MayBeCurable() bool {
+	_, isGate := d.Gate()
+	return isGate || d.MayLackDependency()
+}

@@ -1,0 +1,45 @@
+package tfstate_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"tfstage.internal/tfstage/internal/fixture"
+	"tfstage.internal/tfstage/internal/fixture/sample"
+	"tfstage.internal/tfstage/internal/tfstate"
+)
+
+const document = `{"version": 4, "lineage": "l", "serial": 7, "resources": [
+  {"module": "module.m[\"k\"]", "mode": "managed", "type": "a", "name": "old",
+   "provider": "module.m.provider[\"example.com/x/a\"].east", "instances": [{"index_key": 1}]},
+  {"mode": "managed", "type": "a", "name": "counted",
+"instances": [{"provider": "provider[\"example.com/x/a\"].p[\"k\"]"}]},
+  {"mode": "data", "type": "a", "name": "d", "instances": [{}]}]}`
+
+func TestParseAndFollowMoves(t *testing.T) {
+	state := fixture.Must(tfstate.Parse([]byte(document)))
+	state.FollowMoves(sample.Graph(t, `module "m" { source = "./m" }
+resource "a" "counted" { count = 1 }
+-- m/main.tf --
+moved {
+  from = a.old
+  to   = a.new
+}`))
+	var got []string
+	for _, o := range state.Objects {
+		got = append(got, strings.TrimSpace(fmt.Sprint(o.Address, " ", o.Provider.Alias, o.Provider.Key)))
+	}
+	fixture.Equal(t, got, []string{`module.m["k"].a.new[1] east`, `a.counted[0] p["k"]`, "data.a.d"})
+
+	data := fixture.Must(tfstate.Parse(state.Only(func(o *tfstate.Object) bool { return !o.IsManaged() })))
+	fixture.Equal(t, []any{len(data.Objects), data.Version(), state.Version().Serial},
+		[]any{1, tfstate.Version{}, uint64(7)})
+}
+
+func TestParseRefuses(t *testing.T) {
+	for text, want := range map[string]string{" \n": "", "{": "cannot be read", `{"encrypted_data": "x"}`: "encrypted"} {
+		_, err := tfstate.Parse([]byte(text))
+		fixture.Error(t, err, want)
+	}
+}
