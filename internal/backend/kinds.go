@@ -47,10 +47,10 @@ func named(workspace, text string) string {
 
 func locateLocal(r *reader, workspace string) Location {
 	if workspace == DefaultWorkspace {
-		return Location{Key: realPath(source.Resolve(r.dir, cmp.Or(r.optional("path"), stateFile)))}
+		return Location{Key: source.RealPath(r.dir, cmp.Or(r.optional("path"), stateFile))}
 	}
 	file := filepath.Join(cmp.Or(r.optional("workspace_dir"), stateFile+".d"), workspace, stateFile)
-	return Location{Key: realPath(source.Resolve(r.dir, file))}
+	return Location{Key: source.RealPath(r.dir, file)}
 }
 
 func locateS3(r *reader, workspace string) Location {

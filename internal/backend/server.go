@@ -6,26 +6,12 @@ import (
 	"fmt"
 	"maps"
 	"net/url"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
 	"tfstage.internal/tfstage/internal/naming"
 )
-
-func realPath(file string) string {
-	if absolute, err := filepath.Abs(file); err == nil {
-		file = absolute
-	}
-	if resolved, err := filepath.EvalSymlinks(file); err == nil {
-		return resolved
-	}
-	if parent := filepath.Dir(file); parent != file {
-		return filepath.Join(realPath(parent), filepath.Base(file))
-	}
-	return file
-}
 
 // server reduces an address to its host and port.
 func server(address string) string {

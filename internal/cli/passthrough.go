@@ -59,6 +59,12 @@ func (a *app) passThroughTo(out io.Writer, words []string) error {
 			return err
 		}
 	}
+	if resource, isImport := tfargs.Imported(words); isImport {
+		var remove func()
+		job := engine.Job{TF: tf, Console: a.silent(nil)}
+		tf, remove = job.ForImport(resource)
+		defer remove()
+	}
 	return a.attach(tf, words, out)
 }
 

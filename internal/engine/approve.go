@@ -8,12 +8,13 @@ import (
 	"tfstage.internal/tfstage/internal/runner"
 	"tfstage.internal/tfstage/internal/stage"
 	"tfstage.internal/tfstage/internal/tfdiag"
+	"tfstage.internal/tfstage/internal/tfplan"
 )
 
 // ErrDeclined ends a run whose user did not say yes.
 var ErrDeclined = errors.New("the stage was not approved")
 
-func (j *Job) approve(s *stage.Stage) error {
+func (j *Job) approve(s *stage.Stage, _ []tfplan.Change) error {
 	if err := j.check(s); err != nil || j.AutoApprove || !s.HasChanges {
 		return err
 	}
@@ -27,7 +28,7 @@ func (j *Job) approve(s *stage.Stage) error {
 func (j *Job) question(s *stage.Stage) string {
 	question := "Do you want to perform these actions"
 	switch {
-	case j.Mode == stage.Destroy:
+	case j.Mode == stage.Destroy && s.Kind != stage.Restoring:
 		question = "Do you really want to destroy all resources"
 	case j.Mode == stage.RefreshOnly || s.Kind == stage.Moves:
 		question = "Would you like to update the state to reflect these detected changes"
@@ -48,12 +49,17 @@ func (j *Job) check(s *stage.Stage) error {
 		j.StageCheck)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(s.Plan.JSON), &output, &output
 	status, err := j.TF.Host.Supervisor.Run(cmd)
-	for _, message := range tfdiag.Lines(output.String()) {
-		message.Stderr = true
-		j.Console.Output(message)
-	}
+	j.relay(output.String())
 	if err == nil && status != 0 {
 		err = fmt.Errorf("the -stage-check command refused stage %d with status %d, so it was not applied", s.Number, status)
 	}
 	return err
+}
+
+// relay shows what a user's command printed.
+func (j *Job) relay(output string) {
+	for _, message := range tfdiag.Lines(output) {
+		message.Stderr = true
+		j.Console.Output(message)
+	}
 }

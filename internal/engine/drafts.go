@@ -16,6 +16,8 @@ import (
 type drafts struct {
 	*terraform.Client
 	job *Job
+	// before is told of the servers that a plan is about to use.
+	before func([]stage.Awaited) error
 	// state is what this search has read, and lineage that of the whole run.
 	state   *tfstate.State
 	lineage string
@@ -56,6 +58,9 @@ func (d *drafts) State() (*tfstate.State, error) {
 
 func (d *drafts) Plan(request stage.Request) (*stage.Draft, error) {
 	d.discard()
+	if err := d.before(request.Awaits); err != nil {
+		return nil, err
+	}
 	draft, err := d.Client.Plan(request, d.job.Flags, d.job.StageCheck != "")
 	if d.last = draft; err != nil || d.state == nil || request.State != nil {
 		return draft, err

@@ -34,7 +34,8 @@ func (r *run) fromFile(s *stage.Stage) error {
 		r.record(s)
 	case tfdiag.Says(err, tfdiag.StalePlan) && !s.Saved:
 		r.Console.Notice("Another run changed the state before this plan was applied, so it is made again.")
-		r.Outcome.Stages, r.owed.list, err = r.Outcome.Stages[:s.Number-1], owedBefore, errReplan
+		r.Outcome.Stages, r.recovery = r.Outcome.Stages[:s.Number-1], recovery{}
+		r.owed.list, err = owedBefore, errReplan
 	case s.IsOnly():
 		return err
 	}
@@ -43,16 +44,20 @@ func (r *run) fromFile(s *stage.Stage) error {
 
 func (r *run) record(s *stage.Stage) {
 	s.Applied = true
-	r.history.Record(s)
+	r.recovery.end(s)
+	r.History.Record(s)
 	r.owed.settle(s)
-	r.drafts.written = len(r.history.Applied) > 0
+	r.drafts.written = len(r.History.Applied) > 0
 	// Later stages read what this one wrote, and the backup is of the state before the run.
 	r.tf.StatePath, r.StateOut, r.Backup = cmp.Or(r.StateOut, r.tf.StatePath), "", "-"
 }
 
 func (r *run) apply(s *stage.Stage) error {
-	done, inOutputs := planner.Completions{}, false
-	result, err := r.tf.Apply(s, r.Flags, func(message tfdiag.Message) {
+	done, inOutputs, apply := planner.Completions{}, false, r.tf.Apply
+	if s.InOneProcess || (r.recovery.tried[planner.OneProcess] > 0 && s.HasChanges) {
+		apply = r.tf.ApplyAnew
+	}
+	result, err := apply(s, r.Flags, func(message tfdiag.Message) {
 		if message.Event == tfdiag.Completed {
 			done[planner.Completion{Address: message.Address, Action: message.Action}] = true
 			if message.Action != tfdiag.Update && r.owed.made(message.Address) {
@@ -76,7 +81,9 @@ func (r *run) apply(s *stage.Stage) error {
 		planner.FailedOnlyPrematurely(r.tf.Root.Graph, s.Plan, result.Errors(), done) {
 		result, err = tfdiag.Result{Trailer: slices.DeleteFunc(result.Trailer, tfdiag.Message.IsError)}, nil
 	}
-	r.showTrailer(result)
+	if r.showTrailer(result); err != nil {
+		r.noteFailure(s, done)
+	}
 	return err
 }
 

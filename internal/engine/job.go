@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"tfstage.internal/tfstage/internal/addr"
+	"tfstage.internal/tfstage/internal/planner"
 	"tfstage.internal/tfstage/internal/root"
 	"tfstage.internal/tfstage/internal/runner"
 	"tfstage.internal/tfstage/internal/stage"
@@ -44,7 +45,17 @@ type Outcome struct {
 	Stages []*stage.Stage
 	// Reason says why the root did not succeed, or is not exact. It holds no secret.
 	Reason   string
+	Retries  []Retry
 	Duration time.Duration
+}
+
+// Retry is one time that a stage was planned again, or held up, after a failure.
+type Retry struct {
+	Stage int
+	Kind  planner.RemedyKind
+	// Reason holds no secret.
+	Reason string
+	Waited time.Duration
 }
 
 // Console is one root's share of the terminal.
@@ -94,6 +105,12 @@ type Job struct {
 	Preview Preview
 	// Withdrawn has the outputs that a provider's address reads and their roots lack.
 	Withdrawn []stage.Upstream
+	// Fresh has the outputs whose servers other roots have made or changed in this run, and
+	// Served this root's outputs that give others their servers.
+	Fresh  []stage.Upstream
+	Served []stage.Served
+	// History is what the job has applied.
+	History planner.History
 	// AsTyped, where set, runs the user's own command line in place of a stage that has no plan.
 	AsTyped func() error
 
@@ -138,7 +155,7 @@ func (j *Job) Begin() { j.started = time.Now() }
 // Plan plans the first stage, in the root or in a scratch copy of it. There is none
 // to return under remote execution.
 func (j *Job) Plan(in *terraform.Client, kind stage.Exactness) (*stage.Stage, error) {
-	r := newRun(j, in, j.check)
+	r := newRun(j, in, func(s *stage.Stage, _ []tfplan.Change) error { return j.check(s) })
 	r.stopsAtPlan = true
 	err := r.loop(nil)
 	if len(j.Outcome.Stages) == 0 && err != nil {
@@ -156,6 +173,7 @@ func (j *Job) Peek() (*stage.Stage, error) {
 		Selection: stage.Selection{Mode: stage.Normal, NoRefresh: true}, Flags: terraform.Flags{NoLock: true},
 	}
 	defer j.Console.Working("")
+	options.OnlyPlans = true
 	return newRun(&Job{Options: options, TF: j.TF, Console: j.Console}, j.TF, nil).next()
 }
 

@@ -11,6 +11,7 @@ import (
 	"tfstage.internal/tfstage/internal/stage"
 	"tfstage.internal/tfstage/internal/terraform"
 	"tfstage.internal/tfstage/internal/tfdiag"
+	"tfstage.internal/tfstage/internal/tfplan"
 )
 
 // maxRestarts bounds how often a stage is planned again because of other runs.
@@ -19,28 +20,37 @@ const maxRestarts = 10
 // errReplan says that a stage changed nothing, and must be planned again.
 var errReplan = errors.New("other runs keep changing the state, so no plan lasts until it is applied")
 
+// A reviewer returns nil for a stage that may be applied. It is given the changes not approved so far.
+type reviewer func(s *stage.Stage, unapproved []tfplan.Change) error
+
 // run is one pass through a root's stages.
 type run struct {
 	*Job
-	tf *terraform.Client
-	// review returns nil for a stage that may be applied.
-	review      func(*stage.Stage) error
+	tf          *terraform.Client
+	review      reviewer
 	stopsAtPlan bool
 	execution   planner.Execution
-	history     planner.History
-	owed        replacements
-	drafts      *drafts
-	sawVersion  bool
+	recovery    recovery
+	// asks is set when a person answers for each stage.
+	asks bool
+	// isForeign is set for a plan of plain Terraform's, whose flags are not known.
+	isForeign bool
+	// ready has the servers that have passed their ready_command.
+	ready      []string
+	owed       replacements
+	drafts     *drafts
+	sawVersion bool
 }
 
-func newRun(j *Job, tf *terraform.Client, review func(*stage.Stage) error) *run {
-	r := &run{Job: j, tf: tf, review: review, drafts: newDrafts(j, tf), owed: newReplacements(j, tf)}
+func newRun(j *Job, tf *terraform.Client, review reviewer) *run {
+	r := &run{Job: j, tf: tf, review: review, drafts: newDrafts(j, tf), owed: newReplacements(j, tf), asks: !j.AutoApprove}
+	r.drafts.before = r.awaitCommands
 	switch {
 	case tf.Root.IsRemote():
 		r.execution = planner.Remotely
 	case len(j.Invokes) > 0:
 		r.execution = planner.Invoking
-	case j.AutoApprove && j.StageCheck == "" && !j.Reported && !j.JSON:
+	case j.AutoApprove && j.StageCheck == "" && !j.Reported && !j.JSON && tf.Root.Settings.Retry.Attempts == 0:
 		r.execution = planner.InOneProcess
 	}
 	return r
@@ -57,8 +67,14 @@ func (r *run) loop(s *stage.Stage) (err error) {
 		if s == nil {
 			s, err = r.next()
 		}
-		if err == nil {
+		applying := err == nil
+		if applying {
 			err = r.carryOut(s)
+		}
+		if tfdiag.FailureIn(err) != nil && (s == nil || s.PlanFile != "") {
+			if err = r.recoverFrom(err, applying); err == nil {
+				continue
+			}
 		}
 		switch {
 		case errors.Is(err, errReplan) && restarts < maxRestarts:
@@ -76,8 +92,8 @@ func (r *run) loop(s *stage.Stage) (err error) {
 // next has the planner find a stage.
 func (r *run) next() (s *stage.Stage, err error) {
 	started, activity := time.Now(), "Planning"
-	if r.history.Stages > 0 {
-		activity = fmt.Sprintf("Planning stage %d", r.history.Stages+1)
+	if r.History.Stages > 0 {
+		activity = fmt.Sprintf("Planning stage %d", r.History.Stages+1)
 	}
 	plan := func() error {
 		if err := r.owed.inherit(r.drafts); err != nil {
@@ -96,7 +112,7 @@ func (r *run) next() (s *stage.Stage, err error) {
 		r.hideSecrets(failure.Trailer)
 	}
 	if refusal := (*stage.Refusal)(nil); errors.As(err, &refusal) {
-		refusal.Late, refusal.Spell = r.history.Stages > 0, r.tf.Root.Command
+		r.complete(refusal)
 	}
 	if r.drafts.finish(err == nil); err != nil {
 		return nil, err
@@ -109,10 +125,17 @@ func (r *run) next() (s *stage.Stage, err error) {
 	return s, nil
 }
 
+func (r *run) complete(refusal *stage.Refusal) {
+	if refusal.Late = r.History.Stages+len(r.History.Applied) > 0; refusal.Spell == nil {
+		refusal.Spell = r.tf.Root.Command
+	}
+}
+
 func (r *run) snapshot() planner.Snapshot {
 	snapshot := planner.Snapshot{
 		Graph: r.tf.Root.Graph, Values: r.tf.Root.Values, Selection: r.Selection, Minimal: r.Minimal, Execution: r.execution,
-		HasIdleProvider: r.tf.HasIdleProvider(), Upstream: r.Preview.Upstream, Withdrawn: r.Withdrawn, History: r.history,
+		HasIdleProvider: r.tf.HasIdleProvider(), Upstream: r.Preview.Upstream, Withdrawn: r.Withdrawn, History: r.History,
+		Fresh: r.Fresh, Served: r.Served, Applies: !r.OnlyPlans,
 	}
 	snapshot.Replaces = stage.Replaced(r.owed.list.Replacements)
 	if r.execution == planner.Invoking {
@@ -132,13 +155,14 @@ func (r *run) hideSecrets(messages []tfdiag.Message) {
 // carryOut picks the strategy for a stage.
 func (r *run) carryOut(s *stage.Stage) error {
 	switch {
+	case s.Renews != nil:
+		return r.renew(s.Renews)
 	case s.PlanFile == "" && r.execution == planner.InOneProcess:
 		return r.inOneProcess(s)
 	case s.PlanFile == "":
 		return r.unstaged(s)
 	}
-	r.show(s)
-	err := r.review(s)
+	err := r.admit(s)
 	if r.Console.Reviewed(); err != nil || r.stopsAtPlan {
 		return err
 	}

@@ -10,6 +10,7 @@ import (
 	"tfstage.internal/tfstage/internal/review"
 	"tfstage.internal/tfstage/internal/stage"
 	"tfstage.internal/tfstage/internal/tfdiag"
+	"tfstage.internal/tfstage/internal/tfplan"
 )
 
 // Verify refuses a saved plan that no longer fits the root. It changes nothing.
@@ -43,23 +44,31 @@ func (j *Job) ApplySaved(saved *planfile.Root, permit review.Permit) error {
 			}
 		}
 	}
-	if first == nil || !first.Final {
-		if err := j.restore(variables); err != nil {
-			return err
-		}
+	if err := j.restore(variables); err != nil {
+		return err
 	}
-	r := newRun(j, j.TF, func(s *stage.Stage) error {
+	r := newRun(j, j.TF, func(s *stage.Stage, unapproved []tfplan.Change) error {
 		if s != first {
-			if err := saved.Approval().Admit(s.Plan, permit); err != nil {
+			if err := saved.Approval().Admit(tfplan.Of(unapproved...), permit); err != nil {
 				return err
 			}
 		}
 		return j.check(s)
 	})
-	if r.execution == planner.InOneProcess { // each plan must be admitted
-		r.execution = planner.FromFile
+	if r.asks, r.isForeign = false, saved.Stage == nil; r.execution == planner.InOneProcess {
+		r.execution = planner.FromFile // each plan must be admitted
 	}
-	return r.loop(first)
+	if first == nil {
+		return r.loop(nil)
+	}
+	if err := planner.Recheck(r.snapshot(), first); err != nil {
+		return err
+	}
+	next, err := r.refreshed(first)
+	if err != nil {
+		return err
+	}
+	return r.loop(next)
 }
 
 // restore gives later stages the plan's variables. Ephemeral ones were never saved.

@@ -59,7 +59,9 @@ func (r *run) inOneProcess(s *stage.Stage) error {
 	}
 	show()
 	r.showTrailer(result)
-	s.Applied, s.Duration = err == nil, time.Since(started)
+	if s.Applied, s.Duration = err == nil, time.Since(started); s.Applied {
+		r.History.Record(s)
+	}
 	return err
 }
 

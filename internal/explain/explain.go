@@ -66,6 +66,8 @@ type Read struct {
 	Resource  string   `json:"resource"`
 	Reference string   `json:"reference"`
 	Via       []string `json:"via"`
+	// Evidence is set where no reference leads to the resource.
+	Evidence string `json:"evidence,omitempty"`
 }
 
 // Of explains the selected roots.
@@ -108,7 +110,10 @@ func gateOf(g *graph.Graph, from graph.ForecastGate) Gate {
 		for _, read := range from.Causes {
 			if id := read.String(); (read.Role <= graph.Steers) == exact && !seen[id] {
 				seen[id], seen[read.Node.String()] = true, true
-				gate.Reads = append(gate.Reads, Read{read.Node.String(), id, names(read.Via)})
+				gate.Reads = append(gate.Reads, Read{read.Node.String(), id, names(read.Via), ""})
+				if read.Tie != nil {
+					gate.Reads[len(gate.Reads)-1].Evidence = read.Tie.Evidence()
+				}
 			}
 		}
 	}
@@ -154,6 +159,9 @@ func (r Root) text() []string {
 		lines = append(lines, "  "+gate.label+" reads")
 		for _, read := range gate.Reads {
 			lines = append(lines, "    "+strings.Join(append(slices.Clone(read.Via), read.Reference), " -> "))
+			if read.Evidence != "" {
+				lines = append(lines, "      with no reference, because "+read.Evidence)
+			}
 		}
 	}
 	for _, stage := range r.Stages {

@@ -162,8 +162,8 @@ func (g *Graph) ProviderGates() []*Gate {
 // Servers returns the reads that say where a provider's server is: those that
 // flow into a setting other than a credential. terraform_data may be a server,
 // since its provisioners can start one.
-func (g *Gate) Servers() []Read {
-	return slices.DeleteFunc(g.Sources(), func(r Read) bool {
+func (t Trace) Servers() []Read {
+	return slices.DeleteFunc(t.Sources(), func(r Read) bool {
 		source := r.Node.Provider.Source
 		return !r.Locates() || (IsLogical(source) && source != tfconfig.Builtin)
 	})

@@ -94,7 +94,9 @@ type Node struct {
 
 	index int
 	value hclsyntax.Expression
-	after []*Node
+	ties  []*Tie
+	// tiedTo has the dependencies that only ties give.
+	tiedTo []*Node
 }
 
 // Import is an import block and the module that holds it.

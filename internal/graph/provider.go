@@ -3,6 +3,7 @@ package graph
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
@@ -17,6 +18,11 @@ import (
 type Policy struct {
 	// Tolerant is wait: false, and EmptyFirst is on_replace: destroy.
 	Tolerant, EmptyFirst bool
+	// NoInference is infer: false.
+	NoInference bool
+	// ReadyTimeout bounds the wait for a server that the run has made, and ReadyCommand asks it.
+	ReadyTimeout time.Duration
+	ReadyCommand string
 }
 
 // providerName is a provider configuration as a module's code names it.
@@ -228,13 +234,4 @@ func (n *Node) HasAddress() bool {
 		_, isNumber := tfconfig.Constant(setting.Expr, cty.Number)
 		return !naming.IsCredential(setting.Name) && !isSwitch && !isNumber
 	})
-}
-
-// WaitAfter makes a provider wait for resources that its block does not read.
-// Those that need the provider themselves are left out.
-func (n *Node) WaitAfter(resources []*Node) {
-	behind := Downstream(n)
-	resources = lists.Except(resources, func(r *Node) bool { return r.Kind != Managed || behind[r] })
-	n.after = append(n.after, resources...)
-	n.dependOn(resources...)
 }

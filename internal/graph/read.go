@@ -69,6 +69,8 @@ type Read struct {
 	// Chosen is set when a condition or a computed key on the way may pick
 	// something else, and Loose when a function hid which part is used.
 	Chosen, Loose bool
+	// Tie is set where no reference leads to the node.
+	Tie *Tie
 
 	// keys has one entry for each module around Node, then one for Node itself.
 	keys []string

@@ -261,8 +261,11 @@ func (t *tracer) provider(provider *Node, p position) {
 			t.expr(setting.Expr, inner, nil)
 		}
 	}
-	for _, resource := range provider.after {
-		t.record(resource, p.as(Precedes).at(resource.Scope), anyKey, nil)
+	for _, tie := range provider.ties {
+		if start {
+			p.setting = tie.Setting
+		}
+		t.tie(tie, p)
 	}
 }
 
@@ -291,6 +294,13 @@ func TraceOf(node *Node, exprs ...hclsyntax.Expression) Trace {
 	return t.Trace
 }
 
+// TraceAt follows a part of a local's or an output's value.
+func (n *Node) TraceAt(path Path) Trace {
+	t := newTracer()
+	t.node(n, startAt(n.Scope, n), path)
+	return t.Trace
+}
+
 // Expressions lists the expressions that are written for a node.
 func (n *Node) Expressions() []hclsyntax.Expression {
 	switch {
@@ -308,9 +318,7 @@ func (n *Node) Expressions() []hclsyntax.Expression {
 // Uses follows everything that a node's arguments or value read.
 func (n *Node) Uses() Trace {
 	if n.value != nil {
-		t := newTracer()
-		t.node(n, startAt(n.Scope, n), nil)
-		return t.Trace
+		return n.TraceAt(nil)
 	}
 	return TraceOf(n, n.Expressions()...)
 }

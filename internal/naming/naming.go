@@ -32,3 +32,11 @@ func IsCredential(name string) bool {
 	isClientID := has(name, []string{"client"}) && has(name, []string{"id"})
 	return (has(name, credentialWords) || isClientID) && !IsLocation(name)
 }
+
+// IsName reports whether a resource's argument may be the name that it is reached by.
+func IsName(name string) bool {
+	return has(name[strings.LastIndex(name, "_")+1:], []string{"name", "hostname", "fqdn", "domain"})
+}
+
+// IsTunnel reports whether a data source's type says that it opens a connection.
+func IsTunnel(name string) bool { return has(name, []string{"tunnel", "forward", "forwarding"}) }

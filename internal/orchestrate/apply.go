@@ -30,8 +30,7 @@ func (r *Run) change(t *task, apply func() error) error {
 		return err
 	}
 	if r.options.Mode == stage.Normal {
-		var err error
-		if t.Withdrawn, err = r.withdrawn(t); err != nil {
+		if err := r.noteUpstreamServers(t); err != nil {
 			return err
 		}
 	}

@@ -3,6 +3,7 @@
 package orchestrate
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -160,13 +161,13 @@ func (r *Run) begin(involved map[*repo.Root]bool, ask bool) error {
 			r.prepare([]*repo.Root{member})
 		}
 	}
-	if len(r.repo.Roots) == 1 || !slices.ContainsFunc(roots, func(l *repo.Root) bool { return l.Graph != graphs[l] }) {
-		return nil
+	if len(r.repo.Roots) > 1 && slices.ContainsFunc(roots, func(l *repo.Root) bool { return l.Graph != graphs[l] }) {
+		if err := cmp.Or(r.repo.Link(), r.repo.Check()); err != nil {
+			return err
+		}
 	}
-	if err := r.repo.Link(); err != nil {
-		return err
-	}
-	return r.repo.Check()
+	r.noteServed()
+	return nil
 }
 
 // prepare initialises roots side by side. A root keeps its error for its turn.

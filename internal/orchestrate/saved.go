@@ -52,6 +52,9 @@ func (r *Run) ApplySaved(file *planfile.File, permit review.Permit) error {
 		part := parts[t.root]
 		if part.Kind == stage.Exact {
 			defer t.forgetState()
+			if err := r.noteUpstreamServers(t); err != nil {
+				return err
+			}
 			return t.ApplySaved(part, permit) // the plan holds its inputs
 		}
 		return r.change(t, func() error { return t.ApplySaved(part, permit) })

@@ -27,6 +27,13 @@ func noteEmptying(s *search, _ *draft, next *stage.Stage) error {
 	next.Kind = stage.Emptying
 	next.Notes = append(next.Notes, fmt.Sprintf("%s is about to be %s, and %s on it. This stage empties it first.",
 		c.Server, c.Fate, c.Population()))
-	deferEverything(s, fmt.Sprintf("It is planned once %s is empty.", c.Server))
+	reason := fmt.Sprintf("It is planned once %s is empty.", c.Server)
+	if c.IsAccess() {
+		next.Notes = []string{
+			fmt.Sprintf("%s is about to be deleted, and a provider needs it. This stage deletes its objects first.", c.Server),
+		}
+		reason = "It is planned once those are gone."
+	}
+	deferEverything(s, reason)
 	return nil
 }

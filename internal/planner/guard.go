@@ -25,16 +25,18 @@ func planGuard(s *search) *draft {
 	refresh := !s.NoRefresh && (s.refreshGuards || s.Mode == stage.Destroy || len(s.unsettled) < len(s.inv.Gates))
 	sources := graph.Set{}
 	for _, gate := range next {
-		if closed, isClosed := closedWithoutPlan(s, gate); isClosed {
-			s.add(closed)
-		} else {
-			maps.Copy(sources, graph.SetOf(graph.NodesOf(gate.Sources())...))
+		reads := gate.Sources()
+		if closed, isClosed := closedWithoutPlan(s, gate); isClosed && s.add(closed) {
+			reads = lists.Where(reads, func(read graph.Read) bool { return read.Node.IsFile() && len(s.inv.Covered(read)) > 0 })
 		}
+		maps.Copy(sources, graph.SetOf(graph.NodesOf(reads)...))
 	}
 	if len(sources) == 0 {
 		s.settle(next)
 		return planGuard(s)
 	}
+	// Only a refresh shows that a file is missing, as every generated one is in a new checkout.
+	refresh = refresh || slices.ContainsFunc(sources.Sorted(), (*graph.Node).IsFile)
 	avoid := s.inv.Downstream(providersOf(s.unsettled)...)
 	maps.Copy(avoid, s.deferred.nodes)
 	d := &draft{goal: guarding, narrowed: true, gates: next}
@@ -68,6 +70,7 @@ func withoutGuard(s *search, err error) error {
 	for _, gate := range s.inv.Gates {
 		s.add(deferral{node: gate.Node, reason: fmt.Sprintf("%s cannot be checked until the moves are recorded.", gate)})
 	}
+	s.unguarded = true
 	return nil
 }
 

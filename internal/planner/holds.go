@@ -41,8 +41,8 @@ func deletesReferred(at stakes, node *graph.Node, changes []tfplan.Change) strin
 	return ""
 }
 
-func deletesOnGuess(at stakes, _ *graph.Node, changes []tfplan.Change) string {
-	if at.guessing && slices.ContainsFunc(changes, tfplan.Change.Deletes) {
+func deletesOnGuess(at stakes, node *graph.Node, changes []tfplan.Change) string {
+	if at.guessing && slices.ContainsFunc(changes, func(c tfplan.Change) bool { return loses(node, c) }) {
 		return "Nothing is deleted until every resource can be planned."
 	}
 	return ""

@@ -39,7 +39,7 @@ func noteUnheld(s *search, d *draft, next *stage.Stage) (err error) {
 			next.Warnings = append(next.Warnings, fmt.Sprintf("%s changes in every plan, "+
 				"and deferred work depends on it, so it runs in each stage.", change.Address))
 		}
-		if referring := users[block.String()]; change.Deletes() && len(referring) > 0 {
+		if referring := users[block.String()]; loses(s.Graph.Resource(block), change) && len(referring) > 0 {
 			next.Warnings = append(next.Warnings, fmt.Sprintf("%s is %s now, while %s still refers to it "+
 				"and can only be planned afterwards.", change.Address, change.Participle(),
 				addr.Listed(graph.AddressesOf(referring))))

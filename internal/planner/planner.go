@@ -5,6 +5,7 @@ package planner
 import (
 	"tfstage.internal/tfstage/internal/eval"
 	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/stage"
 	"tfstage.internal/tfstage/internal/tfconfig"
 	"tfstage.internal/tfstage/internal/tfplan"
@@ -48,6 +49,13 @@ type Snapshot struct {
 	// Upstream has the outputs that a preview takes as planned, and Withdrawn those that
 	// a provider's address reads and their roots lack.
 	Upstream, Withdrawn []stage.Upstream
+	// Fresh has the outputs whose servers other roots have made or changed in this run. One
+	// with no Node stands for a root that is only known to come first.
+	Fresh []stage.Upstream
+	// Served has the root's own outputs that give other roots their servers.
+	Served []stage.Served
+	// Applies is set when the run is going to change the state.
+	Applies bool
 	History
 }
 
@@ -55,20 +63,30 @@ type Snapshot struct {
 type History struct {
 	Stages int
 	// Applied has the instances that they changed, and their blocks.
-	Applied       map[string]bool
-	RecordedMoves bool
+	Applied map[string]bool
+	// These steps are taken once.
+	RecordedMoves, RestoredFiles bool
+	// RenewedTokens is set until the next stage is applied.
+	RenewedTokens bool
 }
 
 // Record adds a stage that has been applied.
 func (h *History) Record(applied *stage.Stage) {
-	if h.Stages++; h.Applied == nil {
+	h.Stages++
+	h.RecordedMoves = h.RecordedMoves || applied.Kind == stage.Moves
+	h.RestoredFiles, h.RenewedTokens = h.RestoredFiles || applied.Kind == stage.Restoring, false
+	if applied.Kind == stage.Ordinary {
+		h.RecordChanges(applied.Plan.Effective())
+	}
+}
+
+// RecordChanges adds changes that have been made, also by a stage that then failed.
+func (h *History) RecordChanges(changes []tfplan.Change) {
+	if h.Applied == nil {
 		h.Applied = map[string]bool{}
 	}
-	h.RecordedMoves = h.RecordedMoves || applied.Kind == stage.Moves
-	for _, change := range applied.Plan.Effective() {
-		if applied.Kind == stage.Ordinary && change.Alters() {
-			h.Applied[change.Address.String()], h.Applied[change.Address.Block().String()] = true, true
-		}
+	for _, change := range lists.Where(changes, tfplan.Change.Alters) {
+		h.Applied[change.Address.String()], h.Applied[change.Address.Block().String()] = true, true
 	}
 }
 
@@ -80,10 +98,10 @@ func Next(snapshot Snapshot, tf Terraform) (*stage.Stage, error) {
 	s, err := newSearch(snapshot, tf)
 	for again := true; again && err == nil; {
 		d := nextDraft(s)
-		if err = firstError(refuseToPlan, s, d); err == nil && d.goal != unplanned {
+		if err = firstError(refuseToPlan, s, d); err == nil && !d.fits(planless) {
 			again, err = judge(s, d)
 		}
-		if err == nil && (!again || d.goal == unplanned) {
+		if err == nil && (!again || d.fits(planless)) {
 			return describe(s, d)
 		}
 	}
@@ -103,6 +121,7 @@ func nextDraft(s *search) *draft {
 // judge has a draft planned, and reports whether another must be. Each rule that asks
 // for another defers more, or takes a step that it can take only once, so the search ends.
 func judge(s *search, d *draft) (again bool, err error) {
+	d.request.Awaits = awaitedBy(s, d)
 	if d.Draft, err = s.tf.Plan(d.request); err == nil {
 		again, err = applyRules(s, d)
 	}
@@ -144,4 +163,23 @@ func describe(s *search, d *draft) (*stage.Stage, error) {
 		}
 	}
 	return next, nil
+}
+
+// Recheck holds a stage that another run planned against the rules that look beyond its own state.
+func Recheck(snapshot Snapshot, saved *stage.Stage) error {
+	return servesOthers(&search{Snapshot: snapshot}, &draft{Draft: &stage.Draft{Plan: saved.Plan}})
+}
+
+// Unusable returns what lies behind providers that have neither a server nor an object yet. It makes no plan.
+func Unusable(snapshot Snapshot, tf Terraform) (graph.Set, error) {
+	s, err := newSearch(snapshot, tf)
+	if err != nil {
+		return nil, err
+	}
+	for _, gate := range s.inv.Gates {
+		if closed, isClosed := closedWithoutPlan(s, gate); isClosed && len(s.inv.ObjectsOn(gate)) == 0 {
+			s.add(closed)
+		}
+	}
+	return s.deferred.nodes, nil
 }

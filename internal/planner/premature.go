@@ -20,7 +20,8 @@ type Completion struct {
 // Completions is a set of them.
 type Completions map[Completion]bool
 
-func (c Completions) has(change tfplan.Change) bool {
+// Has reports whether all of a change has been made.
+func (c Completions) Has(change tfplan.Change) bool {
 	return !change.Alters() || !slices.ContainsFunc(change.Actions, func(action tfjson.Action) bool {
 		return action != tfjson.ActionForget && !c[Completion{change.Address.String(), tfdiag.Action(action)}]
 	})
@@ -50,7 +51,7 @@ func FailedOnlyPrematurely(g *graph.Graph, plan *tfplan.Plan, failures []*tfdiag
 	skippable := graph.Downstream(suspects...)
 	return len(suspects) > 0 && !slices.ContainsFunc(plan.Effective(), func(change tfplan.Change) bool {
 		node := g.Resource(change.Address)
-		return (node == nil || skippable[node]) && !done.has(change)
+		return (node == nil || skippable[node]) && !done.Has(change)
 	})
 }
 

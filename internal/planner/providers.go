@@ -137,6 +137,8 @@ func reasonFor(gate *graph.Gate, read graph.Read, instance, verb string, unknown
 		return n.Kind == graph.Data || n.Kind == graph.Ephemeral
 	})
 	switch {
+	case read.Tie != nil && read.Tie.Kind != graph.Declared:
+		return fmt.Sprintf("%s waits until %s is %s, because %s.", gate, instance, verb, read.Tie.Evidence())
 	case relay >= 0:
 		return fmt.Sprintf("%s reads %s, which cannot be read until %s is %s.", gate, read.Via[relay], instance, verb)
 	case read.Role == graph.Precedes:

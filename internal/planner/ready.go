@@ -30,7 +30,9 @@ func planReady(s *search) *draft {
 // planNothing leaves the plan to the apply. In one process that saves two starts of every
 // provider, and is right only where the files show no gate for a rule to be about.
 func planNothing(s *search) *draft {
-	ungated := s.Execution == InOneProcess && s.Mode == stage.Normal && !s.hasState && len(s.Graph.Forecast().Gates) == 0
+	ungated := s.Execution == InOneProcess && s.Mode == stage.Normal && !s.hasState &&
+		len(s.Graph.Forecast().Gates) == 0 &&
+		len(s.Served)+len(awaited(s.Snapshot)) == 0
 	if !ungated && s.Execution != Remotely && s.Execution != Invoking {
 		return nil
 	}

@@ -3,6 +3,8 @@ package planner
 import (
 	"slices"
 
+	"tfstage.internal/tfstage/internal/addr"
+	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/servers"
 	"tfstage.internal/tfstage/internal/stage"
 	"tfstage.internal/tfstage/internal/tfconfig"
@@ -12,7 +14,7 @@ import (
 // unreachableObjects asks about the servers before a plan. A destroy makes none first.
 func unreachableObjects(s *search, d *draft) error {
 	q := s.question()
-	if d.goal == destroying {
+	if s.Mode == stage.Destroy && d.goal != guarding {
 		q.Touched = s.inv.Destroys
 	}
 	_, err := servers.Ask(q)
@@ -30,8 +32,40 @@ func lostServers(s *search, d *draft) (err error) {
 // guessThatDeletes lets nothing be lost for a stage that may not help.
 func guessThatDeletes(s *search, d *draft) error {
 	if cause := guess(s); cause != nil && len(s.Upstream) == 0 &&
-		slices.ContainsFunc(d.Plan.Effective(), tfplan.Change.Deletes) {
+		slices.ContainsFunc(d.Plan.Effective(), func(c tfplan.Change) bool { return loses(s.Graph.Resource(c.Address), c) }) {
 		return d.failure(*cause)
+	}
+	return nil
+}
+
+// loses reports whether a change deletes anything. A script that is only run again does not.
+func loses(node *graph.Node, change tfplan.Change) bool {
+	return change.Deletes() && (node == nil || !node.IsScript() || !change.Creates())
+}
+
+// servesOthers keeps a server while another root has objects on it. A user who targets it is taken to know.
+func servesOthers(s *search, d *draft) error {
+	for _, served := range s.Served {
+		what, withdraws := servers.Withdraws(s.Graph, d.Plan, served)
+		if !withdraws || len(s.Targets) > 0 || s.Mode != stage.Normal {
+			continue
+		}
+		objects, err := served.Objects()
+		if err != nil {
+			return stage.Refuse(stage.ServesOthers, "%s, and whether root %s has objects there cannot be told: %v.", what,
+				served.Root, err)
+		}
+		if len(objects) > 0 {
+			refusal := stage.Refuse(stage.ServesOthers,
+				"%s, while root %s has %s there. Its %s takes its server from the output %q.",
+				what, served.Root, addr.Listed(objects), served.Provider, served.Output).
+				Advise("Destroy them first. A later apply of that root creates again what is still configured:",
+					append([]string{"destroy"}, addr.Flags("-target", objects)...)).
+				Advise("If they may simply go with the server, forget them instead:",
+					append([]string{"state rm"}, addr.Strings(objects)...))
+			refusal.Spell = served.Spell
+			return refusal
+		}
 	}
 	return nil
 }

@@ -1,6 +1,9 @@
 package planner
 
-import "tfstage.internal/tfstage/internal/stage"
+import (
+	"tfstage.internal/tfstage/internal/stage"
+	"tfstage.internal/tfstage/internal/tfdiag"
+)
 
 // A goal is what one plan is for. Each rule names the goals that it holds for.
 type goal uint16
@@ -13,16 +16,21 @@ const (
 	refreshing                  // a -refresh-only run
 	recording                   // only the pending moves
 	emptying                    // the objects of a server that is about to go
+	restoring                   // the files that providers read, before their objects are destroyed
+	renewing                    // nothing: tokens are fetched anew
 	unplanned                   // nothing: the apply makes its own plan
 
 	changing = whole | partial
+	planless = renewing | unplanned
 	always   = ^goal(0)
 )
 
 // goals say what to plan next. The first that has anything wins, and the default is planReady.
 var goals = []func(*search) *draft{
-	planGuard,   // before anything configures a provider that may have to wait
-	planNothing, // where there is no plan to be had, or no rule needs one
+	planGuard,     // before anything configures a provider that may have to wait
+	planNothing,   // where there is no plan to be had, or no rule needs one
+	planRestoring, // before objects are destroyed through the settings in the state
+	planRenewal,   // likewise
 	planDestroy,
 	planRefresh,
 	planMoves,    // Terraform plans nothing that leaves a pending move out
@@ -67,6 +75,8 @@ var refuseToApply = []check{
 	{recording, unrecordedMoves},
 	{always, planFailed},
 	{partial, lostServers},
+	{changing, servesOthers},
+	{restoring, restoresAmiss},
 	{partial, guessThatDeletes},
 	{partial, falseConditions},
 	{partial, protectedUsers},
@@ -78,6 +88,7 @@ var refuseToApply = []check{
 var precedeRules = []retry{
 	{guarding, func(*search, *draft) (bool, error) { return true, nil }},
 	{partial, emptyServerFirst},
+	{destroying, destroyTiedFirst},
 }
 
 // notes say of a stage what Terraform's rendering cannot.
@@ -87,11 +98,22 @@ var notes = []struct {
 }{
 	{recording, noteMoves},
 	{emptying, noteEmptying},
-	{partial | recording | emptying | refreshing, noteDeferred},
+	{restoring, noteRestoring},
+	{renewing, noteRenewal},
+	{partial | recording | emptying | restoring | refreshing, noteDeferred},
+	{changing | destroying, noteTunnel},
 	{partial, noteUnheld},
 	{whole, noteRepeated},
 	{destroying, noteDestroy},
 	{unplanned, noteRemoteGates},
+}
+
+// remedies say what may help with an error of a plan or an apply. The first that fits decides.
+var remedies = []func(Trouble, *tfdiag.Diagnostic) *Remedy{
+	expiredToken,   // before all else, since a server that rejects its caller is not waited for
+	closedTunnel,   // before waiting, since no wait opens it again
+	serverStarting, // only a server that this run has made or changed
+	passingFailure, // only where stages.yaml asks for retries
 }
 
 // A check may end the run, and a retry may ask for another plan.

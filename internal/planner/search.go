@@ -34,6 +34,8 @@ type progress struct {
 	}
 	// unsettled has the provider gates that no guard plan has looked at yet.
 	unsettled []*graph.Gate
+	// unguarded is set when a guard plan gave no answer.
+	unguarded bool
 	// vanished has the instances that a refresh found gone.
 	vanished []addr.Address
 	// narrowed is set once the stage holds only what the deferrals need, and tooLong
@@ -44,6 +46,8 @@ type progress struct {
 	toEmpty    *servers.Case
 	// A destroy that meets a gate leaves out the refresh, and then names its objects.
 	destroyUnrefreshed, destroyByName bool
+	// destroyFirst has the objects that must go before what their providers are tied to.
+	destroyFirst []*tfstate.Object
 }
 
 // deferral is one reason why a node, and all that depends on it, waits.
@@ -64,6 +68,9 @@ type draft struct {
 	narrowed bool
 	// gates are those that a guard plan settles.
 	gates []*graph.Gate
+	// files are those that it restores, and tokens those that it renews.
+	files  []graph.Read
+	tokens []*tfstate.Object
 	*stage.Draft
 	servers servers.Answer
 }

@@ -190,7 +190,7 @@ func (r *Repo) readListed(here *settings.Root) error {
 
 // needsNeighbours reports whether a run in a listed root's own folder has to read the others.
 func (r *Repo) needsNeighbours(entry *settings.Root) bool {
-	return len(entry.Inputs) > 0 || r.options.Destroys
+	return len(entry.Inputs) > 0 || r.options.Runs
 }
 
 func (r *Repo) dirOf(entry *settings.Root) string {

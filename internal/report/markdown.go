@@ -59,6 +59,11 @@ func details(root Root) []string {
 	if root.Reason != "" && root.Plan == "" {
 		rows = append(rows, "- "+escaped(root.Reason))
 	}
+	for i, retry := range root.Retries {
+		if i == 0 || retry.Reason != root.Retries[i-1].Reason {
+			rows = append(rows, fmt.Sprintf("- Stage %d: %s.", retry.Stage, escaped(retry.Reason)))
+		}
+	}
 	for _, s := range root.Stages {
 		if len(s.Changes)+len(s.Deferred)+len(s.Notes) == 0 {
 			continue

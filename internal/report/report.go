@@ -30,7 +30,16 @@ type Root struct {
 	Plan     stage.Exactness `json:"plan,omitempty"`
 	Reason   string          `json:"reason,omitempty"`
 	Stages   []Stage         `json:"stages"`
+	Retries  []Retry         `json:"retries,omitempty"`
 	Duration float64         `json:"duration_seconds"`
+}
+
+// Retry is one wait for a server, or one more try of a stage.
+type Retry struct {
+	Stage  int     `json:"stage"`
+	Kind   string  `json:"kind"`
+	Reason string  `json:"reason"`
+	Waited float64 `json:"waited_seconds"`
 }
 
 // Stage is one plan, and its apply if there was one.
@@ -72,6 +81,9 @@ func RootOf(outcome *engine.Outcome) Root {
 	root := Root{
 		Name: outcome.Name, Path: outcome.Path, Status: outcome.Status, Plan: outcome.Kind, Reason: outcome.Reason,
 		Stages: []Stage{}, Duration: float64(outcome.Duration.Milliseconds()) / 1000,
+	}
+	for _, r := range outcome.Retries {
+		root.Retries = append(root.Retries, Retry{r.Stage, string(r.Kind), r.Reason, float64(r.Waited.Milliseconds()) / 1000})
 	}
 	for _, s := range outcome.Stages {
 		root.Stages = append(root.Stages, StageOf(s))

@@ -10,6 +10,7 @@ import (
 	tfjson "github.com/hashicorp/terraform-json"
 
 	"tfstage.internal/tfstage/internal/addr"
+	"tfstage.internal/tfstage/internal/lists"
 
 	"tfstage.internal/tfstage/internal/tfplan"
 )
@@ -84,9 +85,29 @@ func (a Approval) Admit(plan *tfplan.Plan, permit Permit) error {
 		strings.Join(lines, "\n"), advice)
 }
 
+// Unshown returns the changes of a plan that go beyond those shown, and those of them
+// that were not even listed as deferred.
+func (a Approval) Unshown(plan *tfplan.Plan) (unshown, unlisted []tfplan.Change) {
+	shown := tfplan.Of(a.Shown...)
+	unshown = lists.Except(plan.Effective(), func(change tfplan.Change) bool {
+		return slices.ContainsFunc(shown.For(change.Address.Block()), func(s tfplan.Change) bool {
+			return s.Address.Equal(change.Address) && covers(s, change)
+		})
+	})
+	listed := slices.Concat(a.Deferred, a.Repeats)
+	return unshown, lists.Except(unshown, func(c tfplan.Change) bool {
+		return slices.ContainsFunc(listed, c.Address.Block().Equal)
+	})
+}
+
 // covers reports whether a real change stays within the one shown. Once unknown
 // values are known, a replacement may turn out to be only an update.
 func covers(s, change tfplan.Change) bool {
+	if s.Actions.Replace() && change.Actions.Create() { // half of it has been made
+		return fits(s.After, union(s.AfterUnknown, s.AfterSensitive), change.After, false)
+	} else if s.Actions.CreateBeforeDestroy() && change.Deposed {
+		return true
+	}
 	if s.Actions.Replace() && change.Actions.Update() && change.Importing == nil {
 		return fits(s.After, union(union(s.AfterUnknown, s.AfterSensitive), change.AfterUnknown), change.After, true)
 	}

@@ -1,21 +1,30 @@
 package root
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	"tfstage.internal/tfstage/internal/addr"
 	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/settings"
+	"tfstage.internal/tfstage/internal/source"
 	"tfstage.internal/tfstage/internal/suggest"
+	"tfstage.internal/tfstage/internal/ties"
 )
+
+const defaultReadyTimeout = 5 * time.Minute
 
 // resolvePolicies applies the settings from the general to the particular: the
 // file's before the root's, and a local name before name.alias.
 func (r *Root) resolvePolicies() error {
-	after := map[*graph.Node][]*graph.Node{}
+	r.Graph.ClearTies()
+	for _, provider := range r.Graph.Providers() {
+		provider.Policy = graph.Policy{ReadyTimeout: defaultReadyTimeout}
+	}
 	var problems []error
 	for i, entries := range [][]settings.Provider{r.Settings.Providers, r.Providers} {
 		entries = slices.SortedStableFunc(slices.Values(entries), func(a, b settings.Provider) int {
@@ -34,15 +43,25 @@ func (r *Root) resolvePolicies() error {
 				if entry.Empty != nil {
 					policy.EmptyFirst = *entry.Empty
 				}
+				if entry.Infer != nil {
+					policy.NoInference = !*entry.Infer
+				}
+				if entry.ReadyTimeout != nil {
+					policy.ReadyTimeout = *entry.ReadyTimeout
+				}
+				policy.ReadyCommand = cmp.Or(entry.ReadyCommand, policy.ReadyCommand)
 				for _, text := range entry.After {
-					after[provider] = append(after[provider], r.selected(text)...)
+					provider.Tie(lists.Map(r.selected(text), func(n *graph.Node) *graph.Tie { return &graph.Tie{Resource: n} })...)
 				}
 			}
 		}
 	}
+	finder := ties.Finder{
+		Graph: r.Graph, Values: r.Values, Canonical: func(path string) string { return source.RealPath(r.Dir, path) },
+	}
 	for _, provider := range r.Graph.Providers() {
-		if resources := after[provider]; len(resources) > 0 {
-			provider.WaitAfter(resources)
+		if !provider.Policy.NoInference && !provider.Policy.Tolerant {
+			provider.Tie(finder.Of(provider)...)
 		}
 	}
 	return errors.Join(problems...)

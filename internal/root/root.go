@@ -107,10 +107,7 @@ func (r *Root) Reload() error {
 		return r.locate(err)
 	}
 	r.Graph = g
-	if err := r.evaluate(); err != nil {
-		return err
-	}
-	return r.resolvePolicies()
+	return r.evaluate()
 }
 
 // locate says which root an error is about, where a run may have several.

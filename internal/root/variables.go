@@ -46,8 +46,10 @@ func (r *Root) valuesOf(g *graph.Graph) (*eval.Module, map[string]cty.Value, err
 }
 
 func (r *Root) evaluate() (err error) {
-	r.Values, r.Given, err = r.valuesOf(r.Graph)
-	return err
+	if r.Values, r.Given, err = r.valuesOf(r.Graph); err != nil {
+		return err
+	}
+	return r.resolvePolicies()
 }
 
 // Missing lists the required variables that have no value.

@@ -108,3 +108,10 @@ func keepOpen(stdout, stderr *os.File) (release func(), err error) {
 		_ = keeper.Wait()
 	}, keeper.Start()
 }
+
+// kill takes a process's children along where it has a group of its own.
+func (g *group) kill(process *os.Process) {
+	if g.shared || syscall.Kill(-process.Pid, syscall.SIGKILL) != nil {
+		_ = process.Kill() // it may have just ended
+	}
+}

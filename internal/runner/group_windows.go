@@ -16,3 +16,5 @@ func (*group) leave()                    {}
 
 // keepOpen has nothing to do on Windows, where a write to a closed pipe only fails.
 func keepOpen(_, _ *os.File) (release func(), err error) { return func() {}, nil }
+
+func (*group) kill(process *os.Process) { _ = process.Kill() }

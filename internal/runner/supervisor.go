@@ -7,6 +7,7 @@ import (
 	"os/signal"
 	"sync"
 	"syscall"
+	"time"
 )
 
 // ErrInterrupted ends a run that was asked to stop.
@@ -94,11 +95,23 @@ func (s *Supervisor) signalAll(sig os.Signal) {
 }
 
 // Run starts a process, waits for it, and returns its exit status.
-func (s *Supervisor) Run(cmd *exec.Cmd) (int, error) {
+func (s *Supervisor) Run(cmd *exec.Cmd) (int, error) { return s.RunFor(0, cmd) }
+
+// RunFor is Run for a process that may be killed after a limit, which Terraform may not.
+func (s *Supervisor) RunFor(limit time.Duration, cmd *exec.Cmd) (int, error) {
+	if limit > 0 {
+		cmd.WaitDelay = time.Second // its children may hold its output open
+	}
 	if err := s.start(cmd); err != nil {
 		return 0, err
 	}
+	if limit > 0 {
+		defer time.AfterFunc(limit, func() { s.group.kill(cmd.Process) }).Stop()
+	}
 	err := cmd.Wait()
+	if errors.Is(err, exec.ErrWaitDelay) {
+		err = nil
+	}
 	s.mu.Lock()
 	delete(s.running, cmd.Process)
 	s.mu.Unlock()

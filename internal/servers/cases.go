@@ -10,7 +10,6 @@ import (
 	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/inventory"
 	"tfstage.internal/tfstage/internal/lists"
-	"tfstage.internal/tfstage/internal/tfplan"
 	"tfstage.internal/tfstage/internal/tfstate"
 )
 
@@ -143,123 +142,6 @@ func stranded(q Question) func(*tfstate.Object) bool {
 		}
 	}
 	return func(object *tfstate.Object) bool { return objects[object] }
-}
-
-// lost finds the servers that the plan deletes or replaces while objects live on them.
-func lost(q Question) []*Case {
-	var cases []*Case
-	sharers := map[*tfstate.Object]map[*tfstate.Object]bool{}
-	for _, gate := range q.Gates {
-		if q.Plan == nil || !q.Waiting[gate.Node] {
-			continue
-		}
-		objects, seen := q.ObjectsOn(gate), map[*tfstate.Object]bool{}
-		for _, read := range gate.Servers() {
-			for _, server := range q.Covered(read) {
-				change, isLost := lossOf(q.Plan, read.Node, server)
-				if !isLost || seen[server] || len(objects) == 0 {
-					continue
-				}
-				if seen[server] = true; sharers[server] == nil {
-					sharers[server] = map[*tfstate.Object]bool{}
-				}
-				for _, object := range objects {
-					sharers[server][object] = true
-				}
-				cases = append(cases, &Case{
-					Objects: objects, Server: change.Address.String(), Fate: change.Participle(), gate: gate, sharers: sharers[server],
-					now: reachOf(q, gate, server), after: futureOf(gate, change, q.Plan),
-					objects: prospectOf(q, objects, !change.Creates()),
-				})
-			}
-		}
-	}
-	return cases
-}
-
-// lossOf leaves out a resource that is made anew on every run: that is a login step, not a server.
-func lossOf(plan *tfplan.Plan, node *graph.Node, server *tfstate.Object) (tfplan.Change, bool) {
-	for _, change := range plan.For(node.Address) {
-		if change.Address.Equal(server.Address) && change.Deletes() && !change.Deposed {
-			return change, !change.IsForcedBy(node.FreshArguments)
-		}
-	}
-	return tfplan.Change{}, false
-}
-
-func futureOf(gate *graph.Gate, change tfplan.Change, plan *tfplan.Plan) future {
-	switch {
-	case change.Creates() && gate.Node.Policy.EmptyFirst:
-		return rebuilt
-	case change.Creates():
-		return replaced
-	case hasSuccessor(gate, plan):
-		return succeeded
-	}
-	return deleted
-}
-
-// prospectOf asks the console only if it matters whether the objects stay.
-func prospectOf(q Question, objects []*tfstate.Object, ask bool) prospect {
-	switch {
-	case firstProtected(q, objects) != nil:
-		return protected
-	case slices.ContainsFunc(objects, q.IsForgotten):
-		return forgotten
-	}
-	switch len(stayers(q, objects, ask)) {
-	case 0:
-		return leaving
-	case len(objects):
-		return staying
-	}
-	return mixed
-}
-
-func firstProtected(q Question, objects []*tfstate.Object) *tfstate.Object {
-	for _, object := range objects {
-		if q.IsProtected(q.NodeOf[object]) {
-			return object
-		}
-	}
-	return nil
-}
-
-func stayers(q Question, objects []*tfstate.Object, ask bool) []*tfstate.Object {
-	return lists.Where(objects, func(o *tfstate.Object) bool { return q.PresenceOf(o.Address, ask) != inventory.Dropped })
-}
-
-// predecessors finds the servers that were renamed without a moved block. No provider
-// reads them any more, and their deletion comes only in the last stage.
-func predecessors(q Question) []*Case {
-	var cases []*Case
-	for _, gate := range q.Gates {
-		if q.Plan == nil || len(q.Orphans) == 0 || !hasSuccessor(gate, q.Plan) {
-			continue
-		}
-		objects := q.ObjectsOn(gate)
-		shared := sharedDependencies(objects)
-		for _, old := range q.Orphans {
-			i := slices.IndexFunc(gate.Servers(), func(read graph.Read) bool {
-				return read.Node.Address.Type == old.Address.Type && len(q.Covered(read)) == 0
-			})
-			if i >= 0 && slices.Contains(shared, old.String()) && isDeleted(q, q.Objects[old][0], false) {
-				cases = append(cases, &Case{
-					Objects: objects, Server: old.String(), Fate: "deleted", gate: gate, successor: gate.Servers()[i].Node.Address,
-					now: own, after: renamed, objects: prospectOf(q, objects, false),
-				})
-			}
-		}
-	}
-	return cases
-}
-
-// hasSuccessor reports whether a plan creates a server that a provider may use.
-func hasSuccessor(gate *graph.Gate, plan *tfplan.Plan) bool {
-	return slices.ContainsFunc(gate.Servers(), func(read graph.Read) bool {
-		return slices.ContainsFunc(plan.For(read.Node.Address),
-			func(c tfplan.Change) bool { return c.Actions.Create() && read.Covers(c.Address) })
-	})
 }
 
 // sharedDependencies returns the blocks that all of some objects last depended on.

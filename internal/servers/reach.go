@@ -38,7 +38,7 @@ func reachOf(q Question, gate *graph.Gate, server *tfstate.Object) reach {
 
 func reachThrough(q Question, gate *graph.Gate, setting graph.Setting, reads []graph.Read,
 	server *tfstate.Object) reach {
-	value, known := evaluate(q, gate, setting.Expr)
+	value, known := valueOf(q, gate, setting)
 	texts := tfplan.Leaves(value)
 	if !known || len(texts) == 0 {
 		return unknown
@@ -98,18 +98,33 @@ func sourceOf(scope *graph.Scope, expr hclsyntax.Expression) string {
 	return scope.Module.Source(expr.Range())
 }
 
-// isTakenFrom reports whether any text holds, as a whole word, an object's attribute.
+// isTakenFrom reports whether any text holds an object's attribute.
 func isTakenFrom(texts []string, object *tfstate.Object, path graph.Path) bool {
-	var attributes any
+	return holdsWord(texts, tfplan.Select(attributesOf(object), path))
+}
+
+func attributesOf(object *tfstate.Object) (attributes any) {
 	decoder := json.NewDecoder(bytes.NewReader(object.Attributes))
 	decoder.UseNumber()
-	if decoder.Decode(&attributes) != nil {
-		return false
-	}
-	return slices.ContainsFunc(tfplan.Leaves(tfplan.Select(attributes, path)), func(part string) bool {
+	_ = decoder.Decode(&attributes) // the state has been read as JSON
+	return attributes
+}
+
+func holdsWord(texts []string, value any) bool {
+	return slices.ContainsFunc(tfplan.Leaves(value), func(part string) bool {
 		word, err := regexp.Compile(`(^|[^\pL\pN])` + regexp.QuoteMeta(part) + `($|[^\pL\pN])`)
 		return err == nil && slices.ContainsFunc(texts, word.MatchString)
 	})
+}
+
+// valueOf is what a setting gives its provider. For the name of a file, that is what the state says is in it.
+func valueOf(q Question, gate *graph.Gate, setting graph.Setting) (any, bool) {
+	for _, read := range gate.Reads {
+		if read.Tie != nil && read.Tie.Kind == graph.ByFile && read.Setting == setting.Name {
+			return lists.Map(q.Live(read), attributesOf), true
+		}
+	}
+	return evaluate(q, gate, setting.Expr)
 }
 
 // losesAddress reports whether the files show that a part of a provider's address,

@@ -80,6 +80,7 @@ const (
 	deleted                      // and the provider gets no other
 	succeeded                    // deleted, and the plan makes another that the provider may use
 	renamed                      // without a moved block
+	cutOff                       // it stays, and something that the provider needs to get in is deleted
 )
 
 // prospect is what the files hold for the objects.
@@ -108,6 +109,9 @@ var outcomes = []struct {
 	{asStored, elsewhere | unknown, 0, refuseDoubtful},
 	{asStored, 0, 0, proceed},
 
+	{cutOff, own, 0, emptyFirst},
+	{cutOff, 0, 0, refuseAstray},
+
 	{0, 0, protected, refuseProtected},
 	{renamed, 0, 0, warnRenamed},
 	{replaced | rebuilt, sibling, 0, proceed},
@@ -127,7 +131,7 @@ var outcomes = []struct {
 // Ask judges every case, so that one server is not emptied only for the next to be refused.
 func Ask(q Question) (Answer, error) {
 	var answer Answer
-	for _, find := range []func(Question) []*Case{addressless, sourceless, touched, lost, predecessors} {
+	for _, find := range []func(Question) []*Case{addressless, sourceless, touched, lost, losingAccess, predecessors} {
 		for _, c := range find(q) {
 			if err := outcomeOf(c)(q, c, &answer); err != nil {
 				return Answer{}, err

@@ -5,17 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"regexp"
-	"slices"
 	"strings"
+	"time"
 
 	"github.com/bmatcuk/doublestar/v4"
 	"github.com/hashicorp/go-version"
 	"go.yaml.in/yaml/v3"
 
 	"tfstage.internal/tfstage/internal/addr"
-	"tfstage.internal/tfstage/internal/suggest"
 )
 
 var libraryPrefix = regexp.MustCompile(`^(?:yaml: )?(?:line (\d+): )?`)
@@ -81,13 +79,6 @@ func size(node *yaml.Node, counted map[*yaml.Node]int) int {
 	return total
 }
 
-type parser struct {
-	name     string
-	problems []error
-}
-
-type fields map[string]func(*yaml.Node)
-
 func (p *parser) file(node *yaml.Node, file *File) {
 	p.object(node, fields{
 		"version": func(n *yaml.Node) {
@@ -115,6 +106,7 @@ func (p *parser) file(node *yaml.Node, file *File) {
 			})
 		},
 		"providers": func(n *yaml.Node) { file.Providers = p.providers(n) },
+		"retry":     func(n *yaml.Node) { file.Retry = p.retry(n) },
 		"roots": func(n *yaml.Node) {
 			p.entries(n, func(key, value *yaml.Node) { file.Roots = append(file.Roots, p.root(key, value)) })
 		},
@@ -126,11 +118,10 @@ func (p *parser) providers(node *yaml.Node) []Provider {
 	p.entries(node, func(key, value *yaml.Node) {
 		provider := Provider{Name: p.text(key)}
 		p.object(value, fields{
-			"wait": func(n *yaml.Node) {
-				if n.Decode(&provider.Wait) != nil {
-					p.fail(n, "wait must be true or false")
-				}
-			},
+			"wait":          func(n *yaml.Node) { provider.Wait = p.flag(n, "wait") },
+			"infer":         func(n *yaml.Node) { provider.Infer = p.flag(n, "infer") },
+			"ready_timeout": func(n *yaml.Node) { provider.ReadyTimeout = new(p.duration(n)) },
+			"ready_command": func(n *yaml.Node) { provider.ReadyCommand = p.text(n).Value },
 			"after": func(n *yaml.Node) {
 				provider.After = p.texts(n, func(text string) error { _, err := addr.Parse(text); return err })
 			},
@@ -147,6 +138,26 @@ func (p *parser) providers(node *yaml.Node) []Provider {
 		providers = append(providers, provider)
 	})
 	return providers
+}
+
+func (p *parser) retry(node *yaml.Node) Retry {
+	retry := Retry{Attempts: 3, Wait: 5 * time.Second}
+	p.object(node, fields{
+		"attempts": func(n *yaml.Node) {
+			if n.Tag != "!!int" || n.Decode(&retry.Attempts) != nil || retry.Attempts < 1 || retry.Attempts > MaxAttempts {
+				p.fail(n, "attempts must be a whole number from 1 to %d", MaxAttempts)
+			}
+		},
+		"wait": func(n *yaml.Node) { retry.Wait = p.duration(n) },
+		"errors": func(n *yaml.Node) {
+			p.texts(n, func(text string) error {
+				pattern, err := regexp.Compile(text)
+				retry.Errors = append(retry.Errors, pattern)
+				return err
+			})
+		},
+	})
+	return retry
 }
 
 func (p *parser) root(key, node *yaml.Node) Root {
@@ -171,80 +182,4 @@ func (p *parser) root(key, node *yaml.Node) Root {
 		},
 	})
 	return root
-}
-
-func (p *parser) place(node *yaml.Node) string { return fmt.Sprintf("%s:%d", p.name, node.Line) }
-
-func (p *parser) fail(node *yaml.Node, format string, args ...any) {
-	p.problems = append(p.problems, Text{Place: p.place(node)}.Errorf(format, args...))
-}
-
-func resolved(node *yaml.Node) *yaml.Node {
-	if node.Kind == yaml.AliasNode {
-		return node.Alias
-	}
-	return node
-}
-
-// entries visits a mapping's own keys, then those that "<<" merges into it.
-func (p *parser) entries(node *yaml.Node, each func(key, value *yaml.Node)) {
-	seen := map[string]bool{}
-	for pending := []*yaml.Node{node}; len(pending) > 0; pending = pending[1:] {
-		mapping := resolved(pending[0])
-		if mapping.Kind != yaml.MappingNode {
-			if mapping.Tag != "!!null" {
-				p.fail(mapping, "expected keys and values here")
-			}
-			continue
-		}
-		own := map[string]bool{}
-		for pair := range slices.Chunk(mapping.Content, 2) {
-			key, value := pair[0], resolved(pair[1])
-			switch {
-			case key.Tag == "!!merge" && value.Kind == yaml.SequenceNode:
-				pending = append(pending, value.Content...)
-			case key.Tag == "!!merge":
-				pending = append(pending, value)
-			case own[key.Value]:
-				p.fail(key, "%q is given twice", key.Value)
-			case !seen[key.Value]:
-				each(key, value)
-			}
-			own[key.Value], seen[key.Value] = true, true
-		}
-	}
-}
-
-func (p *parser) object(node *yaml.Node, known fields) {
-	p.entries(node, func(key, value *yaml.Node) {
-		if read, ok := known[key.Value]; !ok {
-			p.fail(key, "unknown key %q.%s", key.Value, suggest.Nearest(key.Value, slices.Collect(maps.Keys(known))))
-		} else if value.Tag != "!!null" {
-			read(value)
-		}
-	})
-}
-
-// text takes a scalar as it was typed, so that version: 1.10 stays "1.10".
-func (p *parser) text(node *yaml.Node) Text {
-	if node = resolved(node); node.Kind != yaml.ScalarNode || node.Tag == "!!null" || node.Value == "" {
-		p.fail(node, "expected one value here")
-	}
-	return Text{node.Value, p.place(node)}
-}
-
-func (p *parser) texts(node *yaml.Node, check func(string) error) []Text {
-	if node.Kind != yaml.SequenceNode {
-		p.fail(node, "expected a list here, such as [a, b]")
-		return nil
-	}
-	texts := make([]Text, len(node.Content))
-	for i, item := range node.Content {
-		if texts[i] = p.text(item); check != nil && texts[i].Value != "" {
-			if err := check(texts[i].Value); err != nil {
-				p.fail(item, "%v", err)
-			}
-		}
-	}
-	return texts
 }

@@ -8,7 +8,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
+	"time"
 
 	"tfstage.internal/tfstage/internal/lists"
 )
@@ -21,8 +23,9 @@ const (
 
 // Limits on the file. MaxValues counts a value once for each alias that repeats it.
 const (
-	MaxSize   = 4 << 20
-	MaxValues = 500_000
+	MaxSize     = 4 << 20
+	MaxValues   = 500_000
+	MaxAttempts = 100
 )
 
 // Text is a value and where it is written.
@@ -46,6 +49,7 @@ type File struct {
 	Exclude   []Text
 	Providers []Provider
 	Roots     []Root
+	Retry     Retry
 }
 
 // Provider has the settings for one provider configuration.
@@ -56,7 +60,17 @@ type Provider struct {
 	Wait  *bool
 	After []Text
 	// Empty is on_replace: destroy.
-	Empty *bool
+	Empty        *bool
+	Infer        *bool
+	ReadyTimeout *time.Duration
+	ReadyCommand string
+}
+
+// Retry says how often a stage is tried after passing failures. The zero value is off.
+type Retry struct {
+	Attempts int
+	Wait     time.Duration
+	Errors   []*regexp.Regexp
 }
 
 // Root is one entry under roots.
@@ -105,6 +119,9 @@ func Summary(providers []Provider) string {
 	for _, provider := range providers {
 		flags, _ := json.Marshal([]*bool{provider.Wait, provider.Empty}) // booleans always marshal
 		fmt.Fprintf(&text, "%q %s %q;", provider.Name.Value, flags, Values(provider.After))
+		if provider.Infer != nil {
+			fmt.Fprintf(&text, "infer %v;", *provider.Infer)
+		}
 	}
 	return text.String()
 }

@@ -34,6 +34,19 @@ roots:
     providers: { nsxt: { <<: *shared, on_replace: keep } }
 `
 
+// later has the keys that were added within version 1.
+const later = `retry: { attempts: 4, wait: 1m30s, errors: [quota] }
+providers:
+  kubernetes: { infer: false, ready_timeout: 0, ready_command: ./is-up }
+`
+
+func TestLaterKeys(t *testing.T) {
+	file := fixture.Must(Parse([]byte(later), "f"))
+	provider := file.Providers[0]
+	fixture.Equal(t, fmt.Sprint(file.Retry, *provider.Infer, *provider.ReadyTimeout, " ", provider.ReadyCommand),
+		"{4 1m30s [quota]} false 0s ./is-up")
+}
+
 func summary(file *File) string {
 	text := file.Summary()
 	for _, root := range file.Roots {
@@ -56,12 +69,14 @@ net.work "layers/network" "" [] [] [] ["host=sddc.url"] "nsxt" [null,false] ["mo
 
 // mistakes has files that both the parser and the published schema reject.
 var mistakes = map[string]string{
-	"roots:\n  a:\n    depend_on: [b]": `f:3: unknown key "depend_on". The nearest valid name is "depends_on"`,
-	"Roots: {}":                        `f:1: unknown key "Roots". The nearest valid name is "roots"`,
-	"version: 2":                       "f:1: version is \"2\"",
-	"roots: [a]":                       "f:1: expected keys and values",
-	"exclude: a":                       "f:1: expected a list",
-	"providers:\n  a: { wait: maybe }": "f:2: wait must be true or false",
+	"roots:\n  a:\n    depend_on: [b]":         `f:3: unknown key "depend_on". The nearest valid name is "depends_on"`,
+	"Roots: {}":                                `f:1: unknown key "Roots". The nearest valid name is "roots"`,
+	"retry: { attempts: 0 }":                   "f:1: attempts must be a whole number from 1 to 100",
+	"retry: { wait: 5 }":                       `f:1: "5" is not a duration`,
+	"version: 2":                               "f:1: version is \"2\"",
+	"roots: [a]":                               "f:1: expected keys and values",
+	"exclude: a":                               "f:1: expected a list",
+	"providers:\n  a: { wait: maybe }":         "f:2: wait must be true or false",
 	"providers:\n  a: { on_replace: Destroy }": "f:2: on_replace must be keep or destroy",
 	"roots:\n  a: { inputs: { x: output } }":   "f:2: an input is written ROOT.OUTPUT",
 	"roots:\n  a: { path: [x] }":               "f:2: expected one value",
@@ -97,6 +112,7 @@ func TestSchemaAgrees(t *testing.T) {
 			strings.NewReader(string(fixture.Must(json.Marshal(value)))))))
 	}
 	fixture.Error(t, validate(version1), "")
+	fixture.Error(t, validate(later), "")
 	for source := range mistakes {
 		fixture.Error(t, validate(source), "validation failed")
 	}

@@ -1,8 +1,8 @@
-// Package shadow makes a scratch copy of a root that can be planned and never applied.
+// Package shadow makes a scratch copy of a root, with some of its code changed.
 //
 // The copy stands at the root's own absolute path below a private folder, with
 // links to everything around it, so that relative paths lead where they always do.
-// It has a state of its own. It also requires a provider that exists only while
+// Unless it is live, it has a state of its own. It also requires a provider that exists only while
 // this run does, so neither it nor a plan of it is of any use after a crash.
 package shadow
 
@@ -21,6 +21,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclwrite"
 	"github.com/zclconf/go-cty/cty"
 
+	"tfstage.internal/tfstage/internal/backend"
 	"tfstage.internal/tfstage/internal/root"
 	"tfstage.internal/tfstage/internal/source"
 	"tfstage.internal/tfstage/internal/tfconfig"
@@ -45,6 +46,8 @@ func Unfaithful(format string, args ...any) error {
 
 // Changes is how the copy differs from the root.
 type Changes struct {
+	// Live makes a copy that keeps the root's backend and data folder, and so changes its real state.
+	Live bool
 	// State is the copy's state. Empty is a state that does not exist yet.
 	State []byte
 	Edits []Edit
@@ -63,7 +66,7 @@ type Copy struct{ Dir, DataDir, StatePath string }
 
 // Make builds the copy in base, a new folder within the scratch folder.
 func Make(r *root.Root, changes Changes, base string) (*Copy, error) {
-	if r.IsEncrypted() {
+	if r.IsEncrypted() && !changes.Live {
 		return nil, Unfaithful("its state is encrypted, and a copy would not be")
 	}
 	// Terraform's ".." starts from the folder's real place.
@@ -75,8 +78,11 @@ func Make(r *root.Root, changes Changes, base string) (*Copy, error) {
 	m := mirror{top: filepath.Join(base, "fs"), scratch: filepath.Dir(base)}
 	files := map[string]string{Prefix + "fuse_override.tf": fmt.Sprintf(
 		"terraform {\n  required_providers {\n    tfstage-preview = { source = %q }\n  }\n}\n", FuseSource)}
-	maps.Copy(files, changes.Files)
 	edits := slices.Concat(changes.Edits, withoutBackend(r.Graph.Root.Module))
+	if changes.Live {
+		files, edits = map[string]string{}, changes.Edits
+	}
+	maps.Copy(files, changes.Files)
 	for _, module := range r.Graph.Modules() {
 		if err := m.copyTree(source.Resolve(dir, module.Dir)); err != nil {
 			return nil, err
@@ -101,6 +107,13 @@ func Make(r *root.Root, changes Changes, base string) (*Copy, error) {
 		}
 	}
 
+	if changes.Live {
+		location, err := r.Location()
+		if location.Type != backend.Local {
+			return &Copy{m.path(dir), r.DataPath(), ""}, nil
+		}
+		return &Copy{m.path(dir), r.DataPath(), location.Key}, err
+	}
 	// Without the record of the backend, Terraform uses a local state and needs no init.
 	data := filepath.Join(base, "data")
 	statePath := filepath.Join(base, "state")

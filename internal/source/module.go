@@ -7,9 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"tfstage.internal/tfstage/internal/tfconfig"
 )
@@ -65,22 +63,4 @@ func parseFile(root, name string) (*tfconfig.File, error) {
 		return nil, err
 	}
 	return tfconfig.Parse(name, text)
-}
-
-// Resolve returns the path on disk of a name that is relative to root.
-func Resolve(root, name string) string {
-	if name = filepath.Clean(name); filepath.IsAbs(name) {
-		return name
-	}
-	joined := filepath.Join(root, name)
-	// From a folder that is reached through a link, ".." starts at the link's target.
-	for rest := name; strings.HasPrefix(rest+string(filepath.Separator), ".."+string(filepath.Separator)); {
-		if info, err := os.Lstat(root); err == nil && info.Mode()&os.ModeSymlink != 0 {
-			if target, err := filepath.EvalSymlinks(root); err == nil {
-				return filepath.Join(target, rest)
-			}
-		}
-		root, rest = filepath.Join(root, ".."), rest[min(len("../"), len(rest)):]
-	}
-	return joined
 }

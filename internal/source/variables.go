@@ -126,6 +126,7 @@ func ReadValues(root, name string) (map[string]cty.Value, error) {
 // FileFunctions take paths relative to the root.
 func FileFunctions(root string) map[string]function.Function {
 	return map[string]function.Function{
+		"pathexpand": eval.OnText(func(s []string) (cty.Value, error) { return cty.StringVal(inHome(s[0])), nil }, 1),
 		"abspath": eval.OnText(func(s []string) (cty.Value, error) {
 			path, err := filepath.Abs(Resolve(root, s[0]))
 			return cty.StringVal(filepath.ToSlash(path)), err

@@ -20,6 +20,8 @@ const (
 	UnrecordedMove Cause = "unrecorded move"
 	NeverSettles   Cause = "never settles"
 	UnknownTrigger Cause = "unknown trigger"
+	MissingFile    Cause = "missing file"
+	ServesOthers   Cause = "serves another root"
 	NoProgress     Cause = "no progress"
 )
 
@@ -42,8 +44,7 @@ type Advice struct {
 
 // Refuse makes a refusal.
 func Refuse(cause Cause, format string, args ...any) *Refusal {
-	join := func(words ...string) string { return strings.Join(words, " ") }
-	return &Refusal{Cause: cause, Why: fmt.Sprintf(format, args...), Spell: join}
+	return &Refusal{Cause: cause, Why: fmt.Sprintf(format, args...)}
 }
 
 // Advise adds advice.
@@ -57,10 +58,14 @@ func (r *Refusal) Error() string {
 	if r.Late {
 		text = r.Why + "\nNothing more was changed."
 	}
+	spell := r.Spell
+	if spell == nil {
+		spell = func(words ...string) string { return strings.Join(words, " ") }
+	}
 	for _, advice := range r.Advice {
 		text += "\n\n" + advice.Sentence
 		for i, command := range advice.Commands {
-			text += "\n\n"[min(i, 1):] + "  " + r.Spell(command...)
+			text += "\n\n"[min(i, 1):] + "  " + spell(command...)
 		}
 	}
 	return text

@@ -35,6 +35,26 @@ type Request struct {
 	Guard bool
 	// State, where set, stands in for the root's own.
 	State []byte
+	// Awaits has the providers that the plan configures, whose servers this run has made or changed.
+	Awaits []Awaited
+}
+
+// Awaited is a provider whose server may not answer yet.
+type Awaited struct {
+	Provider *graph.Node
+	// Server names what the run has made or changed.
+	Server string
+}
+
+// Served is a part of a root output that gives a provider in another root its address.
+type Served struct {
+	Output string
+	Path   graph.Path
+	// Root and Provider name the user.
+	Root, Provider string
+	// Objects lists what that provider has now, and Spell writes out a command for its root.
+	Objects func() ([]addr.Address, error)
+	Spell   func(words ...string) string
 }
 
 // ErrNoStandIn answers a request with a State where the root can use only its own.

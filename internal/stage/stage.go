@@ -10,6 +10,7 @@ import (
 	"tfstage.internal/tfstage/internal/addr"
 	"tfstage.internal/tfstage/internal/tfdiag"
 	"tfstage.internal/tfstage/internal/tfplan"
+	"tfstage.internal/tfstage/internal/tfstate"
 )
 
 // Kind says what a stage is for.
@@ -23,6 +24,8 @@ const (
 	Moves Kind = "moves"
 	// Emptying destroys the objects on a server that is about to go.
 	Emptying Kind = "emptying"
+	// Restoring writes again the files that providers read, before their objects are destroyed.
+	Restoring Kind = "restoring"
 )
 
 // Exactness says how far a root's plan can be trusted.
@@ -61,6 +64,11 @@ type Stage struct {
 	PlanFile  string
 	Plan      *tfplan.Plan
 	Rendering []tfdiag.Message
+
+	// Renews has the data sources to read again, in a stage that does nothing else and is not shown.
+	Renews []*tfstate.Object
+	// InOneProcess is set when a provider goes through a tunnel that closes with the process that planned.
+	InOneProcess bool
 
 	// Saved is set for a stage that another run planned.
 	Saved, Applied bool

@@ -137,6 +137,12 @@ func (c *Client) command(program string, env environ.Env, args []string) *exec.C
 
 // stream runs a command, and hands over all but its errors as they are written.
 func (c *Client) stream(args []string, each func(tfdiag.Message)) (tfdiag.Result, error) {
+	return c.streamWith(nil, args, each)
+}
+
+func (c *Client) streamWith(stdin io.Reader, args []string, each func(tfdiag.Message)) (tfdiag.Result, error) {
+	cmd := c.command(c.Program.Path, c.env(), args)
+	cmd.Stdin = stdin
 	var result tfdiag.Result
 	var jsonErrors []tfdiag.Message
 	take := func(message tfdiag.Message) {
@@ -150,7 +156,7 @@ func (c *Client) stream(args []string, each func(tfdiag.Message)) (tfdiag.Result
 			each(message)
 		}
 	}
-	status, err := c.Host.Supervisor.Stream(c.command(c.Program.Path, c.env(), args),
+	status, err := c.Host.Supervisor.Stream(cmd,
 		func(lines iter.Seq[string]) { tfdiag.Split(lines, slices.Contains(args, "-json"), take) },
 		func(lines iter.Seq[string]) { result.Trailer = c.trailer(lines) })
 	result.Status, result.Trailer = status, append(result.Trailer, jsonErrors...)
@@ -203,8 +209,13 @@ func (c *Client) InCopy(changes shadow.Changes) (*Client, func(), error) {
 	made, err := shadow.Make(c.Root, changes, base)
 	if err == nil {
 		twin := c.with("TF_DATA_DIR="+made.DataDir, "TF_WORKSPACE="+c.Root.CurrentWorkspace())
-		twin.chdir, twin.StatePath, twin.isCopy, twin.initialised = made.Dir, made.StatePath, true, true
-		if err = twin.serve(shadow.FuseSource); err == nil {
+		twin.chdir, twin.StatePath, twin.isCopy, twin.initialised = made.Dir, made.StatePath, !changes.Live, true
+		if changes.Live && c.StatePath != "" {
+			twin.StatePath = source.Resolve(c.Root.Dir, c.StatePath)
+		} else if !changes.Live {
+			err = twin.serve(shadow.FuseSource)
+		}
+		if err == nil {
 			return twin, remove, nil
 		}
 	}

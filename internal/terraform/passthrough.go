@@ -43,6 +43,9 @@ func (c *Client) PassThrough(words []string, streams Streams) (int, error) {
 			return 0, err
 		}
 	}
+	if c.StatePath != c.Root.StatePath { // a live copy's
+		added = append(added, c.stateFlag()...)
+	}
 	cmd := c.command(cmp.Or(c.Program.Wrapper, c.Program.Path), slices.Concat(c.Root.Env, through.added),
 		slices.Insert(slices.Clone(words), len(command), added...))
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = streams.In, streams.Out, streams.Err

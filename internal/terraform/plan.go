@@ -5,9 +5,11 @@ import (
 	"errors"
 	"os"
 	"slices"
+	"strings"
 
 	"tfstage.internal/tfstage/internal/addr"
 	"tfstage.internal/tfstage/internal/backend"
+	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/runner"
 	"tfstage.internal/tfstage/internal/shadow"
 	"tfstage.internal/tfstage/internal/stage"
@@ -151,4 +153,47 @@ func (c *Client) Unplanned(apply bool, s stage.Selection, flags Flags, each func
 	}
 	result, err := c.stream(slices.Concat(args, variables, flags.PlanOnly, selecting(s)), each)
 	return result, c.check(args[0], result, err)
+}
+
+// ErrOtherPlan says that ApplyAnew was shown other changes, and made none.
+var ErrOtherPlan = errors.New("the plan that the apply made differs from the one approved, so nothing was changed")
+
+// ApplyAnew plans and applies a stage in one process. It says yes only if that plan reads
+// exactly as the stage's does, and hands over the output from there on.
+func (c *Client) ApplyAnew(s *stage.Stage, flags Flags, each func(tfdiag.Message)) (tfdiag.Result, error) {
+	approved, renderErr := c.Render(s.PlanFile)
+	variables, varErr := c.varFlags(c.Root.Assignments())
+	stdin, answer, err := os.Pipe()
+	if err = cmp.Or(renderErr, varErr, err); err != nil {
+		return tfdiag.Result{}, err
+	}
+	defer func() { _, _ = stdin.Close(), answer.Close() }()
+	var want, got []tfdiag.Message
+	tfdiag.Split(strings.Lines(string(approved)), false, func(m tfdiag.Message) { want = append(want, m) })
+	flags.JSON = false // or it could not ask
+	flags.Shared = lists.Except(flags.Shared, func(flag string) bool { return strings.HasPrefix(flag, "-show-sensitive") })
+	args := slices.Concat([]string{"apply"}, variables, c.applyFlags(flags), flags.PlanOnly, selecting(s.Selection))
+	asked, differs, skipped := false, false, 0
+	result, err := c.with("TF_INPUT=1").streamWith(stdin, args, func(message tfdiag.Message) {
+		switch {
+		case asked && skipped < 2: // the rest of the question
+			skipped++
+		case asked && !differs:
+			each(message)
+		case message.Event == tfdiag.Asking:
+			if asked, differs = true, !slices.Equal(tfdiag.Changes(got), tfdiag.Changes(want)); !differs {
+				_, _ = answer.WriteString("yes\n") // without it Terraform fails, and changes nothing
+			}
+			_ = answer.Close()
+		default:
+			// Any other question, such as for a provider's setting, gets no answer.
+			if got = append(got, message); message.Event == tfdiag.AskingOther {
+				_ = answer.Close()
+			}
+		}
+	})
+	if differs {
+		return tfdiag.Result{Status: statusFailed}, ErrOtherPlan
+	}
+	return result, c.check("apply", result, err)
 }

@@ -107,3 +107,15 @@ func readAddresses(dir string, names []string, addresses []addr.Address) ([]addr
 	}
 	return addresses, nil
 }
+
+// Imported returns the resource of an `import` that uses the root's own code and state.
+func Imported(words []string) (addr.Address, bool) {
+	isElsewhere := func(word string) bool {
+		return slices.Contains([]string{"config", "state", "state-out"}, flagName(word))
+	}
+	if len(words) < 3 || words[0] != "import" || slices.ContainsFunc(words, isElsewhere) {
+		return addr.Address{}, false
+	}
+	resource, err := addr.Parse(words[len(words)-2])
+	return resource, err == nil
+}

@@ -24,6 +24,10 @@ const (
 	PlanFailed
 	Started
 	Completed
+	// Asking is the last line of the question that an apply puts.
+	Asking
+	// AskingOther opens its question for a variable or a provider's setting.
+	AskingOther
 	// Outputs opens the values that follow an apply.
 	Outputs
 )
@@ -65,6 +69,8 @@ var textEvents = []struct {
 	{PlanFailed, " planned the following actions, but then encountered a problem:", regexp.MustCompile(`^\w+ planned`)},
 	{Started, "ing...", regexp.MustCompile(`^\S.*: (?:Creating|Modifying|Destroying|Importing)\.\.\.`)},
 	{Completed, " complete after ", regexp.MustCompile(`^(.+?): (Creation|Modifications|Destruction) complete after `)},
+	{Asking, "Only 'yes' will be accepted", regexp.MustCompile(`^  (There is no undo\. )?Only`)},
+	{AskingOther, ".", regexp.MustCompile(`^(?:var|provider)\.[\w.-]+$`)},
 	{Outputs, "Outputs:", regexp.MustCompile(`^Outputs:$`)},
 }
 
@@ -139,4 +145,18 @@ func Lines(text string) []Message {
 		messages = append(messages, Message{Text: strings.TrimRight(line, "\r\n")})
 	}
 	return messages
+}
+
+// Changes returns the lines of a rendered plan from its first change to its summary.
+func Changes(rendering []Message) []string {
+	var lines []string
+	for _, message := range rendering {
+		line := message.Plain()
+		if message.Diagnostic == nil && line != "" && (len(lines) > 0 || message.Event == Actions) {
+			if lines = append(lines, line); strings.HasPrefix(line, "Plan: ") {
+				break
+			}
+		}
+	}
+	return lines
 }

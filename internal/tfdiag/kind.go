@@ -3,6 +3,7 @@ package tfdiag
 import (
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 
 	"tfstage.internal/tfstage/internal/graph"
@@ -31,6 +32,11 @@ const (
 	Targeting
 	StateFlag
 	IncompleteLock
+	// Unreachable is a server that does not answer, and Denied one that rejects the caller.
+	Unreachable
+	Denied
+	// Passing is throttling, a broken connection, or something that has yet to spread through a cloud.
+	Passing
 )
 
 // The summaries of an unknown value are also those of a sensitive or an invalid one.
@@ -57,6 +63,17 @@ var wordings = compile(map[Kind]string{
 	Targeting:         `^(Resource targeting is in effect|Applied changes may be incomplete)\n`,
 	StateFlag:         `^Deprecated flag: -state\n`,
 	IncompleteLock:    `^Incomplete lock file`,
+	Unreachable: `(?i)connection refused|actively refused|no such host|no route to host|network is unreachable|` +
+		`i/o timeout|handshake timeout|connection reset|connection timed out|(unexpected|:) EOF\b|bad connection|` +
+		`system is starting up|not yet accepting connections|currently unable to handle|` +
+		`bad gateway|service unavailable|gateway time-?out`,
+	Denied: `(?i)unauthori[sz]ed|unauthenticated|authentication failed|access ?denied|permission denied|forbidden|` +
+		`provide credentials|invalid token|token (has |is )?expired|expired ?token`,
+	Passing: `(?i)too many requests|throttl|rate ?(limit|exceeded)|RequestLimitExceeded|SlowDown|` +
+		`bad gateway|service ?unavailable|gateway time-?out|temporarily unavailable|try again later|` +
+		`connection reset|broken pipe|unexpected EOF|i/o timeout|handshake timeout|Client\.Timeout|RequestTimeout|` +
+		`cannot be assumed|Invalid IAM Instance Profile|PrincipalNotFound|ConcurrentModification|` +
+		`AnotherOperationInProgress|object has been modified`,
 })
 
 func compile(patterns map[Kind]string) map[Kind]func() *regexp.Regexp {
@@ -73,6 +90,14 @@ func (d *Diagnostic) text() string { return d.Summary + "\n" + d.Detail }
 func (d *Diagnostic) Is(kinds ...Kind) bool {
 	return slices.ContainsFunc(kinds, func(kind Kind) bool { return wordings[kind]().MatchString(d.text()) })
 }
+
+// Phrase returns the words that make the diagnostic one of a kind. They are never the user's.
+func (d *Diagnostic) Phrase(kind Kind) string {
+	return strings.Trim(wordings[kind]().FindString(d.text()), ": ")
+}
+
+// Matches reports whether the diagnostic fits a pattern of the user's.
+func (d *Diagnostic) Matches(pattern *regexp.Regexp) bool { return pattern.MatchString(d.text()) }
 
 // Gate returns the kind of gate that an error is about, if it is about one.
 func (d *Diagnostic) Gate() (graph.GateKind, bool) {

@@ -186,3 +186,21 @@ func (c Change) IsForcedBy(arguments func() []string) bool {
 		return len(steps) == 1 && slices.Contains(arguments(), fmt.Sprint(steps[0]))
 	})
 }
+
+// Answers returns, by instance, what the data sources of a block gave during the plan.
+func (p *Plan) Answers(block addr.Address) map[string]any {
+	var document struct {
+		PriorState struct{ Values tfjson.StateValues } `json:"prior_state"`
+	}
+	_ = json.Unmarshal(p.JSON, &document) // Parse has read it, or there is none
+	answers := map[string]any{}
+	for modules := []*tfjson.StateModule{document.PriorState.Values.RootModule}; len(modules) > 0 && modules[0] != nil; {
+		for _, resource := range modules[0].Resources {
+			if address, err := addr.Parse(resource.Address); err == nil && address.Block().Equal(block) {
+				answers[resource.Address] = resource.AttributeValues
+			}
+		}
+		modules = append(modules[1:], modules[0].ChildModules...)
+	}
+	return answers
+}

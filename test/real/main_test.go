@@ -27,7 +27,7 @@ func TestMain(m *testing.M) {
 	os.Exit(testbed.Main(func(built *testbed.Tools) int {
 		tools = built
 		for _, source := range []string{
-			"cyrilgdn/postgresql", "hashicorp/vault", "hashicorp/kubernetes", "hashicorp/azurerm",
+			"cyrilgdn/postgresql", "hashicorp/vault", "hashicorp/kubernetes", "hashicorp/azurerm", "hashicorp/local",
 		} {
 			name := filepath.Base(source)
 			found, _ := filepath.Glob(filepath.Join(os.Getenv("TFSTAGE_TEST_PROVIDERS"), "*", "*", name, "*", testbed.Platform,

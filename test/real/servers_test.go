@@ -127,24 +127,32 @@ func TestVault(t *testing.T) {
 	}.run()
 }
 
+// fallBackToKubernetes starts the server that the kubernetes provider falls back to.
+func (s sandbox) fallBackToKubernetes() *atomic.Int32 {
+	port, front := freePort(), freePort()
+	s.script("kubernetes", []string{
+		"DIR=" + filepath.Join(s.Top, "other"), "PORT=" + port, "ETCD_PORT=" + freePort(), "PEER_PORT=" + freePort(),
+		"TOKEN=other",
+	}, "start", "token")
+	must(s.t, s.Write(map[string]string{"other.json": kubeconfig("https://127.0.0.1:"+front, "other")}))
+	s.set("KUBE_CONFIG_PATH=" + filepath.Join(s.Work, "other.json"))
+	return watch(s.t, "127.0.0.1:"+front, port)
+}
+
+func kubeconfig(server, token string) string {
+	return `{"apiVersion": "v1", "kind": "Config", "current-context": "c",
+"clusters": [{"name": "c", "cluster": {"server": "` + server + `", "insecure-skip-tls-verify": true}}],
+"users": [{"name": "c", "user": {"token": "` + token + `"}}],
+"contexts": [{"name": "c", "context": {"cluster": "c", "user": "c"}}]}`
+}
+
 func TestKubernetes(t *testing.T) {
 	t.Parallel()
 	needs(t, "etcd", "kube-apiserver", "openssl", "curl", "provider:kubernetes")
-	s, port, other := newSandbox(t, "kubernetes"), freePort(), freePort()
+	s, port := newSandbox(t, "kubernetes"), freePort()
 	s.script("kubernetes", []string{"DIR=.servers/kubernetes"})
-	s.script("kubernetes", []string{
-		"DIR=" + filepath.Join(s.Top, "other"), "PORT=" + other, "ETCD_PORT=" + freePort(), "PEER_PORT=" + freePort(),
-		"TOKEN=other",
-	}, "start", "token")
-	front := freePort()
-	connections := watch(t, "127.0.0.1:"+front, other)
-	must(t, s.Write(map[string]string{"kubeconfig": `{"apiVersion": "v1", "kind": "Config", "current-context": "other",
-"clusters": [{"name": "other",
-"cluster": {"server": "https://127.0.0.1:` + front + `", "insecure-skip-tls-verify": true}}],
-"users": [{"name": "other", "user": {"token": "other"}}],
-"contexts": [{"name": "other", "context": {"cluster": "other", "user": "other"}}]}`}))
-	s.set("TF_VAR_port="+port, "TF_VAR_etcd_ports=["+freePort()+","+freePort()+"]",
-		"KUBE_CONFIG_PATH="+filepath.Join(s.Work, "kubeconfig"))
+	connections := s.fallBackToKubernetes()
+	s.set("TF_VAR_port="+port, "TF_VAR_etcd_ports=["+freePort()+","+freePort()+"]")
 	widget := func(secret string) []string {
 		return []string{
 			"curl", "--silent", "--fail", "--insecure", "--noproxy", "*", "--header", "Authorization: Bearer " + secret,

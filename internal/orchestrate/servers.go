@@ -1,0 +1,95 @@
+package orchestrate
+
+import (
+	"iter"
+	"slices"
+
+	"tfstage.internal/tfstage/internal/addr"
+	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/inventory"
+	"tfstage.internal/tfstage/internal/lists"
+	"tfstage.internal/tfstage/internal/repo"
+	"tfstage.internal/tfstage/internal/stage"
+	"tfstage.internal/tfstage/internal/tfstate"
+)
+
+// addressUses yields each output of another root that one of a root's providers takes its address from.
+func (r *Run) addressUses(member *repo.Root) iter.Seq2[*graph.Gate, repo.Use] {
+	return func(yield func(*graph.Gate, repo.Use) bool) {
+		if member.Graph == nil || len(member.Edges) == 0 {
+			return
+		}
+		for _, gate := range member.Graph.ProviderGates() {
+			for _, read := range lists.Where(gate.Reads, graph.Read.Locates) {
+				for _, use := range r.repo.Uses(member, read) {
+					if !yield(gate, use) {
+						return
+					}
+				}
+			}
+		}
+	}
+}
+
+// noteServed tells each root which of its outputs give other roots their servers,
+// whether or not those are in the run.
+func (r *Run) noteServed() {
+	for _, member := range r.repo.Roots {
+		for gate, use := range r.addressUses(member) {
+			for _, origin := range r.repo.Origins(use) {
+				r.tasks[origin.From].Served = append(r.tasks[origin.From].Served, stage.Served{
+					Output: origin.Output, Path: origin.Within, Root: member.Name, Provider: gate.String(), Spell: member.Command,
+					Objects: func() ([]addr.Address, error) { return r.tasks[member].objectsOf(gate.Node.String()) },
+				})
+			}
+		}
+	}
+}
+
+// objectsOf lists what a provider has in the root's state now.
+func (t *task) objectsOf(provider string) ([]addr.Address, error) {
+	state, err := t.currentState()
+	if t.Console.Working(""); err != nil {
+		return nil, err
+	}
+	t.reading.Lock() // several roots may ask at once
+	defer t.reading.Unlock()
+	inv := inventory.Inventory{Graph: t.root.Graph, Values: t.root.Values}
+	inv.Load(state)
+	var objects []*tfstate.Object
+	for _, gate := range inv.Gates {
+		if gate.Node.String() == provider {
+			objects = append(objects, inv.ObjectsOn(gate)...)
+		}
+	}
+	return inv.Naming(objects), nil
+}
+
+// noteUpstreamServers tells a root what this run has done to the servers that others give it.
+func (r *Run) noteUpstreamServers(t *task) error {
+	for _, use := range r.addressUses(t.root) {
+		if slices.ContainsFunc(r.repo.Origins(use), r.hasChanged) {
+			t.Fresh = append(t.Fresh, use.Upstream)
+		}
+		if use.From.Selected {
+			state, err := r.tasks[use.From].currentState()
+			if err != nil {
+				return err
+			}
+			if _, stored := state.Outputs[use.Output]; !stored {
+				t.Withdrawn = append(t.Withdrawn, use.Upstream)
+			}
+		}
+	}
+	for _, edge := range t.root.Edges {
+		if edge.Declared && len(r.tasks[edge.From].History.Applied) > 0 {
+			t.Fresh = append(t.Fresh, stage.Upstream{Root: edge.From.Name})
+		}
+	}
+	return nil
+}
+
+func (r *Run) hasChanged(use repo.Use) bool {
+	applied := r.tasks[use.From].History.Applied
+	return slices.ContainsFunc(use.Trace().Sources(), func(read graph.Read) bool { return applied[read.Node.String()] })
+}

@@ -1,0 +1,114 @@
+package planner
+
+import (
+	"regexp"
+	"testing"
+	"time"
+
+	"tfstage.internal/tfstage/internal/addr"
+	"tfstage.internal/tfstage/internal/fixture"
+	"tfstage.internal/tfstage/internal/fixture/sample"
+	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/stage"
+	"tfstage.internal/tfstage/internal/tfdiag"
+)
+
+const withToken = `resource "s_server" "main" {}
+data "s_login" "main" {}
+provider "p" {
+  host  = s_server.main.url
+  token = data.s_login.main.token
+}
+resource "p_object" "web" {}
+`
+
+func TestTies(t *testing.T) {
+	const code = `resource "local_file" "f" {}
+provider "p" { config_path = "f" }
+resource "p_object" "web" {}`
+	const stored, look = "local_file.f p_object.web", "guard local_file.f => local_file.f "
+	tied := func(mode stage.Mode) func(*Snapshot) {
+		return func(s *Snapshot) {
+			s.Mode = mode
+			file := s.Graph.Root.Node("local_file.f")
+			s.Graph.Root.Node("p_object.web").Provider.Tie(&graph.Tie{Kind: graph.ByFile, Resource: file})
+		}
+	}
+	missing := look + "create; local_file.f vanished"
+	play(t, map[string]scene{
+		"file first": {
+			code: code, with: tied(stage.Normal), steps: steps("plan local_file.f => local_file.f create"),
+			want: "ordinary: p_object.web",
+		},
+		"restored for a destroy": {
+			code: code, stored: stored, with: tied(stage.Destroy), want: "restoring: local_file.f p_object.web",
+			steps: steps(missing, "plan local_file.f => local_file.f create"),
+		},
+		"restoring changes nothing else": {
+			code: code + "\nresource \"s_x\" \"a\" {}", stored: stored, with: tied(stage.Destroy), want: "refused: missing file",
+			steps: steps(missing, "plan local_file.f => local_file.f create; s_x.a create"),
+		},
+		"objects go first": {
+			code: code, stored: stored, with: tied(stage.Destroy), want: "emptying: local_file.f",
+			steps: steps(look+"no-op", "destroy => local_file.f delete; p_object.web delete",
+				"destroy p_object.web => p_object.web delete"),
+		},
+	})
+}
+
+func TestServesOthers(t *testing.T) {
+	const code = "resource \"s_server\" \"main\" {}\noutput \"host\" { value = s_server.main.url }"
+	serving := func(objects string) func(*Snapshot) {
+		return func(s *Snapshot) {
+			s.Served = []stage.Served{{
+				Output: "host", Root: "app", Objects: func() ([]addr.Address, error) { return sample.Addresses(objects), nil },
+			}}
+		}
+	}
+	replaced := steps("plan => s_server.main delete,create ?")
+	play(t, map[string]scene{
+		"in use":  {code: code, with: serving("p_object.web"), steps: replaced, want: "refused: serves another root"},
+		"empty":   {code: code, with: serving(""), steps: replaced, want: "final:"},
+		"updated": {code: code, with: serving("p_object.web"), steps: steps("plan => s_server.main update"), want: "final:"},
+	})
+}
+
+func TestCure(t *testing.T) {
+	isNew := func(t *Trouble) { after("s_server.main create")(&t.Snapshot) }
+	applying := func(t *Trouble) { t.Applying = true }
+	retrying := func(t *Trouble) { t.Attempts, t.Patterns = 2, []*regexp.Regexp{regexp.MustCompile("quota")} }
+	tried := func(t *Trouble) { t.Tried = map[RemedyKind]int{NewToken: 1, Retry: 1} }
+	type with []func(*Trouble)
+	for name, c := range map[string]struct {
+		errors []string
+		with   with
+		want   RemedyKind
+	}{
+		"new server":       {steps("connection refused"), with{isNew}, Await},
+		"untouched server": {steps("connection refused"), with{applying, retrying}, ""},
+		"wrong password":   {steps("401 Unauthorized"), with{isNew}, ""},
+		"old token":        {steps("401 Unauthorized"), with{applying}, NewToken},
+		"new token too":    {steps("401 Unauthorized"), with{applying, tried}, ""},
+		"not asked for":    {steps("429 Too Many Requests"), nil, ""},
+		"throttled":        {steps("429 Too Many Requests"), with{retrying}, Retry},
+		"user's pattern":   {steps("over quota"), with{retrying}, Retry},
+		"out of attempts":  {steps("over quota"), with{retrying, tried}, ""},
+		"one lasting":      {steps("over quota", "bad name"), with{retrying}, ""},
+	} {
+		trouble := Trouble{Snapshot: Snapshot{Graph: sample.Graph(t, withToken)}}
+		for _, provider := range trouble.Graph.Providers() {
+			provider.Policy.ReadyTimeout = time.Minute
+		}
+		for _, text := range c.errors {
+			trouble.Errors = append(trouble.Errors, &tfdiag.Diagnostic{Error: true, Address: "p_object.web", Summary: text})
+		}
+		for _, change := range c.with {
+			change(&trouble)
+		}
+		var got RemedyKind
+		if remedy := Cure(trouble); remedy != nil {
+			got = remedy.Kind
+		}
+		fixture.Equal(t, name+": "+string(got), name+": "+string(c.want))
+	}
+}

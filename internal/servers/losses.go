@@ -1,0 +1,184 @@
+package servers
+
+import (
+	"fmt"
+	"slices"
+
+	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/inventory"
+	"tfstage.internal/tfstage/internal/lists"
+	"tfstage.internal/tfstage/internal/stage"
+	"tfstage.internal/tfstage/internal/tfplan"
+	"tfstage.internal/tfstage/internal/tfstate"
+)
+
+// lost finds the servers that the plan deletes or replaces while objects live on them.
+func lost(q Question) []*Case {
+	var cases []*Case
+	sharers := map[*tfstate.Object]map[*tfstate.Object]bool{}
+	for _, gate := range q.Gates {
+		if q.Plan == nil || !q.Waiting[gate.Node] {
+			continue
+		}
+		objects, seen := q.ObjectsOn(gate), map[*tfstate.Object]bool{}
+		for _, read := range gate.Servers() {
+			for _, server := range q.Covered(read) {
+				change, isLost := lossOf(q.Plan, read.Node, server)
+				if !isLost || seen[server] || len(objects) == 0 {
+					continue
+				}
+				if seen[server] = true; sharers[server] == nil {
+					sharers[server] = map[*tfstate.Object]bool{}
+				}
+				for _, object := range objects {
+					sharers[server][object] = true
+				}
+				cases = append(cases, &Case{
+					Objects: objects, Server: change.Address.String(), Fate: change.Participle(), gate: gate, sharers: sharers[server],
+					now: reachOf(q, gate, server), after: futureOf(gate, change, q.Plan),
+					objects: prospectOf(q, objects, !change.Creates()),
+				})
+			}
+		}
+	}
+	return cases
+}
+
+// lossOf leaves out a resource that is made anew on every run: that is a login step, not a server.
+func lossOf(plan *tfplan.Plan, node *graph.Node, server *tfstate.Object) (tfplan.Change, bool) {
+	for _, change := range plan.For(node.Address) {
+		if change.Address.Equal(server.Address) && change.Deletes() && !change.Deposed {
+			return change, !change.IsForcedBy(node.FreshArguments)
+		}
+	}
+	return tfplan.Change{}, false
+}
+
+func futureOf(gate *graph.Gate, change tfplan.Change, plan *tfplan.Plan) future {
+	switch {
+	case change.Creates() && gate.Node.Policy.EmptyFirst:
+		return rebuilt
+	case change.Creates():
+		return replaced
+	case hasSuccessor(gate, plan):
+		return succeeded
+	}
+	return deleted
+}
+
+// prospectOf asks the console only if it matters whether the objects stay.
+func prospectOf(q Question, objects []*tfstate.Object, ask bool) prospect {
+	switch {
+	case firstProtected(q, objects) != nil:
+		return protected
+	case slices.ContainsFunc(objects, q.IsForgotten):
+		return forgotten
+	}
+	switch len(stayers(q, objects, ask)) {
+	case 0:
+		return leaving
+	case len(objects):
+		return staying
+	}
+	return mixed
+}
+
+func firstProtected(q Question, objects []*tfstate.Object) *tfstate.Object {
+	for _, object := range objects {
+		if q.IsProtected(q.NodeOf[object]) {
+			return object
+		}
+	}
+	return nil
+}
+
+func stayers(q Question, objects []*tfstate.Object, ask bool) []*tfstate.Object {
+	return lists.Where(objects, func(o *tfstate.Object) bool { return q.PresenceOf(o.Address, ask) != inventory.Dropped })
+}
+
+// predecessors finds the servers that were renamed without a moved block. No provider
+// reads them any more, and their deletion comes only in the last stage.
+func predecessors(q Question) []*Case {
+	var cases []*Case
+	for _, gate := range q.Gates {
+		if q.Plan == nil || len(q.Orphans) == 0 || !hasSuccessor(gate, q.Plan) {
+			continue
+		}
+		objects := q.ObjectsOn(gate)
+		shared := sharedDependencies(objects)
+		for _, old := range q.Orphans {
+			i := slices.IndexFunc(gate.Servers(), func(read graph.Read) bool {
+				return read.Node.Address.Type == old.Address.Type && len(q.Covered(read)) == 0
+			})
+			if i >= 0 && slices.Contains(shared, old.String()) && isDeleted(q, q.Objects[old][0], false) {
+				cases = append(cases, &Case{
+					Objects: objects, Server: old.String(), Fate: "deleted", gate: gate, successor: gate.Servers()[i].Node.Address,
+					now: own, after: renamed, objects: prospectOf(q, objects, false),
+				})
+			}
+		}
+	}
+	return cases
+}
+
+// hasSuccessor reports whether a plan creates a server that a provider may use.
+func hasSuccessor(gate *graph.Gate, plan *tfplan.Plan) bool {
+	return slices.ContainsFunc(gate.Servers(), func(read graph.Read) bool {
+		return slices.ContainsFunc(plan.For(read.Node.Address),
+			func(c tfplan.Change) bool { return c.Actions.Create() && read.Covers(c.Address) })
+	})
+}
+
+// losingAccess finds the objects that are deleted along with the last of something that
+// their provider is tied to. Terraform would not order the two.
+func losingAccess(q Question) []*Case {
+	var cases []*Case
+	for _, gate := range q.Gates {
+		for _, read := range gate.Reads {
+			if q.Plan == nil || read.Tie == nil {
+				continue
+			}
+			changes := q.Plan.For(read.Node.Address)
+			if len(changes) == 0 || slices.ContainsFunc(changes, func(c tfplan.Change) bool { return !c.Actions.Delete() }) {
+				continue
+			}
+			if objects := lists.Where(q.ObjectsOn(gate), func(o *tfstate.Object) bool {
+				return isDeleted(q, o, true)
+			}); len(objects) > 0 {
+				cases = append(cases, &Case{
+					Objects: objects, Server: read.Node.String(), Fate: "deleted", gate: gate,
+					now: reachOf(q, gate, nil), after: cutOff, objects: leaving,
+				})
+			}
+		}
+	}
+	return cases
+}
+
+// IsAccess reports whether what goes is no server, but the provider's way in.
+func (c *Case) IsAccess() bool { return c.after == cutOff }
+
+// Withdraws returns what a plan takes away from under an output that serves another root.
+func Withdraws(g *graph.Graph, plan *tfplan.Plan, served stage.Served) (what string, withdraws bool) {
+	if output := g.Root.Node("output." + served.Output); output != nil {
+		for _, read := range output.TraceAt(served.Path).Servers() {
+			for _, change := range plan.For(read.Node.Address) {
+				isServed := read.Covers(change.Address) && (!read.Chosen || isPartOf(plan.Outputs[served.Output], change, read))
+				if isServed && change.Deletes() && !change.Deposed && !change.IsForcedBy(read.Node.FreshArguments) {
+					return fmt.Sprintf("%s would be %s", change.Address, change.Participle()), true
+				}
+			}
+		}
+	}
+	planned, isPlanned := plan.Outputs[served.Output]
+	isEmpty := func(value any) bool { return len(tfplan.Leaves(tfplan.Select(value, served.Path))) == 0 }
+	if isPlanned && !isEmpty(planned.Before) && isEmpty(planned.After) && !tfplan.UnknownAt(planned.Change, served.Path) {
+		return fmt.Sprintf("The output %q would be withdrawn", served.Output), true
+	}
+	return "", false
+}
+
+// isPartOf reports whether an output came from the instance that changes, or may have.
+func isPartOf(output tfplan.Output, change tfplan.Change, read graph.Read) bool {
+	return output.Change == nil || holdsWord(tfplan.Leaves(output.Before), tfplan.Select(change.Before, read.Path))
+}

@@ -1,0 +1,113 @@
+package shadow
+
+import (
+	"fmt"
+	"path"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/hashicorp/hcl/v2/hclwrite"
+	"github.com/zclconf/go-cty/cty"
+	ctyjson "github.com/zclconf/go-cty/cty/json"
+
+	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/tfconfig"
+	"tfstage.internal/tfstage/internal/tfstate"
+)
+
+// Without returns a live copy that lacks some nodes, along with all that depends on them.
+// A provider keeps an empty block, since module calls may pass it on.
+func Without(g *graph.Graph, nodes graph.Set) (Changes, error) {
+	changes, isCut := Changes{Live: true}, map[hcl.Range]bool{}
+	var problem error
+	// A module that is called twice has one copy, so both calls must agree.
+	decide := func(node *graph.Node, place hcl.Range, text string) {
+		before, seen := isCut[place]
+		switch isCut[place] = nodes[node]; {
+		case seen && before != nodes[node], nodes[node] && tfconfig.IsJSON(place.Filename):
+			problem = Unfaithful("the code at %s cannot be left out", tfconfig.Place(place))
+		case nodes[node] && !seen:
+			changes.Edits = append(changes.Edits, Edit{place, text})
+		}
+	}
+	for _, scope := range g.Scopes {
+		if scope.Call != nil && nodes[scope.Call] {
+			continue
+		}
+		for _, file := range scope.Module.Files {
+			for _, block := range file.Body.Blocks {
+				cutBlock(scope, block, decide)
+				if (block.Type == "check" || block.Type == "import") && !tfconfig.IsJSON(file.Name) {
+					changes.Edits = append(changes.Edits, Edit{block.Range(), ""})
+				}
+			}
+		}
+	}
+	return changes, problem
+}
+
+func cutBlock(scope *graph.Scope, block *hclsyntax.Block, decide func(*graph.Node, hcl.Range, string)) {
+	prefix := map[string]string{"resource": "", "variable": "var."}
+	name, text := block.Type+"."+strings.Join(block.Labels, "."), ""
+	if short, differs := prefix[block.Type]; differs {
+		name = short + strings.Join(block.Labels, ".")
+	}
+	for _, attr := range block.Body.Attributes {
+		if child := scope.Children[strings.Join(block.Labels, "")]; block.Type == "module" && child != nil {
+			decide(child.Node("var."+attr.Name), attr.SrcRange, "")
+		} else if block.Type == "locals" {
+			decide(scope.Node("local."+attr.Name), attr.SrcRange, "")
+		}
+	}
+	if block.Type == "provider" {
+		if alias := (&tfconfig.Block{Body: block.Body}).Text("alias"); alias != "" {
+			name, text = name+"."+alias, fmt.Sprintf("provider %q { alias = %q }", block.Labels[0], alias)
+		}
+	}
+	decide(scope.Node(name), block.Range(), text)
+}
+
+// AsStored returns a live copy in which some data sources have the instances and the
+// arguments that the state holds, whatever the files now say.
+func AsStored(g *graph.Graph, objects []*tfstate.Object) (Changes, error) {
+	changes, byNode := Changes{Live: true, Files: map[string]string{}}, map[*graph.Node][]*tfstate.Object{}
+	for _, object := range objects {
+		byNode[g.Resource(object.Address)] = append(byNode[g.Resource(object.Address)], object)
+	}
+	for node, instances := range byNode {
+		if !instances[0].Address.Resource().Equal(node.Address) || node.Block.Lifecycle("enabled") != nil {
+			return changes, Unfaithful("%s is in a repeated module, or can be switched off", node)
+		}
+		changes.Files[path.Join(node.Scope.Module.Dir, Prefix+"stored_override.tf")] += storedBlock(node, instances)
+	}
+	return changes, nil
+}
+
+func storedBlock(node *graph.Node, instances []*tfstate.Object) string {
+	stored, keys := map[string]cty.Value{}, map[string]cty.Value{}
+	for _, object := range instances {
+		var attributes ctyjson.SimpleJSONValue
+		_ = attributes.UnmarshalJSON(object.Attributes) // the state has been read as JSON
+		stored[object.Address.Key.Text()], keys[object.Address.Key.Text()] = attributes.Value, cty.True
+	}
+	literal := func(value cty.Value) string { return string(hclwrite.TokensForValue(value).Bytes()) }
+	key, body := `""`, ""
+	if repetition := node.Repetition(); repetition != nil && repetition.Name == "count" {
+		key, body = "tostring(count.index)", fmt.Sprintf("count = %d\n", len(instances))
+	} else if repetition != nil {
+		key, body = "each.key", "for_each = "+literal(cty.ObjectVal(keys))+"\n"
+	}
+	for _, argument := range tfconfig.Arguments(node.Block.Body) {
+		values := map[string]cty.Value{}
+		for name, attributes := range stored {
+			if attributes.Type().IsObjectType() && attributes.Type().HasAttribute(argument.Name) {
+				values[name] = attributes.GetAttr(argument.Name)
+			}
+		}
+		if len(values) > 0 { // else it is one of Terraform's own
+			body += fmt.Sprintf("%s = (%s)[%s]\n", argument.Name, literal(cty.ObjectVal(values)), key)
+		}
+	}
+	return fmt.Sprintf("data %q %q {\n%s}\n", node.Address.Type, node.Address.Name, body)
+}
