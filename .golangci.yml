@@ -67,6 +67,7 @@ linters:
             - tfstage.internal/tfstage/internal/addr$
             - tfstage.internal/tfstage/internal/naming$
             - tfstage.internal/tfstage/internal/lists$
+            - tfstage.internal/tfstage/internal/sketch$
         below-cli:
           files: ["**/internal/**", "!**/internal/cli/**", "!$test"]
           deny:

@@ -2,10 +2,12 @@ package backend
 
 import (
 	"cmp"
+	"errors"
 	"path"
 	"path/filepath"
 	"strings"
 
+	"tfstage.internal/tfstage/internal/sketch"
 	"tfstage.internal/tfstage/internal/source"
 )
 
@@ -46,10 +48,15 @@ func named(workspace, text string) string {
 }
 
 func locateLocal(r *reader, workspace string) Location {
+	var file string
 	if workspace == DefaultWorkspace {
-		return Location{Key: source.RealPath(r.dir, cmp.Or(r.optional("path"), stateFile))}
+		file = cmp.Or(r.optional("path"), stateFile)
+	} else {
+		file = filepath.Join(cmp.Or(r.optional("workspace_dir"), stateFile+".d"), workspace, stateFile)
 	}
-	file := filepath.Join(cmp.Or(r.optional("workspace_dir"), stateFile+".d"), workspace, stateFile)
+	if strings.HasPrefix(file, sketch.Any) { // it may lead anywhere
+		return Location{Key: file}
+	}
 	return Location{Key: source.RealPath(r.dir, file)}
 }
 
@@ -135,6 +142,9 @@ func locateKubernetes(r *reader, workspace string) Location {
 func locateRemote(r *reader, workspace string) Location {
 	prefix := r.optional("workspaces.prefix")
 	name := cmp.Or(r.optional("workspaces.name"), prefix+strings.TrimPrefix(workspace, prefix))
+	if name == DefaultWorkspace && r.err == nil { // it is chosen by tags, when init asks
+		name, r.err = cmp.Or(r.gap, name), errors.New("no workspace is selected")
+	}
 	return Location{
 		Type: "remote", Key: r.required("organization", "TF_CLOUD_ORGANIZATION") + "/" + name,
 		Server: private(r.optional("hostname", "TF_CLOUD_HOSTNAME"), "app.terraform.io"),

@@ -62,13 +62,18 @@ func (e *UnsetError) Error() string { return fmt.Sprintf("%s is not set", e.Sett
 // Locate finds the state of one workspace. A relative path is relative to dir.
 func (c Config) Locate(workspace, dir string, getenv func(string) string) (Location, error) {
 	r := &reader{settings: c.Settings, dir: dir, getenv: getenv}
+	location := c.locate(r, workspace)
+	return location, r.err
+}
+
+func (c Config) locate(r *reader, workspace string) Location {
 	locate := kinds[c.Type].locate
 	if locate == nil {
 		locate = locateAny
 	}
 	location := locate(r, workspace)
 	location.Type = cmp.Or(location.Type, c.Type)
-	return location, r.err
+	return location
 }
 
 // Omits names a setting that the block leaves to -backend-config although it

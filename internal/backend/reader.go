@@ -1,6 +1,7 @@
 package backend
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -8,6 +9,7 @@ import (
 	"github.com/zclconf/go-cty/cty/convert"
 
 	"tfstage.internal/tfstage/internal/eval"
+	"tfstage.internal/tfstage/internal/sketch"
 )
 
 // reader keeps the first problem, so that each backend's rule reads as a formula.
@@ -16,6 +18,8 @@ type reader struct {
 	dir      string
 	getenv   func(string) string
 	err      error
+	// gap stands in for a setting that is not known.
+	gap string
 }
 
 func (r *reader) lookup(name string, variables []string) (text string, known bool) {
@@ -48,22 +52,24 @@ func (r *reader) lookup(name string, variables []string) (text string, known boo
 // lenient reads a setting that only names the server, and often holds a secret
 // that is not known from the files. Unknown then stands for any server.
 func (r *reader) lenient(name string, variables ...string) string {
-	text, _ := r.lookup(name, variables)
-	return text
+	if text, _ := r.lookup(name, variables); sketch.IsExact(text) {
+		return text
+	}
+	return ""
 }
 
 func (r *reader) optional(name string, variables ...string) string {
 	text, known := r.lookup(name, variables)
-	if !known && r.err == nil {
-		r.err = fmt.Errorf("%s is not known from the files", name)
+	if !known {
+		text, r.err = r.gap, cmp.Or(r.err, fmt.Errorf("%s is not known from the files", name))
 	}
 	return text
 }
 
 func (r *reader) required(name string, variables ...string) string {
 	text := r.optional(name, variables...)
-	if text == "" && r.err == nil {
-		r.err = &UnsetError{name}
+	if text == "" {
+		text, r.err = r.gap, cmp.Or(r.err, error(&UnsetError{name}))
 	}
 	return text
 }

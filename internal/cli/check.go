@@ -3,12 +3,14 @@ package cli
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 
 	tfjson "github.com/hashicorp/terraform-json"
 
 	"tfstage.internal/tfstage/internal/check"
 	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/report"
 	"tfstage.internal/tfstage/internal/root"
 	"tfstage.internal/tfstage/internal/source"
@@ -18,8 +20,8 @@ import (
 	"tfstage.internal/tfstage/internal/tfdiag"
 )
 
-// subjectOf readies a root for checking. A schema that cannot be had goes to missed.
-func subjectOf(tf *terraform.Client, missed func(error)) check.Subject {
+// subjectOf readies a root for checking. A schema that cannot be had is noted in unavailable, and not tried again.
+func subjectOf(tf *terraform.Client, unavailable map[tfconfig.Source]error) check.Subject {
 	r := tf.Root
 	files := source.AutomaticFiles(r.Dir)
 	for _, variable := range r.Assignments() {
@@ -31,12 +33,14 @@ func subjectOf(tf *terraform.Client, missed func(error)) check.Subject {
 		VarFiles: slices.DeleteFunc(files, func(name string) bool { return name == "" || tfconfig.IsJSON(name) }),
 		Schema: func(resource *graph.Node) *tfjson.SchemaBlock {
 			provider := resource.Provider.Source
-			if schemas[provider] == nil {
+			if schemas[provider] == nil && (unavailable[provider] == nil || r.HasProviders()) {
 				var err error
 				if schemas[provider], err = tf.Schema(provider); err != nil {
-					schemas[provider] = &tfjson.ProviderSchema{}
-					missed(err)
+					schemas[provider], unavailable[provider] = &tfjson.ProviderSchema{}, err
 				}
+			}
+			if schemas[provider] == nil {
+				return nil
 			}
 			types := schemas[provider].ResourceSchemas
 			if resource.Kind == graph.Data {
@@ -53,7 +57,7 @@ func subjectOf(tf *terraform.Client, missed func(error)) check.Subject {
 // hints returns what `check` has to say about Terraform's errors.
 func hints(tf *terraform.Client, errors []*tfdiag.Diagnostic) []string {
 	var texts []string
-	for _, finding := range subjectOf(tf, func(error) {}).Explain(errors) {
+	for _, finding := range subjectOf(tf, map[tfconfig.Source]error{}).Explain(errors) {
 		text := finding.String()
 		if finding.Fixable {
 			text += "  `" + tf.Root.Command("check", "-fix") + "` makes this correction."
@@ -69,7 +73,12 @@ func (a *app) check(args *tfargs.Args) error {
 	if err != nil {
 		return err
 	}
+	unavailable := map[tfconfig.Source]error{}
 	for _, member := range roots.Selection() {
+		if member.Graph == nil {
+			skipped = append(skipped, fmt.Sprintf("Root %s cannot be read, so it was not checked.", member.Name))
+			continue
+		}
 		// A root before this one may have fixed a module that they share.
 		if args.Fix && len(findings) > 0 {
 			if member.Root, err = root.Read(member.Spec); err != nil {
@@ -80,9 +89,7 @@ func (a *app) check(args *tfargs.Args) error {
 			skipped = append(skipped, fmt.Sprintf("%s is not installed, so it was not checked. `%s` fetches it.", call,
 				member.Command("init")))
 		}
-		found := subjectOf(terraform.New(a.host, member.Root, a.silent(nil)), func(err error) {
-			skipped = append(skipped, fmt.Sprintf("The checks that need a schema were skipped: %v.", err))
-		}).Run()
+		found := subjectOf(terraform.New(a.host, member.Root, a.silent(nil)), unavailable).Run()
 		if args.Fix {
 			if err := check.Fix(member.Dir, found); err != nil {
 				return err
@@ -94,6 +101,9 @@ func (a *app) check(args *tfargs.Args) error {
 				return other.File == f.File && other.Line == f.Line && other.Rule == f.Rule
 			})
 		})...)
+	}
+	for _, why := range slices.Sorted(slices.Values(lists.Map(slices.Collect(maps.Values(unavailable)), error.Error))) {
+		skipped = slices.Insert(skipped, 0, "The checks that need a schema were skipped: "+why+".")
 	}
 	if args.JSON {
 		err = json.NewEncoder(a.streams.Out).Encode(map[string]any{
@@ -109,6 +119,11 @@ func (a *app) check(args *tfargs.Args) error {
 }
 
 func (a *app) printFindings(findings []*check.Finding, skipped []string) {
+	const most = 5
+	if len(skipped) > most {
+		skipped = append(skipped[:most-1:most-1], fmt.Sprintf("%d more parts were not checked. -json lists them.",
+			len(skipped)-most+1))
+	}
 	for _, text := range skipped {
 		a.display.Run().Warn(text)
 	}

@@ -20,7 +20,7 @@ const overview = `tfstage runs Terraform or OpenTofu in as many stages as a conf
 and applies layered roots in order. Use it in place of terraform.
 
 Every other command (init, output, state, import, ...) goes to Terraform unchanged.
-Add -root=NAME to run one in a root's own folder, workspace and backend.
+Add -root, -env, -tag or -all to run one in each root's folder, workspace and backend.
 -chdir=DIR comes before the command, as in Terraform.`
 
 // terraformCommands are offered by shell completion.
@@ -49,6 +49,10 @@ func (a *app) commands() *cobra.Command {
 			"tfstage explain", "tfstage explain -all -format=mermaid"),
 		a.command("roots [flags]", "List root names in apply order", a.roots,
 			"tfstage roots -all", "tfstage roots -changed-since=origin/main"),
+		a.command("adopt [flags]", "Suggest a stages.yaml from the repository's own conventions", a.adopt,
+			"tfstage adopt", "tfstage adopt -write"),
+		a.command("run [flags] -- PROGRAM [ARGUMENTS]", "Run a program in each root's folder and environment", a.runProgram,
+			"tfstage run -all -- tflint", "tfstage run -env=prod -- sh -c 'echo $TFSTAGE_ROOT'"),
 		a.command("ci github|gitlab [flags]", "Print a pipeline with one job a root", a.ci,
 			"tfstage ci github -all > .github/workflows/tfstage.yml", "tfstage ci gitlab -all > .gitlab-ci.yml"),
 		a.command("check [flags]", "Find mistakes that look like ordering problems", a.check,
@@ -79,7 +83,7 @@ func (a *app) wrapper(use, short string, run func(words []string) error, example
 		DisableFlagsInUseLine: true,
 	}
 	command.RunE = func(_ *cobra.Command, words []string) error {
-		if slices.ContainsFunc(words, isHelp) {
+		if own := append(slices.Clone(words), "--"); slices.ContainsFunc(own[:slices.Index(own, "--")], isHelp) {
 			return command.Help()
 		}
 		return run(words)
@@ -133,7 +137,8 @@ func (a *app) listedFlags(words []string) []tfargs.Listed {
 	if asker.start(ui.Options{}) != nil {
 		return nil
 	}
-	name, _, _ := tfargs.TakeRoot(words)
+	selection, _, _ := tfargs.TakeSelection(words)
+	name, _ := selection.One()
 	r, _ := repo.Single(asker.host.Context, asker.located(repo.Options{}), name)
 	if r == nil {
 		return nil
@@ -176,7 +181,7 @@ func (a *app) completer(command string) cobra.CompletionFunc {
 				return operands, cobra.ShellCompDirectiveNoFileComp
 			}
 			return nil, cobra.ShellCompDirectiveDefault
-		case hasValue && name == "root":
+		case hasValue && (name == "root" || name == "skip"):
 			return a.rootNames(), cobra.ShellCompDirectiveNoFileComp
 		case hasValue && values != nil:
 			return values, cobra.ShellCompDirectiveNoFileComp

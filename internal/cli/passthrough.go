@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"runtime/debug"
@@ -32,22 +33,36 @@ func ownVersion() string {
 func (a *app) passThrough(words []string) error { return a.passThroughTo(a.streams.Out, words) }
 
 func (a *app) passThroughTo(out io.Writer, words []string) error {
-	name, words, err := tfargs.TakeRoot(words)
+	selection, words, err := tfargs.TakeSelection(words)
 	if err == nil && a.host == nil {
 		err = a.start(ui.Options{})
 	}
 	if err != nil {
 		return err
 	}
-	command := ""
-	if len(words) > 0 {
-		command = words[0]
+	if len(words) == 0 {
+		return errors.New("say which command to run")
 	}
-	r, err := repo.Single(a.host.Context, a.located(repo.Options{}), name)
-	if err != nil && (r == nil || terraform.NeedsInit(command) || command == "init") {
+	if !selection.Chooses() && tfargs.NeedsCode(words[0]) && !slices.ContainsFunc(words, isHelp) {
+		selection.All = repo.HasOnlyRoots(a.chdir)
+	}
+	if name, plain := selection.One(); plain {
+		return a.passIn(out, name, words)
+	}
+	return a.passAcross(out, selection, words)
+}
+
+// passIn runs a command in the named root, or else in the working folder.
+func (a *app) passIn(out io.Writer, name string, words []string) error {
+	r, err := repo.Single(a.host.Context, a.located(repo.Options{Command: words[0]}), name)
+	if err != nil && (r == nil || terraform.NeedsInit(words[0]) || words[0] == "init") {
 		return err
 	}
-	tf := terraform.New(a.host, r, a.silent(nil))
+	return a.passWith(out, terraform.New(a.host, r, a.silent(nil)), name, words)
+}
+
+func (a *app) passWith(out io.Writer, tf *terraform.Client, name string, words []string) (err error) {
+	r, command := tf.Root, words[0]
 	if len(r.Inputs) > 0 && terraform.TakesVariables(command) {
 		if tf, err = a.withInputs(name); err != nil {
 			return err

@@ -81,6 +81,7 @@ func (a *app) runRoots(args *tfargs.Args) (outcomes []*engine.Outcome, layered b
 		err = run.Apply()
 	}
 	a.warn(roots)
+	a.display.Consulted(run.Consulted())
 	return run.Outcomes(), roots.Layered, err
 }
 
@@ -100,8 +101,8 @@ func checkFlags(args *tfargs.Args, saved *planfile.File, layered bool, selected 
 		problem = "this plan was made in one root's folder, and is applied there, without -all or -root"
 	case destroys && !args.Repo.Chooses():
 		problem = "stages.yaml lists several roots here. To destroy, say which: -all, or -root=NAME"
-	case destroys && !args.Repo.All && len(args.Repo.Names) == 0:
-		problem = "to destroy, say which roots: -all, or -root=NAME"
+	case destroys && !args.Repo.IsDefinite():
+		problem = "to destroy, say which roots: -all, -root, -env or -tag"
 	case selected > 1 && len(args.Targets)+len(args.Excludes)+len(args.Replaces) > 0:
 		problem = "-target, -exclude and -replace name addresses in one root. Say which with -root=NAME"
 	case args.Repo.StatePath+args.StateOut+args.Backup != "":
@@ -158,7 +159,14 @@ func (a *app) runAsTyped(args *tfargs.Args, roots *repo.Repo) ([]*engine.Outcome
 	}
 	job.AsTyped = func() error { return a.attach(job.TF, append([]string{args.Command}, args.Native...), a.streams.Out) }
 	if err = ready(); err == nil {
-		err = job.Apply()
+		var status error // with -detailed-exitcode, 2 is no failure
+		err = job.WithHooks(func() error {
+			if status = job.Apply(); args.DetailedExitCode && errors.Is(status, exitChanges) {
+				return nil
+			}
+			return status
+		})
+		err = cmp.Or(err, status)
 	}
 	switch {
 	case err != nil && (!args.DetailedExitCode || !errors.Is(err, exitChanges)):

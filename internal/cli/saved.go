@@ -47,12 +47,10 @@ func (a *app) readSaved(args *tfargs.Args) (*planfile.File, error) {
 	if !file.Layered {
 		return file, nil
 	}
-	typed := slices.Sorted(slices.Values(args.Repo.Names))
-	if len(typed) > 0 && !slices.Equal(typed, slices.Sorted(slices.Values(selection.Names))) {
-		return nil, fmt.Errorf("a saved plan is applied whole, and this one is for %s; leave out -root",
-			strings.Join(selection.Names, ", "))
+	if name, plain := args.Repo.One(); plain && name == "" {
+		args.Repo.Selection = selection.Selection
 	}
-	args.Repo.Selection = selection.Selection
+	args.Repo.Saved = selection.Names
 	return file, nil
 }
 

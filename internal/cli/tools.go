@@ -3,12 +3,17 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
+	"tfstage.internal/tfstage/internal/adopt"
 	"tfstage.internal/tfstage/internal/explain"
 	"tfstage.internal/tfstage/internal/pipeline"
 	"tfstage.internal/tfstage/internal/pool"
+	"tfstage.internal/tfstage/internal/repo"
+	"tfstage.internal/tfstage/internal/settings"
 	"tfstage.internal/tfstage/internal/tfargs"
 )
 
@@ -42,9 +47,8 @@ func (a *app) ci(args *tfargs.Args) error {
 		return err
 	}
 	text, err := pipeline.Write(strings.Join(args.Operands, ""), roots, args.Repo.Variables)
-	if err == nil {
-		a.display.Print(text)
-	}
+	a.warn(roots)
+	a.display.Print(text)
 	return err
 }
 
@@ -55,6 +59,29 @@ func (a *app) pool(args *tfargs.Args) error {
 	path, err := pool.Install(args.Dir)
 	if err == nil {
 		a.display.Print(fmt.Sprintf("%s %s is installed at %s\n", pool.Source, pool.Version, path))
+	}
+	return err
+}
+
+func (a *app) adopt(args *tfargs.Args) error {
+	roots, err := a.open(repo.Options{Lists: true, Undescribed: true})
+	if err != nil {
+		return err
+	}
+	text, err := adopt.Suggest(roots)
+	if a.display.Print(text); err != nil || !args.Write {
+		return err
+	}
+	if roots.Settings.Dir != "" { // also one further up, which a new one would hide
+		return fmt.Errorf("%s exists, so nothing was written", filepath.Join(roots.Settings.Dir, settings.FileName))
+	}
+	file, err := os.OpenFile(filepath.Join(roots.Dir, settings.FileName), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteString(text)
+	if err = errors.Join(err, file.Close()); err == nil {
+		a.display.Run().Notice("\nSaved as " + settings.FileName + ".")
 	}
 	return err
 }

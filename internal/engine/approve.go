@@ -45,7 +45,7 @@ func (j *Job) check(s *stage.Stage) error {
 		return nil
 	}
 	var output bytes.Buffer
-	cmd := runner.Shell("", j.TF.Root.Env.With("TFSTAGE_ROOT", j.TF.Root.Name).With("TFSTAGE_STAGE", fmt.Sprint(s.Number)),
+	cmd := runner.Shell("", j.TF.Env().With("TFSTAGE_STAGE", fmt.Sprint(s.Number)),
 		j.StageCheck)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(s.Plan.JSON), &output, &output
 	status, err := j.TF.Host.Supervisor.Run(cmd)

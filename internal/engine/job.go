@@ -136,6 +136,14 @@ func (j *Job) AskVariables() error {
 	if input := j.TF.Root.Env.Get("TF_INPUT"); j.NoInput || j.JSON || input == "0" || strings.EqualFold(input, "false") {
 		return nil
 	}
+	if len(j.TF.Root.Missing()) > 0 {
+		if err := j.TF.Login(terraform.FreshLogin); err != nil { // it may set them
+			return err
+		}
+		if _, err := j.TF.Root.CheckBackend(); err != nil && j.TF.Root.WorkingDir != "" { // no answer would help
+			return err
+		}
+	}
 	for _, variable := range j.TF.Root.Missing() {
 		answer, err := j.Console.Ask(variable.Name, variable.Text("description"), variable.Flag("sensitive"))
 		if err != nil {
@@ -192,23 +200,28 @@ func (j *Job) End(err error) bool {
 	if !j.started.IsZero() {
 		outcome.Duration = time.Since(j.started)
 	}
-	switch {
-	case errors.Is(err, ErrDeclined):
-		outcome.Status = Declined
-	case errors.Is(err, runner.ErrInterrupted), err != nil && j.TF.Host.Supervisor.Stopped():
-		outcome.Status = Interrupted
-	case err != nil:
-		outcome.Status, outcome.Reason = Failed, err.Error()
+	if outcome.Status = j.statusAfter(err); outcome.Status == Failed {
+		outcome.Reason = err.Error()
 		j.Console.Fail(err)
-	case !j.HasChanges():
-		outcome.Status = Unchanged
-	case j.OnlyPlans:
-		outcome.Status = Planned
-	default:
-		outcome.Status = Applied
 	}
 	j.Console.Finish(outcome)
 	return outcome.Status.Succeeded()
+}
+
+func (j *Job) statusAfter(err error) Status {
+	switch {
+	case errors.Is(err, ErrDeclined):
+		return Declined
+	case errors.Is(err, runner.ErrInterrupted), err != nil && j.TF.Host.Supervisor.Stopped():
+		return Interrupted
+	case err != nil:
+		return Failed
+	case !j.HasChanges() && j.AsTyped == nil:
+		return Unchanged
+	case j.OnlyPlans:
+		return Planned
+	}
+	return Applied
 }
 
 // Skip ends a job that never began.

@@ -184,7 +184,7 @@ func (r *run) awaitCommands(servers []stage.Awaited) error {
 // probe runs a command in the root's folder, for no longer than the limit.
 func (r *run) probe(line string, limit time.Duration) (output string, succeeded bool, err error) {
 	var said bytes.Buffer
-	cmd := runner.Shell(r.tf.Root.Dir, r.tf.Root.Env.With("TFSTAGE_ROOT", r.tf.Root.Name), line)
+	cmd := runner.Shell(r.tf.Root.Dir, r.tf.Env(), line)
 	cmd.Stdout, cmd.Stderr = &said, &said
 	status, err := r.tf.Host.Supervisor.RunFor(limit, cmd)
 	return said.String(), err == nil && status == 0, err

@@ -92,8 +92,12 @@ func (r *run) loop(s *stage.Stage) (err error) {
 // next has the planner find a stage.
 func (r *run) next() (s *stage.Stage, err error) {
 	started, activity := time.Now(), "Planning"
+	loginAge := terraform.FreshLogin
 	if r.History.Stages > 0 {
-		activity = fmt.Sprintf("Planning stage %d", r.History.Stages+1)
+		activity, loginAge = fmt.Sprintf("Planning stage %d", r.History.Stages+1), 0
+	}
+	if err := r.tf.Login(loginAge); err != nil {
+		return nil, err
 	}
 	plan := func() error {
 		if err := r.owed.inherit(r.drafts); err != nil {
@@ -164,6 +168,9 @@ func (r *run) carryOut(s *stage.Stage) error {
 	}
 	err := r.admit(s)
 	if r.Console.Reviewed(); err != nil || r.stopsAtPlan {
+		return err
+	}
+	if err := r.tf.Login(terraform.FreshLogin); err != nil { // a review may have taken long
 		return err
 	}
 	return r.fromFile(s)

@@ -39,3 +39,8 @@ func ShellLine(words []string) string {
 	}
 	return strings.Join(quoted, " ")
 }
+
+// Except returns a copy without some entries.
+func (e Env) Except(entries Env) Env {
+	return lists.Except(e, func(entry string) bool { return slices.Contains(entries, entry) })
+}

@@ -32,6 +32,10 @@ type Root struct {
 	Gates  []Gate  `json:"gates"`
 	// Unread lists the modules that are not installed, and so not explained.
 	Unread []string `json:"unread_modules,omitempty"`
+	// Fault is the first thing found wrong with the root.
+	Fault string `json:"fault,omitempty"`
+
+	unreadable bool
 }
 
 // Edge is one reason why a root comes after another.
@@ -76,11 +80,17 @@ func Of(roots *repo.Repo) *Explanation {
 	for _, member := range roots.Selection() {
 		root := Root{
 			Name: member.Name, Path: member.Path, After: []Edge{}, Stages: []Stage{}, Gates: []Gate{},
-			Unread: names(member.Graph.Unread()),
+			Fault: member.Fault,
 		}
 		for _, edge := range member.Edges {
 			root.After = append(root.After, Edge{edge.From.Name, edge.Reason})
 		}
+		if member.Graph == nil {
+			root.unreadable = true
+			e.Roots = append(e.Roots, root)
+			continue
+		}
+		root.Unread = names(member.Graph.Unread())
 		forecast := member.Graph.Forecast()
 		for i, nodes := range forecast.Stages {
 			root.Stages = append(root.Stages, Stage{i + 1, names(nodes)})
@@ -165,7 +175,11 @@ func (r Root) text() []string {
 		}
 	}
 	for _, stage := range r.Stages {
-		if len(r.Gates) == 0 {
+		if len(r.Gates) == 0 && len(r.Unread) > 0 {
+			lines = append(lines, fmt.Sprintf("No gate in the code that is here (resources and data sources: %d).",
+				len(stage.Resources)), "")
+			break
+		} else if len(r.Gates) == 0 {
 			lines = append(lines, fmt.Sprintf("One stage: nothing waits (resources and data sources: %d).",
 				len(stage.Resources)), "")
 			break
@@ -185,7 +199,9 @@ func (r Root) text() []string {
 		}
 		lines = append(lines, "")
 	}
-	if len(r.Stages) == 0 {
+	if r.unreadable {
+		lines = append(lines, "Its files cannot be read.", "")
+	} else if len(r.Stages)+len(r.Unread) == 0 {
 		lines = append(lines, "No resources.", "")
 	}
 	if slices.ContainsFunc(r.Gates, func(gate Gate) bool { return !gate.Certain }) {

@@ -78,7 +78,12 @@ func (t *tracer) expr(expr hclsyntax.Expression, p position, path Path) {
 	case *hclsyntax.TemplateJoinExpr:
 		t.whole(p, e.Tuple)
 	case *hclsyntax.BinaryOpExpr:
-		t.whole(p, e.LHS, e.RHS)
+		if isNull(e.LHS) || isNull(e.RHS) { // what is inside a collection does not make it null
+			t.expr(e.LHS, p, Path{size})
+			t.expr(e.RHS, p, Path{size})
+		} else {
+			t.whole(p, e.LHS, e.RHS)
+		}
 	case *hclsyntax.UnaryOpExpr:
 		t.whole(p, e.Val)
 	default:
@@ -295,4 +300,9 @@ func pathOf(traversal hcl.Traversal) Path {
 		}
 	}
 	return path
+}
+
+func isNull(expr hclsyntax.Expression) bool {
+	literal, isLiteral := expr.(*hclsyntax.LiteralValueExpr)
+	return isLiteral && literal.Val.IsNull()
 }

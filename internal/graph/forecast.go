@@ -29,7 +29,7 @@ type ForecastGate struct {
 func (g *Graph) Forecast() Forecast {
 	f := forecaster{gates: map[*Node][]ForecastGate{}, stages: map[*Node]int{}, verdicts: map[string]likelihood{}}
 	for _, node := range g.Nodes {
-		if node.Kind == Provider && (node.Policy.Tolerant || len(node.Users) == 0) {
+		if node.Kind == Provider && (node.Policy.Tolerant || len(node.Users)+len(g.Uninstalled) == 0) {
 			continue
 		}
 		for _, gate := range node.Gates() {
@@ -71,7 +71,7 @@ type forecaster struct {
 }
 
 func (f forecaster) judge(gate *Gate) ForecastGate {
-	judged := ForecastGate{Gate: gate}
+	judged := ForecastGate{Gate: gate, Causes: slices.Clone(gate.Unread)} // their outputs may be known or not
 	for _, read := range gate.Sources() {
 		// A provider waits for its sources whether or not the value is known.
 		verdict := surelyUnknown
@@ -116,9 +116,12 @@ func (f forecaster) attribute(resource *Node, name string) likelihood {
 	f.verdicts[id] = possiblyUnknown // stands while a cycle is followed
 	exprs := []hclsyntax.Expression{resource.Block.Expr(name)}
 	verdict := known
-	if resource.Address.Type == "pool_leases" {
+	switch {
+	case resource.Address.Type == "pool_leases":
 		exprs = expressionsOf(resource.Block.Body) // it computes everything during plan
-	} else if exprs[0] == nil {
+	case resource.Address.Type == "aws_acm_certificate" && name == "domain_validation_options":
+		verdict = possiblyUnknown // the provider plans their domain names
+	case exprs[0] == nil:
 		verdict = surelyUnknown
 	}
 	for _, read := range TraceOf(resource, exprs...).Sources() {

@@ -151,6 +151,8 @@ func (r Read) String() string {
 // Trace is where a value comes from.
 type Trace struct {
 	Reads []Read
+	// Unread has the uses of modules that are not installed.
+	Unread []Read
 	// Fresh names a function on the way that gives a new result on every run,
 	// and FreshUnknown one whose result is surely used and unknown until apply.
 	Fresh, FreshUnknown string

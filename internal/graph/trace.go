@@ -145,6 +145,9 @@ func (t *tracer) module(call *Node, p position, path Path) {
 		key, path = path.split()
 	}
 	child := call.Scope.Children[call.Block.Name]
+	if child == nil {
+		t.Unread = append(t.Unread, *(&tracer{}).record(call, p, key, path))
+	}
 	if child == nil || path.wantsShape() {
 		return
 	}

@@ -1,17 +1,20 @@
 package orchestrate
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/planfile"
 	"tfstage.internal/tfstage/internal/preview"
 	"tfstage.internal/tfstage/internal/repo"
 	"tfstage.internal/tfstage/internal/shadow"
 	"tfstage.internal/tfstage/internal/stage"
+	"tfstage.internal/tfstage/internal/tfdiag"
 	"tfstage.internal/tfstage/internal/tfstate"
 )
 
@@ -23,6 +26,7 @@ type planned struct {
 	pending bool
 	// wasEmpty is set, along with forecast, when the root has never been applied.
 	wasEmpty bool
+	first    *stage.Stage
 	saved    *planfile.Root
 }
 
@@ -31,13 +35,13 @@ type planned struct {
 func (r *Run) Plan() (*planfile.File, error) {
 	involved := r.selected()
 	if r.looksAhead() {
-		involved = graph.Reach(r.repo.Selection(), (*repo.Root).Upstream)
+		involved = r.withUpstream()
 	}
 	if err := r.begin(involved, true); err != nil {
 		return nil, err
 	}
 	if r.looksAhead() { // a module that init fetched may read more roots
-		involved = graph.Reach(r.repo.Selection(), (*repo.Root).Upstream)
+		involved = r.withUpstream()
 	}
 	r.each(involved, func(t *task) error {
 		read := slices.ContainsFunc(t.root.Downstream(), func(l *repo.Root) bool { return involved[l] })
@@ -54,6 +58,13 @@ func (r *Run) Plan() (*planfile.File, error) {
 		}
 	}
 	return file, nil
+}
+
+// withUpstream adds the roots that the selected ones read. One with a fault is read as it was last applied.
+func (r *Run) withUpstream() map[*repo.Root]bool {
+	return graph.Reach(r.repo.Selection(), func(member *repo.Root) []*repo.Root {
+		return lists.Where(member.Upstream(), (*repo.Root).IsReadable)
+	})
 }
 
 func (r *Run) looksAhead() bool { return r.repo.Layered && r.options.Mode == stage.Normal }
@@ -77,6 +88,7 @@ func (r *Run) plan(t *task, isRead bool) error {
 	if err != nil {
 		return err
 	}
+	t.first = first
 	t.pending = (first == nil && t.HasChanges()) || (first != nil && (!first.Final || len(first.Plan.Effective()) > 0))
 	if isRead && (t.pending || t.Outcome.Kind != stage.Exact || (first != nil && first.HasChanges)) {
 		state, err := t.currentState()
@@ -106,8 +118,9 @@ func (r *Run) planFirstStage(t *task) (*stage.Stage, error) {
 		}
 		return t.planExactly()
 	}
-	if reason := r.hiddenDependency(t); reason != "" {
-		return t.wait(reason)
+	hidden, blocks := r.hiddenDependency(t)
+	if blocks {
+		return t.wait(hidden)
 	}
 	sources, err := r.sources(t, false)
 	if err != nil {
@@ -118,19 +131,23 @@ func (r *Run) planFirstStage(t *task) (*stage.Stage, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(affecting) == 0 && exists {
+	if len(affecting) == 0 && exists && hidden == "" {
 		if _, err := sources.HandKnownInputs(); err != nil {
 			return nil, err
 		}
 		return t.planExactly()
 	}
-	t.Outcome.Reason = fmt.Sprintf("the workspace %q does not exist yet", t.root.Workspace)
+	t.Outcome.Reason = cmp.Or(hidden, fmt.Sprintf("the workspace %q does not exist yet", t.root.Workspace))
 	if len(affecting) > 0 {
 		t.Outcome.Reason = "it reads outputs of " + strings.Join(affecting, " and ") + " that are only planned"
 	}
 	first, err := r.preview(t)
 	if unfaithful := (*shadow.UnfaithfulError)(nil); errors.As(err, &unfaithful) {
 		return t.wait(fmt.Sprintf("%s, and it cannot be previewed: %s", t.Outcome.Reason, unfaithful.Why))
+	}
+	if failure := tfdiag.FailureIn(err); hidden != "" && failure != nil && len(failure.Errors()) > 0 &&
+		len(lists.Except(failure.Errors(), (*tfdiag.Diagnostic).MayLackDependency)) == 0 {
+		return t.wait(hidden + ", and a provider refuses its plan for now")
 	}
 	return first, err
 }

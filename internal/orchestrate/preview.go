@@ -84,7 +84,7 @@ func (r *Run) sources(t *task, all bool) (preview.Sources, error) {
 	}
 	for _, read := range t.root.Reads {
 		foreseen := preview.StateRead{StateRead: read}
-		if read.From != nil {
+		if read.From != nil && read.From.IsReadable() {
 			foreseen.From = forecast(read.From, all)
 		}
 		sources.Reads = append(sources.Reads, foreseen)
@@ -98,9 +98,9 @@ func (r *Run) sources(t *task, all bool) (preview.Sources, error) {
 	return sources, errors.Join(problems...)
 }
 
-// hiddenDependency says why a root must wait for one that it is only declared to
-// depend on. What it takes from there is not in the files, so cannot be previewed.
-func (r *Run) hiddenDependency(t *task) string {
+// hiddenDependency says why a root's plan cannot be exact, although no output shows what it takes
+// from a root before it. It blocks where the plan would surely use a value that is out of date.
+func (r *Run) hiddenDependency(t *task) (reason string, blocks bool) {
 	unresolved := slices.ContainsFunc(t.root.Reads, func(read repo.StateRead) bool { return read.Unresolved != "" })
 	looksUp := slices.ContainsFunc(t.root.Graph.Nodes, func(node *graph.Node) bool {
 		return (node.Kind == graph.Data || node.Kind == graph.Ephemeral) && node.Address.Type != "terraform_remote_state"
@@ -112,15 +112,26 @@ func (r *Run) hiddenDependency(t *task) string {
 		})
 		switch {
 		case !edge.Declared || upstream.forecast == nil:
+		case edge.Writer != nil && upstream.changes(edge.Writer):
+			return fmt.Sprintf("it reads what %s in root %s has yet to write", edge.Writer, edge.From.Name), true
+		case edge.Writer != nil:
 		case unresolved:
 			return fmt.Sprintf("root %s has changes pending, and which state this root reads is not known from the files",
-				edge.From.Name)
+				edge.From.Name), true
 		case !isRead && upstream.pending && (looksUp || upstream.wasEmpty):
-			return fmt.Sprintf("root %s has changes pending, and depends_on does not say what this root takes from it",
+			reason = fmt.Sprintf("root %s has changes pending, and no output says what this root takes from it",
 				edge.From.Name)
 		}
 	}
-	return ""
+	return reason, false
+}
+
+// changes reports whether a root's plan may alter a resource, or the versions that hold its value.
+func (t *task) changes(node *graph.Node) bool {
+	return t.first == nil || slices.ContainsFunc(append([]*graph.Node{node}, node.Users...), func(n *graph.Node) bool {
+		return n.Kind == graph.Managed &&
+			(t.first.Plan.Alters(n.Address) || slices.ContainsFunc(t.first.Deferred(), n.Address.Equal))
+	})
 }
 
 // wait stands in for the plan of a root that cannot be planned yet: all of it is deferred.

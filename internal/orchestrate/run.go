@@ -213,7 +213,10 @@ func (r *Run) each(involved map[*repo.Root]bool, do func(*task) error) {
 		if err := t.prepare(); err != nil {
 			return t.End(err)
 		}
-		return t.End(do(t))
+		if !member.Selected {
+			return t.End(do(t))
+		}
+		return t.End(t.WithHooks(func() error { return do(t) }))
 	}, func(member, cause *repo.Root) {
 		if involved[member] {
 			r.tasks[member].Skip(fmt.Sprintf("%s was not finished (%s)", cause.Name, r.tasks[cause].Outcome.Status))
@@ -227,3 +230,21 @@ func (r *Run) selected() map[*repo.Root]bool {
 
 // Job returns a root's job.
 func (r *Run) Job(member *repo.Root) *engine.Job { return r.tasks[member].Job }
+
+// Consulted returns how the roots ended that were planned only for the sake of others.
+func (r *Run) Consulted() []*engine.Outcome {
+	planned := lists.Where(r.repo.Roots, func(l *repo.Root) bool { return !l.Selected && r.tasks[l].Outcome.Status != "" })
+	return lists.Map(planned, func(l *repo.Root) *engine.Outcome { return &r.tasks[l].Outcome })
+}
+
+// InOrder calls do for each selected root, once those before it have ended. If it returns false,
+// skip is called for the roots after that one.
+func InOrder(roots *repo.Repo, jobs int, do func(*repo.Root) bool, skip func(member, cause *repo.Root)) {
+	schedule(roots.Roots, jobs, (*repo.Root).Upstream,
+		func(member *repo.Root) bool { return !member.Selected || do(member) },
+		func(member, cause *repo.Root) {
+			if member.Selected {
+				skip(member, cause)
+			}
+		})
+}

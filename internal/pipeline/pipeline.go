@@ -35,21 +35,54 @@ const header = "# Written by `tfstage ci %s`. Run that again when roots or their
 const install = `command -v tfstage >/dev/null || ` +
 	`eval "${TFSTAGE_INSTALL:?set it to a command that puts tfstage on PATH}"`
 
-// Write returns the pipeline for the selected roots.
+// Write returns the pipeline for the selected roots. If some can have no job, it comes with an error.
 func Write(system string, roots *repo.Repo, variables []source.Assignment) (string, error) {
 	render, known := map[string]func([]Job) *yaml.Node{"github": github, "gitlab": gitlab}[system]
 	if !known {
 		return "", errors.New("say which system: tfstage ci github, or tfstage ci gitlab")
 	}
+	left := leaveOut(roots)
+	if left != "" && len(roots.Selection()) == 0 {
+		return "", errors.New("no selected root can have a job")
+	}
 	jobs, err := jobsOf(roots, variables)
 	if err != nil {
 		return "", err
 	}
-	out := bytes.NewBufferString(fmt.Sprintf(header, system))
+	out := bytes.NewBufferString(fmt.Sprintf(header, system) + left)
 	encoder := yaml.NewEncoder(out)
 	encoder.SetIndent(2)
 	err = errors.Join(encoder.Encode(render(jobs)), encoder.Close())
+	if err == nil && left != "" {
+		err = errors.New("the pipeline lacks the roots named above. Correct them, or leave them out with -skip or exclude")
+	}
 	return out.String(), err
+}
+
+// obstacle says why a root can have no job.
+func obstacle(member *repo.Root) string {
+	switch {
+	case member.Fault != "":
+		return "has a fault, which `tfstage roots` shows"
+	case member.BackendType() == backend.Local:
+		return "keeps its state in a local file, which a job would lose. Give it a remote backend, or exclude it"
+	case member.Location == nil:
+		return "leaves its state's location to -backend-config or a workspace, which a job would not have. " +
+			"Set backend_config or workspace in stages.yaml, as `tfstage adopt` suggests"
+	}
+	return ""
+}
+
+// leaveOut takes the roots that can have no job out of the selection, and returns a comment
+// that names them.
+func leaveOut(roots *repo.Repo) (comment string) {
+	for _, member := range roots.Selection() {
+		if why := obstacle(member); why != "" {
+			member.Selected, comment = false, comment+fmt.Sprintf("# No job for %q: it %s.\n", member.Name, why)
+			roots.Warn(why, member.Name, "Root %s %s.", member.Name, why)
+		}
+	}
+	return comment
 }
 
 func jobsOf(roots *repo.Repo, variables []source.Assignment) ([]Job, error) {
@@ -69,18 +102,7 @@ func jobsOf(roots *repo.Repo, variables []source.Assignment) ([]Job, error) {
 		flags = append(flags, "-var-file="+variable.File)
 	}
 	var jobs []Job
-	var problems []error
 	for _, member := range roots.Selection() {
-		if member.BackendType() == backend.Local {
-			problems = append(problems, fmt.Errorf("root %s keeps its state in a local file, which a job would lose. Give it "+
-				"a remote backend, or exclude it in stages.yaml", member.Name))
-			continue
-		}
-		if member.Location == nil {
-			problems = append(problems, fmt.Errorf("root %s leaves its state's location to -backend-config, which a job "+
-				"would not have. Set backend_config in stages.yaml", member.Name))
-			continue
-		}
 		command := func(words ...string) string {
 			return environ.ShellLine(slices.Concat(program, words[:1], []string{"-root=" + member.Name}, flags, words[1:]))
 		}
@@ -89,10 +111,10 @@ func jobsOf(roots *repo.Repo, variables []source.Assignment) ([]Job, error) {
 			Plan: command("plan", "-summary="), Apply: command("apply", "-auto-approve"),
 		})
 	}
-	if len(jobs)+len(problems) == 0 {
+	if len(jobs) == 0 {
 		return nil, errors.New("no root is selected")
 	}
-	return jobs, errors.Join(problems...)
+	return jobs, nil
 }
 
 // jobID has a prefix so that it is never one of a CI system's own keywords.

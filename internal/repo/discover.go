@@ -1,21 +1,14 @@
 package repo
 
 import (
-	"crypto/sha256"
-	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
-	"runtime"
 	"slices"
 	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
-	"golang.org/x/sync/errgroup"
-
 	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/settings"
 	"tfstage.internal/tfstage/internal/source"
 	"tfstage.internal/tfstage/internal/tfconfig"
@@ -23,135 +16,147 @@ import (
 
 // candidate is a folder with Terraform code in it.
 type candidate struct {
-	dir      string
-	module   *tfconfig.Module
-	excluded bool
+	dir, name string
+	excluded  bool
+	// calls and links have the folders that it calls as modules, and the files that its own are links to.
+	calls, links, files []string
+	// acts is set where an apply could do anything.
+	acts, manages, hasBackend, hasProviders, hasState bool
 }
 
-// discover takes every folder of code under Dir for a root, unless it is called as
-// a module, ignored by git or excluded.
-func (r *Repo) discover() error {
-	folders, err := codeFolders(r.Dir)
-	if err != nil {
-		return err
+func readCandidate(dir string) candidate {
+	c := candidate{dir: dir, hasState: holds(dir, "terraform.tfstate") || holds(dir, "terraform.tfstate.d")}
+	module, err := source.Module(dir, ".", true)
+	if c.acts = err != nil; module == nil { // a folder that does not parse is reported if it turns out to be used
+		return c
 	}
-	ignored := gitIgnored(r.ctx, r.Dir, folders)
+	c.manages = len(module.Resources)+len(module.Calls) > 0
+	c.hasBackend, c.hasProviders = module.Backend != nil, len(module.Providers) > 0
+	c.acts = c.acts || c.manages || c.hasBackend || len(module.Outputs)+len(module.Imports) > 0
+	for _, call := range module.Calls {
+		if from := call.Text("source"); graph.IsLocalSource(from) {
+			c.calls = append(c.calls, filepath.Join(dir, from))
+		}
+	}
+	own := source.RealPath(dir, ".")
+	for _, file := range lists.Map(module.Files, func(f *tfconfig.File) string { return filepath.Join(own, f.Name) }) {
+		if info, err := os.Lstat(file); err == nil && info.Mode()&os.ModeSymlink != 0 {
+			c.links = append(c.links, source.RealPath(dir, file))
+		} else {
+			c.files = append(c.files, file)
+		}
+	}
+	return c
+}
+
+func holds(dir, name string) bool {
+	_, err := os.Stat(filepath.Join(dir, name))
+	return err == nil
+}
+
+// surroundings is what the other folders say of a candidate.
+type surroundings struct {
+	called, calledByExcluded, linkedTo map[string]bool
+	terragrunt                         terragruntSources
+}
+
+// leftOut has the reasons for which a folder is no root. The first that holds is given.
+var leftOut = []struct {
+	why   string
+	holds func(candidate, surroundings) bool
+}{
+	{"it is a Terragrunt unit, whose inputs and backend are in its terragrunt.hcl",
+		func(c candidate, _ surroundings) bool { return holds(c.dir, terragruntFile) }},
+	{"a terragrunt.hcl names it as its source",
+		func(c candidate, s surroundings) bool { return s.terragrunt.name(c.dir) }},
+	{"it only has files that other folders link to", isFragment},
+	{"it has no resource, module call, output, backend or state",
+		func(c candidate, _ surroundings) bool { return !c.acts && !c.hasState }},
+	{"it is taken for an unused module, being under modules/ with no backend, provider block or state",
+		func(c candidate, _ surroundings) bool {
+			return !c.standsAlone() && slices.Contains(strings.Split(c.name, "/"), "modules")
+		}},
+}
+
+func (c candidate) standsAlone() bool { return c.hasState || c.hasBackend || c.hasProviders }
+
+// isFragment spares a root whose files another environment links to.
+func isFragment(c candidate, s surroundings) bool {
+	if len(c.files) == 0 || c.hasState || slices.ContainsFunc(c.files, func(f string) bool { return !s.linkedTo[f] }) {
+		return false
+	}
+	return !c.manages || (!c.hasBackend && len(source.AutomaticFiles(c.dir)) == 0)
+}
+
+// discover takes every folder of code under top for a root, unless it is called as a module,
+// ignored by git, excluded or left out. With tell set, it says what it leaves out.
+func (r *Repo) discover(top string, tell bool) []candidate {
+	folders, others := r.walk(top)
+	ignored := gitIgnored(r.ctx, top, folders)
 	candidates := make([]candidate, len(folders))
-	_ = inParallel(len(folders), func(i int) error {
-		// A folder that does not parse is reported if it turns out to be used.
-		module, _ := source.Module(folders[i], ".", true)
-		candidates[i] = candidate{folders[i], module, ignored[folders[i]] || r.isExcluded(folders[i])}
-		return nil
+	inParallel(len(folders), func(i int) {
+		candidates[i] = readCandidate(folders[i])
+		candidates[i].name, candidates[i].excluded = relative(top, folders[i]), ignored[folders[i]] ||
+			r.isExcluded(folders[i])
 	})
-	called, calledByExcluded := map[string]bool{}, map[string]bool{}
+	around := surroundings{map[string]bool{}, map[string]bool{}, map[string]bool{}, readTerragrunt(others)}
 	for _, c := range candidates {
-		for _, call := range callsOf(c.module) {
-			if from := call.Text("source"); graph.IsLocalSource(from) && c.excluded {
-				calledByExcluded[filepath.Join(c.dir, from)] = true
-			} else if graph.IsLocalSource(from) {
-				called[filepath.Join(c.dir, from)] = true
+		for _, dir := range c.calls {
+			around.called[dir], around.calledByExcluded[dir] = around.called[dir] || !c.excluded, true
+		}
+		for _, file := range c.links {
+			around.linkedTo[file] = true
+		}
+	}
+	r.Files = others
+	return lists.Except(candidates, func(c candidate) bool {
+		if c.excluded || around.called[c.dir] || (around.calledByExcluded[c.dir] && !c.standsAlone()) {
+			return true
+		}
+		for _, reason := range leftOut {
+			if reason.holds(c, around) {
+				if tell {
+					r.Warn(reason.why, c.name, "%s is left out: %s.", c.name, reason.why)
+				}
+				return true
 			}
 		}
-	}
-	var dirs []string
-	for _, c := range candidates {
-		switch {
-		case c.excluded || called[c.dir]:
-		case !hasOwnState(c) && calledByExcluded[c.dir]:
-		case !hasOwnState(c) && slices.Contains(strings.Split(relative(r.Dir, c.dir), "/"), "modules"):
-			r.warnings = append(r.warnings, fmt.Sprintf(
-				"%s is taken for an unused module: it is under modules/ and has no backend, provider block or state.",
-				relative(r.Dir, c.dir)))
-		default:
-			dirs = append(dirs, c.dir)
-		}
-	}
-	if len(dirs) == 0 {
-		return errors.New("no root module was found under this folder")
-	}
-	r.Roots = make([]*Root, len(dirs))
-	_ = inParallel(len(dirs), func(i int) error {
-		r.Roots[i] = r.read(dirs[i], nil, false)
-		return nil
+		return false
 	})
-	// A source that is made from variables, or leads through a link, names its folder only now.
-	for _, member := range r.Roots {
-		if member.broken == nil {
-			for _, module := range member.Graph.Modules()[1:] {
-				called[source.Resolve(member.Dir, module.Dir)] = true
-			}
-		}
-	}
-	r.Roots = slices.DeleteFunc(r.Roots, func(member *Root) bool { return called[member.Dir] })
-	return nil
-}
-
-func callsOf(module *tfconfig.Module) []*tfconfig.Block {
-	if module == nil {
-		return nil
-	}
-	return module.Calls
-}
-
-func hasOwnState(c candidate) bool {
-	_, err := os.Stat(filepath.Join(c.dir, "terraform.tfstate"))
-	return err == nil || c.module == nil || c.module.Backend != nil || len(c.module.Providers) > 0
 }
 
 // isExcluded matches a folder, and each folder above it, with the patterns.
 func (r *Repo) isExcluded(dir string) bool {
-	if len(r.Settings.Exclude) == 0 {
-		return false
-	}
-	path := relative(r.Settings.Dir, dir)
 	return slices.ContainsFunc(r.Settings.Exclude, func(pattern settings.Text) bool {
-		clean := strings.Trim(strings.TrimPrefix(pattern.Value, "./"), "/")
-		return doublestar.MatchUnvalidated(clean, path) || doublestar.MatchUnvalidated(clean+"/**", path)
+		return settings.Covers(pattern.Value, relative(r.Settings.Dir, dir))
 	})
 }
 
-func codeFolders(top string) ([]string, error) {
-	var folders []string
+// walk lists the folders with code, and the files that may hold settings for it.
+func (r *Repo) walk(top string) (folders, others []string) {
+	r.unlisted = nil
+	isCode := map[string]bool{}
 	// The slash makes the walk enter a top that is a symbolic link.
-	err := filepath.WalkDir(top+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || !entry.IsDir() {
-			return err
-		}
-		if path = filepath.Clean(path); path != top &&
-			(strings.HasPrefix(entry.Name(), ".") || entry.Name() == "node_modules") {
+	_ = filepath.WalkDir(top+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
+		switch path = filepath.Clean(path); {
+		case err != nil && !r.isExcluded(path):
+			r.unlisted = append(r.unlisted, note{"unlisted", relative(top, path),
+				err.Error() + ", so any root in there is not seen. `exclude` in stages.yaml leaves it out"})
+		case err != nil || path == top:
+		case entry.IsDir() && (strings.HasPrefix(entry.Name(), ".") || entry.Name() == "node_modules"):
 			return filepath.SkipDir
+		case entry.IsDir():
+		case len(tfconfig.Select([]string{entry.Name()}, true)) > 0:
+			if dir := filepath.Dir(path); !isCode[dir] {
+				isCode[dir], folders = true, append(folders, dir)
+			}
+		case slices.Contains(settingsEndings, filepath.Ext(strings.TrimSuffix(path, ".json"))):
+			others = append(others, path)
 		}
-		if len(source.CodeFiles(path)) > 0 {
-			folders = append(folders, path)
-		}
-		return nil
+		return nil //nolint:nilerr // it is a fault, which Check weighs
 	})
-	return folders, err
+	slices.Sort(folders)
+	return folders, others
 }
 
-// inParallel runs do for each index, and returns every error in order.
-func inParallel(count int, do func(i int) error) error {
-	problems := make([]error, count)
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i := range count {
-		group.Go(func() error {
-			problems[i] = do(i)
-			return nil
-		})
-	}
-	_ = group.Wait() // each keeps its own error
-	return errors.Join(problems...)
-}
-
-var unsafeInName = regexp.MustCompile(`[^a-z0-9_-]+`)
-
-// Slug turns a root's name into one that is safe for a folder or a job, and still unique.
-func Slug(name string) string {
-	slug := strings.Trim(unsafeInName.ReplaceAllString(strings.ToLower(name), "-"), "-")
-	if slug == name && len(slug) <= 60 {
-		return slug
-	}
-	sum := sha256.Sum256([]byte(name))
-	return strings.TrimPrefix(fmt.Sprintf("%.50s-%x", slug, sum[:4]), "-")
-}
+var settingsEndings = []string{".tfvars", ".tfbackend", ".hcl", ".conf", ".config"}

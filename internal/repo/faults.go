@@ -1,75 +1,112 @@
 package repo
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
 	"path"
 	"slices"
-	"strconv"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
+	"tfstage.internal/tfstage/internal/lists"
+	"tfstage.internal/tfstage/internal/settings"
 	"tfstage.internal/tfstage/internal/suggest"
 	"tfstage.internal/tfstage/internal/tfconfig"
 )
 
-// fault is something wrong with the code, and the roots that it concerns.
+// fault is something wrong with the code.
 type fault struct {
-	err   error
+	note
 	roots []*Root
+	// stops reports whether it could make a run of the selected roots wrong.
+	stops func() bool
 }
 
-func (r *Repo) blame(err error, roots ...*Root) {
-	if err != nil {
-		r.faults = append(r.faults, fault{err, roots})
-	}
+func anySelected(roots []*Root) func() bool {
+	return func() bool { return slices.ContainsFunc(roots, isSelected) }
 }
 
-// Check returns the faults that concern a selected root, and warns of the others.
+// Check returns the faults that could make this run wrong, and warns of the others.
 func (r *Repo) Check() error {
+	faults, selection := slices.Clone(r.faults), r.Selection()
+	// A root that is not seen may read one that is about to go.
+	mayStrand := r.options.Destroys && len(selection) > 0
+	for _, n := range r.unlisted {
+		faults = append(faults, fault{n, nil, func() bool { return mayStrand }})
+	}
 	for _, member := range r.Roots {
 		if member.broken != nil {
+			faults = append(faults, fault{note{"unreadable", member.Name, member.broken.Error()}, []*Root{member},
+				func() bool { return r.needs(member, selection) || (mayStrand && member.Graph == nil) }})
+		}
+		if member.Graph == nil {
 			continue
 		}
 		if unread := member.Graph.Unread(); len(unread) > 0 && r.Layered && (!member.Selected || !r.options.Runs) {
-			r.warn(fmt.Sprintf("%s: %s is not installed, so any state that it reads is not in the order. `%s` fetches it.",
-				member.place(unread[0]), unread[0], member.Command("init")))
+			r.Warn("not installed", member.Name, "%s: %s is not installed, so any state that it reads is not in the order. "+
+				"`%s` fetches it.", member.place(unread[0]), unread[0], member.Command("init"))
 		}
-		for _, read := range member.Reads {
-			switch {
-			case read.Unresolved == "" && member.Selected && !r.options.Destroys:
-				r.blame(checkOutputs(member, read), member)
-			case read.Unresolved == "" || (member.Entry != nil && member.Entry.DependsOn != nil) || !r.Layered:
-			case r.options.Destroys: // it may read any root that is about to go
-				r.blame(errors.New(r.unresolved(member, read)), r.Roots...)
-			default:
-				r.blame(errors.New(r.unresolved(member, read)), member)
+		faults = append(faults, r.readFaults(member, len(selection))...)
+	}
+	var problems []note
+	for _, f := range faults {
+		for _, member := range f.roots {
+			member.Fault = cmp.Or(member.Fault, f.text)
+		}
+		if r.options.Runs && f.stops() {
+			problems = append(problems, f.note)
+		} else if r.Layered || anySelected(f.roots)() {
+			r.warn(f.note)
+		}
+	}
+	return errors.Join(lists.Map(grouped(problems), errors.New)...)
+}
+
+// needs reports whether a run has to read a root, or to know what that root reads.
+func (r *Repo) needs(broken *Root, selection []*Root) bool {
+	mayLink := broken.Graph == nil && (r.options.WithDependents || len(selection) > 1 || r.options.WithDependencies)
+	return broken.Selected || slices.ContainsFunc(selection, func(member *Root) bool {
+		readsOutside := slices.ContainsFunc(member.Reads, func(read StateRead) bool { return read.From == nil })
+		takesInput := slices.ContainsFunc(member.Inputs, func(input settings.Input) bool { return input.Root == broken.Name })
+		return takesInput || (mayLink && (readsOutside || r.options.WithDependents))
+	})
+}
+
+// readFaults gives at most one of each kind.
+func (r *Repo) readFaults(member *Root, selected int) []fault {
+	var faults []fault
+	reads, own := slices.Concat(member.Reads, member.lookups), []*Root{member}
+	i := slices.IndexFunc(reads, func(read StateRead) bool { return read.Unresolved != "" })
+	if i >= 0 && r.Layered && member.settings().DependsOn == nil {
+		faults = append(faults, fault{note{"unplaced", member.Name, r.unresolved(member, reads[i])}, own, func() bool {
+			if !member.Selected {
+				return r.options.Destroys && selected > 0 // it may read any root that is about to go
 			}
+			return selected > 1 || r.options.WithDependencies
+		}})
+	}
+	for _, read := range member.Reads {
+		if !member.Selected || r.options.Destroys || read.sketched != "" {
+			continue
+		}
+		if err := checkOutputs(member, read); err != nil {
+			return append(faults, fault{note{"no output", member.Name, err.Error()}, own, anySelected(own)})
 		}
 	}
-	var problems []error
-	for _, f := range r.faults {
-		if slices.ContainsFunc(f.roots, func(member *Root) bool { return member.Selected }) {
-			problems = append(problems, f.err)
-		} else {
-			r.warn(f.err.Error())
-		}
-	}
-	return errors.Join(problems...)
+	return faults
 }
 
 func (r *Repo) unresolved(member *Root, read StateRead) string {
-	list := ""
-	if member.Entry == nil {
-		list = ", with an entry for every other root"
+	entry := fmt.Sprintf("  rules:\n    - match: %q\n", member.settings().Stem)
+	if len(r.Settings.Roots) > 0 {
+		entry = fmt.Sprintf("  roots:\n    %q:\n      path: %q\n", member.settings().Stem, member.Path)
 	}
 	return fmt.Sprintf("%s: which state %s reads cannot be worked out: %s.\n"+
-		"Name the roots that it may read in stages.yaml%s ([] if none is here):\n\n"+
-		"  roots:\n    %s:\n      path: %s\n      depends_on: [ROOT]\n",
-		member.place(read.Node), read.Address(), read.Unresolved, list, strconv.Quote(member.Name),
-		strconv.Quote(member.Path))
+		"Name the roots that it may read in stages.yaml ([] if none is here):\n\n%s      depends_on: [ROOT]\n",
+		member.place(read.Node), read.Address(), read.Unresolved, entry)
 }
 
 // checkOutputs refuses a reference that is sure to be evaluated, to an output that
@@ -121,3 +158,6 @@ func unguarded(expr hclsyntax.Expression) []hcl.Traversal {
 		return slices.ContainsFunc(guards, traversal.SourceRange().Overlaps)
 	})
 }
+
+// IsReadable reports whether all of the root's files could be read.
+func (l *Root) IsReadable() bool { return l.broken == nil }

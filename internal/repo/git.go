@@ -4,11 +4,14 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"os"
+	"maps"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
 
 	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/settings"
@@ -77,25 +80,31 @@ func (r *Repo) changedSince(ref string) ([]*Root, error) {
 		return nil, err
 	}
 	users, folders := r.users()
+	readers, realTop := r.readers(), source.RealPath(top, ".")
 	var touched []*Root
 	deleted := map[string]bool{}
 	for i, name := range slices.Concat(edited, added) {
-		path := filepath.Join(top, name)
+		path := filepath.Join(realTop, name)
 		if isWorkingData(name, i >= len(edited)) {
 			continue
 		}
-		if filepath.Base(path) == settings.FileName && filepath.Dir(path) == r.Settings.Dir {
+		if filepath.Base(path) == settings.FileName && filepath.Dir(path) == source.RealPath(r.Settings.Dir, ".") {
 			touched = append(touched, r.changedEntries(top, ref, name)...)
 			continue
 		}
 		touched = append(touched, users[path]...)
+		for pattern, roots := range readers {
+			if doublestar.MatchUnvalidated(pattern, filepath.ToSlash(path)) {
+				touched = append(touched, roots...)
+			}
+		}
 		dir := filepath.Dir(path)
 		if remaining := source.CodeFiles(dir); tfconfig.IsCode(name) && len(remaining) == 0 && !r.isExcluded(dir) {
-			deleted[dir] = true
+			deleted[relative(source.RealPath(r.Dir, "."), dir)] = true
 			continue
 		}
 		// A file belongs to the nearest folder of code above it.
-		for ; folders[dir] == nil && dir != top; dir = filepath.Dir(dir) {
+		for ; folders[dir] == nil && dir != realTop; dir = filepath.Dir(dir) {
 			if names := source.CodeFiles(dir); len(names) > 0 {
 				break
 			}
@@ -104,56 +113,62 @@ func (r *Repo) changedSince(ref string) ([]*Root, error) {
 			touched = append(touched, folders[dir]...)
 		}
 	}
-	for dir := range deleted {
-		if !strings.HasPrefix(relative(r.Dir, dir), "..") {
-			r.warnings = append(r.warnings, fmt.Sprintf("The code in %s has been deleted. If it was a root, its resources "+
-				"still exist: destroy them from a checkout that has it.", relative(r.Dir, dir)))
+	for _, dir := range slices.Sorted(maps.Keys(deleted)) {
+		if !strings.HasPrefix(dir, "..") {
+			r.Warn("", "", "The code in %s has been deleted. If it was a root, its resources still exist: "+
+				"destroy them from a checkout that has it.", dir)
 		}
 	}
-	slices.Sort(r.warnings)
 	return touched, nil
 }
 
+var stateFile = regexp.MustCompile(`\.tfstate((\.\d+)?\.backup|\.lock\.info)?$`)
+
 // isWorkingData recognises what running Terraform leaves where git does not ignore it.
 func isWorkingData(name string, untracked bool) bool {
-	return strings.Contains("/"+name, "/.terraform/") || strings.Contains(name, ".tfstate") ||
+	return strings.Contains("/"+name, "/.terraform/") || stateFile.MatchString(name) ||
 		(untracked && strings.HasSuffix(name, ".terraform.lock.hcl"))
 }
 
-// users maps each var file and file read by a function, and each module's folder, to the roots that use it.
+// users maps each file that a root names, and each module's folder, to the roots that use it.
+// A link counts both as itself and as what it leads to.
 func (r *Repo) users() (files, folders map[string][]*Root) {
 	files, folders = map[string][]*Root{}, map[string][]*Root{}
 	for _, member := range r.Roots {
-		if member.broken != nil {
-			folders[member.Dir] = append(folders[member.Dir], member)
+		own := source.RealPath(member.Dir, ".")
+		if member.Graph == nil {
+			folders[own] = append(folders[own], member)
 			continue
 		}
+		names := slices.Concat(member.VarFiles, member.BackendConfig, member.FilesRead(), source.AutomaticFiles(own))
 		for _, module := range member.Graph.Modules() {
-			dir := source.Resolve(member.Dir, module.Dir)
+			dir := source.RealPath(own, module.Dir)
 			folders[dir] = append(folders[dir], member)
-			for _, file := range module.Files {
-				if info, err := os.Lstat(source.Resolve(member.Dir, file.Name)); err == nil && info.Mode()&os.ModeSymlink != 0 {
-					target, _ := os.Readlink(source.Resolve(member.Dir, file.Name)) // it has just been read
-					files[source.Resolve(dir, target)] = append(files[source.Resolve(dir, target)], member)
-				}
-			}
+			names = append(names, lists.Map(module.Files, func(file *tfconfig.File) string { return file.Name })...)
 		}
-		names := slices.Concat(member.VarFiles, member.BackendConfig, member.FilesRead())
 		for _, variable := range member.Variables {
 			names = append(names, variable.File)
 		}
 		for _, name := range names {
-			files[source.Resolve(member.Dir, name)] = append(files[source.Resolve(member.Dir, name)], member)
-		}
-	}
-	// A file that is one root's var file may still be read unasked by its neighbours.
-	for path := range files {
-		if name := strings.TrimSuffix(filepath.Base(path), ".json"); name == "terraform.tfvars" ||
-			strings.HasSuffix(name, ".auto.tfvars") {
-			files[path] = append(files[path], folders[filepath.Dir(path)]...)
+			for _, path := range []string{source.Resolve(own, name), source.RealPath(own, name)} {
+				files[path] = append(files[path], member)
+			}
 		}
 	}
 	return files, folders
+}
+
+// readers maps each pattern of files that functions read to the roots that have it.
+func (r *Repo) readers() map[string][]*Root {
+	readers := map[string][]*Root{}
+	for _, member := range lists.Except(r.Roots, func(l *Root) bool { return l.Graph == nil }) {
+		for _, pattern := range member.FilePatterns() {
+			base, rest := doublestar.SplitPattern(pattern)
+			pattern = settings.Quote(filepath.ToSlash(source.RealPath(member.Dir, base))) + "/" + rest
+			readers[pattern] = append(readers[pattern], member)
+		}
+	}
+	return readers
 }
 
 // changedEntries returns the roots whose settings differ from those at a commit.
@@ -166,12 +181,19 @@ func (r *Repo) changedEntries(top, commit, name string) []*Root {
 	if err != nil || before.Summary() != r.Settings.Summary() {
 		return r.Roots
 	}
+	if len(before.Roots)+len(r.Settings.Roots) == 0 {
+		before.Roots = r.given
+	}
+	entries, err := before.Resolve(before.Roots)
+	if err != nil || (len(before.Rules) > 0 && !r.isDescribed()) {
+		return r.Roots
+	}
 	summaries := map[string]string{}
-	for _, entry := range before.Roots {
+	for _, entry := range entries {
 		summaries[entry.Name.Value] = entry.Summary()
-		if !slices.ContainsFunc(r.Roots, func(l *Root) bool { return l.Name == entry.Name.Value }) {
-			r.warnings = append(r.warnings, fmt.Sprintf("The root %s has been deleted from %s. Its resources still exist: "+
-				"destroy them from a checkout that has it.", entry.Name.Value, name))
+		if r.byName[entry.Name.Value] == nil {
+			r.Warn("", "", "The root %s has been deleted from %s. Its resources still exist: "+
+				"destroy them from a checkout that has it.", entry.Name.Value, name)
 		}
 	}
 	return lists.Except(r.Roots, func(l *Root) bool { return l.Entry == nil || summaries[l.Name] == l.Entry.Summary() })

@@ -5,17 +5,21 @@
 package repo
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
-	"strings"
+
+	"golang.org/x/sync/errgroup"
 
 	"tfstage.internal/tfstage/internal/backend"
 	"tfstage.internal/tfstage/internal/environ"
+	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/root"
 	"tfstage.internal/tfstage/internal/settings"
@@ -23,22 +27,13 @@ import (
 	"tfstage.internal/tfstage/internal/suggest"
 )
 
-// Selection says which roots a command is for.
-type Selection struct {
-	All                              bool
-	Names                            []string
-	WithDependencies, WithDependents bool
-	ChangedSince                     string
-}
-
-// Chooses reports whether any flag selects roots.
-func (s Selection) Chooses() bool { return s.All || len(s.Names) > 0 || s.ChangedSince != "" }
-
 // Options are what a command says of its roots.
 type Options struct {
 	Selection
-	Chdir string
-	Env   environ.Env
+	// Command is what the user typed, for their own commands to see.
+	Command string
+	Chdir   string
+	Env     environ.Env
 	// InitConfig has the -backend-config values in the environment.
 	InitConfig []string
 	Variables  []source.Assignment
@@ -48,6 +43,8 @@ type Options struct {
 	// Lists is set for a command that is about all roots unless told otherwise, Runs for one
 	// that starts plans, and Destroys when those destroy.
 	Lists, Runs, Destroys bool
+	// Undescribed takes no notice of the roots and rules in stages.yaml.
+	Undescribed bool
 }
 
 // Repo is the roots that a command can see.
@@ -60,18 +57,25 @@ type Repo struct {
 	// Layered is set when roots are chosen by flags or by a list. Otherwise the
 	// command is for the root in Dir, as Terraform's would be.
 	Layered bool
+	// Files has those that discovery found which may hold variables or backend settings.
+	Files []string
 
-	ctx      context.Context //nolint:containedctx // a Repo lives for one command
-	options  Options
-	faults   []fault
-	warnings []string
-	warned   int
+	ctx     context.Context //nolint:containedctx // a Repo lives for one command
+	options Options
+	// given has the roots as listed or found, and entries as the rules make them.
+	given, entries []settings.Root
+	inFolder       map[string][]*settings.Root
+	byName         map[string]*Root
+	faults         []fault
+	// unlisted has the folders that could not be read.
+	unlisted, warnings []note
+	warned             map[string]bool
 }
 
 // Root is one root and its place among the others.
 type Root struct {
 	*root.Root
-	// Entry is nil for a root that stages.yaml does not list.
+	// Entry is nil for a root of a stages.yaml that has neither roots nor rules.
 	Entry    *settings.Root
 	Selected bool
 	Edges    []Edge
@@ -79,44 +83,38 @@ type Root struct {
 	// Location is nil where the files do not say which state the root writes.
 	Location *backend.Location
 
-	// broken says why the root's files could not be read.
-	broken     error
-	downstream []*Root
+	// Fault is the first of those that concern the root.
+	Fault string
+
+	// broken says why some of the root's files could not be read. Graph is nil if that is its code.
+	broken error
+	// lookups are like Reads, for tfe_outputs.
+	lookups              []StateRead
+	upstream, downstream []*Root
 }
 
 // Edge is one reason why a root comes after another.
 type Edge struct {
 	From   *Root
 	Reason string
-	// Declared is set for depends_on, which says nothing of what is read.
+	// Declared is set where no state or input shows what is read, as with depends_on.
 	Declared bool
+	// Writer is the resource that puts in a store what is read, if that is the reason.
+	Writer *graph.Node
 }
 
 // Upstream lists the roots that a root reads directly, each once.
-func (l *Root) Upstream() []*Root {
-	var upstream []*Root
-	for _, edge := range l.Edges {
-		if !slices.Contains(upstream, edge.From) {
-			upstream = append(upstream, edge.From)
-		}
-	}
-	return upstream
-}
+func (l *Root) Upstream() []*Root { return l.upstream }
 
 // Downstream lists the roots that read a root directly.
 func (l *Root) Downstream() []*Root { return l.downstream }
 
 // Selection lists the selected roots in apply order.
 func (r *Repo) Selection() []*Root {
-	return lists.Where(r.Roots, func(l *Root) bool { return l.Selected })
+	return lists.Where(r.Roots, isSelected)
 }
 
-// TakeWarnings returns the warnings that have come up since it was last called.
-func (r *Repo) TakeWarnings() []string {
-	fresh := r.warnings[r.warned:]
-	r.warned = len(r.warnings)
-	return fresh
-}
+func isSelected(member *Root) bool { return member.Selected }
 
 func newRepo(ctx context.Context, options Options) (*Repo, error) {
 	dir, err := filepath.Abs(options.Chdir)
@@ -127,7 +125,14 @@ func newRepo(ctx context.Context, options Options) (*Repo, error) {
 		return nil, fmt.Errorf("-chdir: there is no folder %s", options.Chdir)
 	}
 	file, err := settings.Find(dir)
-	return &Repo{Dir: dir, Settings: file, ctx: ctx, options: options}, err
+	if err != nil {
+		return nil, err
+	}
+	if options.Undescribed {
+		file = &settings.File{Dir: file.Dir, Exclude: file.Exclude}
+	}
+	r := &Repo{Dir: dir, Settings: file, ctx: ctx, options: options, warned: map[string]bool{}}
+	return r, r.describe()
 }
 
 // Open reads the roots that a command is for, and those around them.
@@ -136,84 +141,50 @@ func Open(ctx context.Context, options Options) (*Repo, error) {
 	if err != nil {
 		return nil, err
 	}
-	listed := len(r.Settings.Roots) > 0
-	r.Layered = options.Chooses() || options.Lists || (listed && r.Settings.Dir == r.Dir)
+	r.Layered = options.Chooses() || options.Lists || r.standsForAll()
 	here, err := r.entryHere()
-	switch {
-	case !r.Layered && err != nil:
+	if err != nil {
 		return nil, err
-	case !r.Layered && (here == nil || !r.needsNeighbours(here)):
-		r.Roots = []*Root{r.read(r.Dir, here, true)}
-		r.Roots[0].Selected = true
-		return r, r.Roots[0].broken
-	case listed:
-		err = r.readListed(here)
-	default:
-		err = r.discover()
 	}
-	if err == nil {
+	// A run in a root's own folder has to know what the other roots take from it.
+	if !r.Layered && (here == nil || (len(here.Inputs) == 0 && !options.Runs)) {
+		only := r.read(r.Dir, here, true)
+		if r.Roots, only.Selected = []*Root{only}, true; only.Graph == nil || options.Runs {
+			return r, only.broken
+		} else if only.broken != nil {
+			r.warn(note{text: only.broken.Error()})
+		}
+		return r, nil
+	}
+	if err = r.readRoots(here); err == nil {
 		err = errors.Join(r.checkProviders(), r.Link())
 	}
 	if err == nil {
 		err = r.choose(here)
 	}
 	if err != nil {
-		return nil, err
+		return r, err
 	}
 	return r, errors.Join(r.shareVariables(), r.Check())
 }
 
+// standsForAll reports whether a command with no flags is for all roots, as beside a file that describes them.
+func (r *Repo) standsForAll() bool {
+	return r.Settings.Dir == r.Dir && (len(r.Settings.Roots) > 0 || (r.isDescribed() && r.inFolder[r.Dir] == nil))
+}
+
+// HasOnlyRoots reports whether the working folder has no code, and a stages.yaml for the roots under it.
+func HasOnlyRoots(chdir string) bool {
+	_, err := os.Stat(filepath.Join(chdir, settings.FileName))
+	return err == nil && len(source.CodeFiles(cmp.Or(chdir, "."))) == 0
+}
+
 func (r *Repo) read(dir string, entry *settings.Root, here bool) *Root {
 	read, err := root.Read(r.spec(dir, entry, here))
-	return &Root{Root: read, Entry: entry, broken: err}
-}
-
-func (r *Repo) readListed(here *settings.Root) error {
-	r.Roots = make([]*Root, len(r.Settings.Roots))
-	return inParallel(len(r.Roots), func(i int) error {
-		entry := &r.Settings.Roots[i]
-		dir := r.dirOf(entry)
-		if len(source.CodeFiles(dir)) == 0 {
-			return entry.Path.Errorf("root %q: there is no Terraform code in %s.%s", entry.Name.Value, entry.Path.Value,
-				r.nearestFolder(entry.Path.Value))
-		}
-		isPair := func(t settings.Text) bool { return strings.Contains(t.Value, "=") }
-		for _, file := range slices.Concat(entry.VarFiles, lists.Except(entry.BackendConfig, isPair)) {
-			if _, err := os.Stat(source.Resolve(dir, file.Value)); err != nil {
-				return file.Errorf("root %q: there is no file %s in %s", entry.Name.Value, file.Value, entry.Path.Value)
-			}
-		}
-		r.Roots[i] = r.read(dir, entry, entry == here)
-		return nil
-	})
-}
-
-// needsNeighbours reports whether a run in a listed root's own folder has to read the others.
-func (r *Repo) needsNeighbours(entry *settings.Root) bool {
-	return len(entry.Inputs) > 0 || r.options.Runs
-}
-
-func (r *Repo) dirOf(entry *settings.Root) string {
-	return source.Resolve(r.Settings.Dir, strings.ReplaceAll(entry.Path.Value, `\`, "/"))
-}
-
-// entryHere returns the listed root whose folder the command runs in, or nil.
-func (r *Repo) entryHere() (*settings.Root, error) {
-	var found []*settings.Root
-	var names []string
-	for i := range r.Settings.Roots {
-		if entry := &r.Settings.Roots[i]; r.dirOf(entry) == r.Dir {
-			found, names = append(found, entry), append(names, entry.Name.Value)
-		}
+	if entry != nil {
+		err = cmp.Or(err, missingFile(dir, entry))
 	}
-	switch {
-	case len(found) > 1:
-		return nil, found[0].Name.Errorf("this folder is the roots %s. Say which with -root=NAME",
-			strings.Join(names, " and "))
-	case len(found) == 1 && !r.Layered:
-		return found[0], nil
-	}
-	return nil, nil
+	return &Root{Root: read, Entry: entry, broken: cmp.Or(err, read.BadVariables)}
 }
 
 // spec describes the root in dir. With here set it runs as Terraform would.
@@ -228,7 +199,7 @@ func (r *Repo) spec(dir string, entry *settings.Root, here bool) root.Spec {
 		Env:       r.options.Env, InitConfig: r.options.InitConfig}
 	if here {
 		spec.Chdir, spec.StatePath = r.options.Chdir, r.options.StatePath
-		spec.Alone = r.Settings.Dir == dir && len(r.Settings.Roots) == 0
+		spec.Alone = r.Settings.Dir == dir && !r.isDescribed()
 	} else {
 		spec.WorkingDir, spec.Variables = dir, slices.Clone(spec.Variables)
 		for i := range spec.Variables {
@@ -237,17 +208,22 @@ func (r *Repo) spec(dir string, entry *settings.Root, here bool) root.Spec {
 			}
 		}
 	}
-	shared := false
+	shared, added := false, []string{"TFSTAGE_COMMAND=" + r.options.Command}
 	if entry != nil {
-		spec.Name, spec.Workspace, spec.Providers = entry.Name.Value, entry.Workspace, entry.Providers
+		spec.Name, spec.Workspace, spec.Providers = entry.Name.Value, entry.Workspace.Value, entry.Providers
 		spec.VarFiles, spec.BackendConfig = settings.Values(entry.VarFiles), settings.Values(entry.BackendConfig)
 		spec.Inputs = r.inputsOf(entry)
-		shared = slices.ContainsFunc(r.Settings.Roots,
-			func(other settings.Root) bool { return other.Name != entry.Name && r.dirOf(&other) == dir })
+		spec.ExportCommand, spec.Hooks = entry.ExportCommand, entry.Hooks
+		shared = len(r.inFolder[dir]) > 1 || len(entry.Environments) > 0
+		added = append(added, "TFSTAGE_ENV="+entry.Environment)
+		for name, value := range entry.Export {
+			added = append(added, name+"="+value.Value)
+		}
 	}
+	spec.Env = slices.Concat(spec.Env, append(added, "TFSTAGE_ROOT="+spec.Name))
 	spec.Assumed = r.options.Assumed[spec.Name]
 	// Roots must not share working data: neither a folder's, nor one absolute TF_DATA_DIR.
-	if data := r.options.Env.Get("TF_DATA_DIR"); shared || (filepath.IsAbs(data) && (!here || entry != nil)) {
+	if data := spec.Env.Get("TF_DATA_DIR"); shared || (filepath.IsAbs(data) && (!here || entry != nil)) {
 		if data == "" {
 			data = ".terraform"
 		}
@@ -262,14 +238,6 @@ func (r *Repo) inputsOf(entry *settings.Root) []settings.Input {
 		return slices.ContainsFunc(r.options.Variables,
 			func(v source.Assignment) bool { return v.File == "" && v.Name == input.Variable.Value })
 	})
-}
-
-func (r *Repo) nearestFolder(path string) string {
-	folders, _ := codeFolders(r.Settings.Dir) // it only improves a message
-	for i, folder := range folders {
-		folders[i] = relative(r.Settings.Dir, folder)
-	}
-	return suggest.Nearest(path, folders)
 }
 
 func relative(base, path string) string {
@@ -287,7 +255,7 @@ func (r *Repo) checkProviders() error {
 			return nil
 		}
 	}
-	if len(r.Settings.Roots) == 0 && r.Settings.Dir != r.Dir {
+	if !r.isDescribed() && r.Settings.Dir != r.Dir {
 		return nil // it is also for roots outside this folder
 	}
 	var problems []error
@@ -331,14 +299,29 @@ func Single(ctx context.Context, options Options, name string) (*root.Root, erro
 		return r.read(r.Dir, here, true).Root, err
 	}
 	var names []string
-	for i := range r.Settings.Roots {
-		entry := &r.Settings.Roots[i]
+	for i := range r.entries {
+		entry := &r.entries[i]
 		if names = append(names, entry.Name.Value); entry.Name.Value == name {
 			return r.read(r.dirOf(entry), entry, false).Root, nil
 		}
 	}
-	if dir := source.Resolve(r.Dir, name); len(names) == 0 && len(source.CodeFiles(dir)) > 0 {
+	if dir := source.Resolve(r.Dir, name); len(r.inFolder[dir]) == 1 {
+		return r.read(dir, r.inFolder[dir][0], false).Root, nil
+	} else if !r.isDescribed() && len(source.CodeFiles(dir)) > 0 {
 		return r.read(dir, nil, false).Root, nil
 	}
 	return nil, fmt.Errorf("-root: there is no root %q.%s", name, suggest.Nearest(name, names))
+}
+
+// inParallel runs do for each index.
+func inParallel(count int, do func(i int)) {
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i := range count {
+		group.Go(func() error {
+			do(i)
+			return nil
+		})
+	}
+	_ = group.Wait() // none fails
 }

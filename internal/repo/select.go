@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/lists"
@@ -12,45 +13,100 @@ import (
 	"tfstage.internal/tfstage/internal/suggest"
 )
 
+// Selection says which roots a command is for. A root must fit one value of each list that has any.
+type Selection struct {
+	All                              bool
+	Names, Environments, Tags, Skips []string
+	WithDependencies, WithDependents bool
+	ChangedSince                     string
+	// Saved has the roots of a saved plan, which is applied whole.
+	Saved []string
+}
+
+// Chooses reports whether any flag selects roots.
+func (s Selection) Chooses() bool { return s.IsDefinite() || len(s.Skips) > 0 || s.ChangedSince != "" }
+
+// IsDefinite reports whether the user has said which roots are meant, as a destroy needs.
+func (s Selection) IsDefinite() bool {
+	return s.All || len(s.Names)+len(s.Environments)+len(s.Tags)+len(s.Saved) > 0
+}
+
+// One returns the name of the only root that the flags can mean, if they are that plain.
+func (s Selection) One() (name string, plain bool) {
+	name = strings.Join(s.Names, "")
+	return name, len(s.Names) <= 1 && !isPattern(name) && !s.All && !s.WithDependencies && !s.WithDependents &&
+		len(s.Environments)+len(s.Tags)+len(s.Skips) == 0 && s.ChangedSince == ""
+}
+
+func isPattern(name string) bool { return strings.ContainsAny(name, "*?[{") }
+
+func nameOf(member *Root) string { return member.Name }
+
+// Environment is the one that the root belongs to, if any.
+func (l *Root) Environment() string { return l.settings().Environment }
+
+func (l *Root) settings() *settings.Root {
+	if l.Entry == nil {
+		return &settings.Root{Stem: l.Name}
+	}
+	return l.Entry
+}
+
+func (l *Root) isCoveredBy(pattern string) bool {
+	return settings.Covers(pattern, l.Name) || settings.Covers(pattern, l.settings().Stem)
+}
+
 // Named finds a root by its name, or else by a path that only it has.
 func (r *Repo) Named(name string) (*Root, error) {
-	var names []string
-	var atPath []*Root
-	for _, member := range r.Roots {
-		if member.Name == name {
-			return member, nil
-		}
-		if names = append(names, member.Name); member.Dir == source.Resolve(r.Dir, name) {
-			atPath = append(atPath, member)
-		}
+	if member := r.byName[name]; member != nil {
+		return member, nil
 	}
-	if len(atPath) == 1 {
+	dir := source.Resolve(r.Dir, name)
+	if atPath := lists.Where(r.Roots, func(l *Root) bool { return l.Dir == dir }); len(atPath) == 1 {
 		return atPath[0], nil
 	}
-	return nil, fmt.Errorf("there is no root %q.%s", name, suggest.Nearest(name, names))
+	return nil, fmt.Errorf("there is no root %q.%s", name, suggest.Nearest(name, lists.Map(r.Roots, nameOf)))
+}
+
+// matching finds the roots of one -root. A plain name means one root, and so never several environments.
+func (r *Repo) matching(pattern string) ([]*Root, error) {
+	member, err := r.Named(pattern)
+	if err == nil {
+		return []*Root{member}, nil
+	}
+	found := lists.Where(r.Roots, func(l *Root) bool { return l.settings().Stem == pattern })
+	if len(found) > 1 && len(r.options.Environments) == 0 {
+		return nil, fmt.Errorf("%s is the roots %s. Add -env=NAME, or give a pattern such as '%[1]s@*'", pattern,
+			Some(lists.Map(found, nameOf)))
+	} else if len(found) == 0 {
+		found = lists.Where(r.Roots, func(l *Root) bool { return l.isCoveredBy(pattern) })
+	}
+	if len(found) == 0 {
+		return nil, err
+	}
+	return found, nil
 }
 
 // choose marks the roots that the flags select.
 func (r *Repo) choose(here *settings.Root) error {
 	args := r.options
-	chosen := lists.Except(r.Roots, func(l *Root) bool { return here != nil && l.Entry != here })
-	if len(args.Names) > 0 {
-		chosen = nil
+	chosen, err := r.candidates(here)
+	if err == nil {
+		chosen, err = r.having("env", args.Environments, chosen, func(l *Root) []string { return []string{l.Environment()} })
 	}
-	for _, name := range args.Names {
-		member, err := r.Named(name)
-		if err != nil {
-			return fmt.Errorf("-root: %w", err)
-		}
-		chosen = append(chosen, member)
+	if err == nil {
+		chosen, err = r.having("tag", args.Tags, chosen, func(l *Root) []string { return settings.Values(l.settings().Tags) })
 	}
-	if args.ChangedSince != "" {
+	if err != nil {
+		return err
+	}
+	if args.ChangedSince != "" && args.Saved == nil {
 		touched, err := r.changedSince(args.ChangedSince)
 		if err != nil {
 			return err
 		}
 		affected := graph.Reach(touched, (*Root).Downstream)
-		chosen = slices.DeleteFunc(chosen, func(l *Root) bool { return !affected[l] })
+		chosen = lists.Where(chosen, func(l *Root) bool { return affected[l] })
 	}
 	selected := graph.Reach(chosen, func(*Root) []*Root { return nil })
 	if args.WithDependencies {
@@ -59,8 +115,79 @@ func (r *Repo) choose(here *settings.Root) error {
 	if args.WithDependents {
 		maps.Copy(selected, graph.Reach(chosen, (*Root).Downstream))
 	}
+	for _, pattern := range args.Skips {
+		skipped := lists.Where(r.Roots, func(l *Root) bool { return l.isCoveredBy(pattern) })
+		if len(skipped) == 0 && args.Destroys {
+			return fmt.Errorf("-skip: no root matches %q, so nothing would be spared", pattern)
+		} else if len(skipped) == 0 {
+			r.Warn("", "", "-skip: no root matches %q.", pattern)
+		}
+		for _, member := range skipped {
+			delete(selected, member)
+		}
+	}
+	return r.mark(selected)
+}
+
+func (r *Repo) mark(selected map[*Root]bool) error {
 	for member := range selected {
-		member.Selected = true
+		member.Selected = r.options.Saved == nil
+	}
+	for _, name := range r.options.Saved {
+		member, err := r.Named(name)
+		if err != nil {
+			return fmt.Errorf("-root: %w", err)
+		} else if member.Selected = true; !selected[member] {
+			return fmt.Errorf("a saved plan is applied whole, and this one is for %s; leave out -root and its like",
+				Some(r.options.Saved))
+		}
 	}
 	return nil
+}
+
+// candidates returns the roots that are named, or else those that the working folder stands for.
+func (r *Repo) candidates(here *settings.Root) ([]*Root, error) {
+	args := r.options
+	var chosen []*Root
+	for _, name := range args.Names {
+		found, err := r.matching(name)
+		if err != nil {
+			return nil, fmt.Errorf("-root: %w", err)
+		}
+		chosen = append(chosen, found...)
+	}
+	inOwnFolder := len(args.Environments) > 0 && !args.All && len(r.inFolder[r.Dir]) > 0
+	return append(chosen, lists.Where(r.Roots, func(l *Root) bool {
+		switch {
+		case len(args.Names) > 0:
+			return false
+		case here != nil:
+			return l.Entry == here
+		case inOwnFolder:
+			return l.Dir == r.Dir
+		}
+		return len(r.Settings.Roots) > 0 || args.Saved != nil || !strings.HasPrefix(relative(r.Dir, l.Dir)+"/", "../")
+	})...), nil
+}
+
+// having keeps the roots that have one of the wanted labels. A label that no root has is a mistake.
+func (r *Repo) having(flag string, wanted []string, roots []*Root, labels func(*Root) []string) ([]*Root, error) {
+	known := map[string]bool{}
+	for _, member := range r.Roots {
+		for _, label := range labels(member) {
+			known[label] = true
+		}
+	}
+	delete(known, "")
+	for _, label := range wanted {
+		if !known[label] {
+			return nil, fmt.Errorf("-%s: stages.yaml gives no root %q.%s", flag, label,
+				suggest.Nearest(label, slices.Collect(maps.Keys(known))))
+		}
+	}
+	return lists.Where(roots, func(l *Root) bool {
+		return len(wanted) == 0 || slices.ContainsFunc(labels(l), func(label string) bool {
+			return slices.Contains(wanted, label)
+		})
+	}), nil
 }

@@ -43,7 +43,7 @@ func (r *Root) CheckBackend() (initialised bool, err error) {
 	if recorded == nil {
 		if omitted := config.Omits(r.Env.Get); omitted != "" {
 			err = fmt.Errorf("%s: backend %q leaves %s to -backend-config, so a bare init could select the wrong state.\n"+
-				"Run this yourself, or set backend_config in stages.yaml:\n\n  %s",
+				"Set backend_config in stages.yaml, as `tfstage adopt` suggests, or run this yourself:\n\n  %s",
 				tfconfig.Place(block.Header), block.Name, omitted, r.Command("init", "-backend-config=FILE"))
 		}
 		return false, err

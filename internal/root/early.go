@@ -17,9 +17,6 @@ func (r *Root) originEvaluator() graph.Evaluator {
 		if values == nil {
 			values, _, _ = r.valuesOf(g) // evaluate reports a failure
 		}
-		if values == nil {
-			return "", false
-		}
 		value := values.Static(scope).Value(expr)
 		text, known := eval.Text(value)
 		return text, known || value.IsNull()

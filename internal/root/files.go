@@ -5,36 +5,68 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+
 	"tfstage.internal/tfstage/internal/eval"
+	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/lists"
+	"tfstage.internal/tfstage/internal/sketch"
 )
 
 // FilesRead lists what file(), templatefile() and their like read, where the files
 // settle the name. Absolute paths are left out: they mostly name a machine's credentials.
 func (r *Root) FilesRead() []string {
+	names := r.arguments((*graph.Node).FileCalls, 1)
+	return lists.Where(names, func(name string) bool {
+		return sketch.IsExact(name) && !filepath.IsAbs(name) && !strings.HasPrefix(name, "~")
+	})
+}
+
+// FilePatterns has a doublestar pattern for all that those and fileset() may read.
+func (r *Root) FilePatterns() []string {
+	sets := r.arguments(func(node *graph.Node) (calls []*hclsyntax.FunctionCallExpr) {
+		for _, expr := range node.Expressions() {
+			calls = append(calls, graph.Calls(expr, func(function string) bool { return function == "fileset" })...)
+		}
+		return calls
+	}, 2)
+	var patterns []string
+	for _, name := range slices.Concat(sets, r.arguments((*graph.Node).FileCalls, 1)) {
+		if !strings.HasPrefix(name, sketch.Any) { // it could be anywhere
+			name = strings.ReplaceAll(name+"\n", "/"+sketch.Any+"\n", "/**")
+			patterns = append(patterns, sketch.Show(strings.TrimSuffix(name, "\n")))
+		}
+	}
+	return patterns
+}
+
+// arguments sketches the paths that the first arguments of some calls make.
+func (r *Root) arguments(callsOf func(*graph.Node) []*hclsyntax.FunctionCallExpr, count int) []string {
 	var names []string
 	for _, node := range r.Graph.Nodes {
-		calls := node.FileCalls()
+		calls := lists.Where(callsOf(node), func(call *hclsyntax.FunctionCallExpr) bool { return len(call.Args) >= count })
 		if len(calls) == 0 {
 			continue
 		}
 		scope, owner := node.WrittenIn()
 		modules, _ := r.Values.Descend(scope)
 		for _, module := range modules {
-			instances := []eval.Instance{{}}
+			instances, known := []eval.Instance{{}}, false
 			if owner.Repetition() != nil {
-				more, _ := module.Instances(owner)
-				instances = append(instances, more...)
+				if instances, known = module.Instances(owner); !known || len(instances) == 0 {
+					instances = []eval.Instance{{}}
+				}
 			}
 			for _, instance := range instances {
 				for _, call := range calls {
-					if name, known := eval.Text(module.ValueIn(instance, call.Args[0])); known && !filepath.IsAbs(name) &&
-						!strings.HasPrefix(name, "~") {
-						names = append(names, filepath.ToSlash(filepath.Clean(name)))
-					}
+					parts := lists.Map(call.Args[:count], func(e hclsyntax.Expression) string {
+						return module.SketchText(instance, e)
+					})
+					names = append(names, filepath.ToSlash(filepath.Join(parts...)))
 				}
 			}
 		}
 	}
 	slices.Sort(names)
-	return slices.Compact(names)
+	return slices.Compact(lists.Except(names, func(name string) bool { return name == "" }))
 }

@@ -40,6 +40,9 @@ type Spec struct {
 	Inputs []settings.Input
 	// Assumed has a saved plan's variables, for init and for what is worked out from the files.
 	Assumed map[string]json.RawMessage
+	// ExportCommand prints secrets for the environment.
+	ExportCommand string
+	Hooks         settings.Hooks
 	// StatePath is -state.
 	StatePath string
 	Settings  *settings.File
@@ -60,6 +63,8 @@ type Root struct {
 	Signs  source.Signs
 	// Given has the variables that have been given a value.
 	Given map[string]cty.Value
+	// BadVariables says why a file of variables could not be read.
+	BadVariables error
 
 	asTofu bool
 }
@@ -121,6 +126,12 @@ func (r *Root) locate(err error) error {
 // DataPath is the root's data folder on disk.
 func (r *Root) DataPath() string {
 	return source.Resolve(r.Dir, cmp.Or(r.Env.Get("TF_DATA_DIR"), ".terraform"))
+}
+
+// HasProviders reports whether an init has installed any provider for the root.
+func (r *Root) HasProviders() bool {
+	_, err := os.Stat(filepath.Join(r.DataPath(), "providers"))
+	return err == nil
 }
 
 // SelectionFile names the selected workspace.

@@ -30,7 +30,7 @@ func (r *Root) Assignments() []source.Assignment {
 func (r *Root) valuesOf(g *graph.Graph) (*eval.Module, map[string]cty.Value, error) {
 	given, err := source.Variables(g, r.Env, append(r.Assignments(), source.Assignment{Values: r.Assumed}))
 	if err != nil {
-		return nil, nil, r.locate(err)
+		err = r.locate(err)
 	}
 	for _, input := range r.Inputs {
 		name := input.Variable.Value
@@ -42,13 +42,11 @@ func (r *Root) valuesOf(g *graph.Graph) (*eval.Module, map[string]cty.Value, err
 	return eval.Root(g, eval.Inputs{
 		Variables: given, Workspace: r.CurrentWorkspace(), WorkingDir: cmp.Or(r.WorkingDir, cwd),
 		Functions: source.FileFunctions(r.Dir),
-	}), given, nil
+	}), given, err
 }
 
-func (r *Root) evaluate() (err error) {
-	if r.Values, r.Given, err = r.valuesOf(r.Graph); err != nil {
-		return err
-	}
+func (r *Root) evaluate() error {
+	r.Values, r.Given, r.BadVariables = r.valuesOf(r.Graph)
 	return r.resolvePolicies()
 }
 
@@ -96,4 +94,12 @@ func (r *Root) Storable() map[string]json.RawMessage {
 		}
 	}
 	return values
+}
+
+// Export adds NAME=VALUE entries to the root's environment.
+func (r *Root) Export(entries []string) error {
+	if r.Env = slices.Concat(r.Env, entries); r.Graph == nil {
+		return nil
+	}
+	return r.reevaluate()
 }

@@ -97,14 +97,8 @@ func (p *parser) file(node *yaml.Node, file *File) {
 				},
 			})
 		},
-		"exclude": func(n *yaml.Node) {
-			file.Exclude = p.texts(n, func(pattern string) error {
-				if !doublestar.ValidatePattern(pattern) {
-					return fmt.Errorf("%q is not a valid pattern", pattern)
-				}
-				return nil
-			})
-		},
+		"exclude":   func(n *yaml.Node) { file.Exclude = p.texts(n, checkPattern) },
+		"rules":     func(n *yaml.Node) { file.Rules = p.rules(n) },
 		"providers": func(n *yaml.Node) { file.Providers = p.providers(n) },
 		"retry":     func(n *yaml.Node) { file.Retry = p.retry(n) },
 		"roots": func(n *yaml.Node) {
@@ -160,11 +154,81 @@ func (p *parser) retry(node *yaml.Node) Retry {
 	return retry
 }
 
+func checkPattern(pattern string) error {
+	if !doublestar.ValidatePattern(pattern) {
+		return fmt.Errorf("%q is not a valid pattern", pattern)
+	}
+	return nil
+}
+
+var environmentName, variableName = regexp.MustCompile(`^\w[\w.-]*$`), regexp.MustCompile(`^[A-Za-z_][\w-]*$`)
+
+// IsEnvironmentName reports whether a name may be an environment's.
+func IsEnvironmentName(name string) bool { return environmentName.MatchString(name) }
+
+// IsVariableName reports whether a name may be exported.
+func IsVariableName(name string) bool { return variableName.MatchString(name) }
+
+func checkEnvironment(name string) error {
+	if !IsEnvironmentName(name) {
+		return fmt.Errorf("%q cannot name an environment: use letters, digits, dots, dashes and underscores", name)
+	}
+	return nil
+}
+
+func (p *parser) rules(node *yaml.Node) []Rule {
+	if node.Kind != yaml.SequenceNode {
+		p.fail(node, "expected a list of rules here, each starting with a dash")
+		return nil
+	}
+	rules := make([]Rule, len(node.Content))
+	for i, item := range node.Content {
+		known := p.rootFields(&rules[i].Root)
+		known["match"] = func(n *yaml.Node) {
+			if n.Kind != yaml.SequenceNode {
+				n = &yaml.Node{Kind: yaml.SequenceNode, Content: []*yaml.Node{n}}
+			}
+			if rules[i].Match = p.texts(n, checkPattern); len(n.Content) == 0 {
+				p.fail(n, "match names no root; leave it out to match all")
+			}
+		}
+		p.object(item, known)
+	}
+	return rules
+}
+
 func (p *parser) root(key, node *yaml.Node) Root {
 	root := Root{Name: p.text(key), Path: p.text(key)}
-	p.object(node, fields{
-		"path":           func(n *yaml.Node) { root.Path = p.text(n) },
-		"workspace":      func(n *yaml.Node) { root.Workspace = p.text(n).Value },
+	known := p.rootFields(&root)
+	known["path"] = func(n *yaml.Node) { root.Path = p.text(n) }
+	p.object(node, known)
+	return root
+}
+
+// rootFields are the keys that a rule and a listed root share.
+func (p *parser) rootFields(root *Root) fields {
+	return fields{
+		"environments":   func(n *yaml.Node) { root.Environments = p.texts(n, checkEnvironment) },
+		"environment":    func(n *yaml.Node) { root.Environment = p.text(n).Value },
+		"tags":           func(n *yaml.Node) { root.Tags = p.texts(n, nil) },
+		"export_command": func(n *yaml.Node) { root.ExportCommand = p.text(n).Value },
+		"export": func(n *yaml.Node) {
+			root.Export = map[string]Text{}
+			p.entries(n, func(name, value *yaml.Node) {
+				if !IsVariableName(name.Value) {
+					p.fail(name, "%q cannot name an environment variable", name.Value)
+				} else if root.Export[name.Value] = (Text{}); value.Tag != "!!str" || value.Value != "" {
+					root.Export[name.Value] = p.text(value)
+				}
+			})
+		},
+		"hooks": func(n *yaml.Node) {
+			p.object(n, fields{
+				"before": func(n *yaml.Node) { root.Hooks.Before = p.text(n).Value },
+				"after":  func(n *yaml.Node) { root.Hooks.After = p.text(n).Value },
+			})
+		},
+		"workspace":      func(n *yaml.Node) { root.Workspace = p.text(n) },
 		"var_files":      func(n *yaml.Node) { root.VarFiles = p.texts(n, nil) },
 		"backend_config": func(n *yaml.Node) { root.BackendConfig = p.texts(n, nil) },
 		"depends_on":     func(n *yaml.Node) { root.DependsOn = p.texts(n, nil) },
@@ -180,6 +244,5 @@ func (p *parser) root(key, node *yaml.Node) Root {
 				}
 			})
 		},
-	})
-	return root
+	}
 }

@@ -6,9 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -49,6 +51,7 @@ type File struct {
 	Exclude   []Text
 	Providers []Provider
 	Roots     []Root
+	Rules     []Rule
 	Retry     Retry
 }
 
@@ -75,9 +78,18 @@ type Retry struct {
 
 // Root is one entry under roots.
 type Root struct {
-	Name          Text
-	Path          Text
-	Workspace     string
+	Name Text
+	Path Text
+	// Stem is the name without its environment. Resolve sets it.
+	Stem string
+	// Environments each get a root. Environment is the one that this root belongs to.
+	Environments  []Text
+	Environment   string
+	Tags          []Text
+	Export        map[string]Text
+	ExportCommand string
+	Hooks         Hooks
+	Workspace     Text
 	VarFiles      []Text
 	BackendConfig []Text
 	DependsOn     []Text
@@ -107,8 +119,12 @@ func (r *Root) Summary() string {
 	for i, input := range r.Inputs {
 		inputs[i] = input.String()
 	}
-	return fmt.Sprintf("%q %q %q %q %q %q %s", r.Path.Value, r.Workspace, Values(r.VarFiles), Values(r.BackendConfig),
-		Values(r.DependsOn), inputs, Summary(r.Providers))
+	text := fmt.Sprintf("%q %q %q %q %q %q %s", r.Path.Value, r.Workspace.Value, Values(r.VarFiles),
+		Values(r.BackendConfig), Values(r.DependsOn), inputs, Summary(r.Providers))
+	for _, name := range slices.Sorted(maps.Keys(r.Export)) {
+		text += fmt.Sprintf("%s=%q", name, r.Export[name].Value)
+	}
+	return text + r.ExportCommand
 }
 
 func (i Input) String() string { return i.Variable.Value + "=" + i.Root + "." + i.Output }

@@ -38,7 +38,44 @@ roots:
 const later = `retry: { attempts: 4, wait: 1m30s, errors: [quota] }
 providers:
   kubernetes: { infer: false, ready_timeout: 0, ready_command: ./is-up }
+rules:
+  - environments: [dev, prod]
+    workspace: ${env}_$folder
+    var_files: [$env/$path.tfvars]
+    export: { A: a, B: $env, C: "" }
+  - match: [x/app@prod]
+    environment: prod
+    tags: [careful]
+    export: { A: b }
+    export_command: echo $env
+    hooks: { before: a, after: b }
+roots:
+  base:
+  x/app: { depends_on: [base], inputs: { v: base.o } }
+  once: { environments: [], workspace: w, var_files: [], export: { B: b }, depends_on: [base] }
 `
+
+func TestResolve(t *testing.T) {
+	file := fixture.Must(Parse([]byte(later), "f"))
+	var got []string
+	for _, root := range fixture.Must(file.Resolve(file.Roots))[2:] {
+		got = append(got, root.Name.Value+" "+root.Summary())
+	}
+	fixture.Equal(t, got, []string{
+		`x/app@dev "x/app" "dev_app" ["dev/x/app.tfvars"] [] ["base@dev"] ["v=base@dev.o"] A="a"B="dev"C=""`,
+		`x/app@prod "x/app" "prod_app" ["prod/x/app.tfvars"] [] ["base@prod"] ["v=base@prod.o"] A="b"B="prod"C=""echo $env`,
+		`once "once" "w" [] [] ["base@dev" "base@prod"] [] A="a"B="b"C=""`,
+	})
+	for source, want := range map[string]string{
+		"rules: [{ workspace: $env }]\nroots: { a: }":         "f:1: $env has no value in root a",
+		"roots: { a: { environments: [b] }, a@b: }":           `two roots are named "a@b"`,
+		"roots: { a: { backend_config: [password=pa$env] } }": "",
+	} {
+		file := fixture.Must(Parse([]byte(source), "f"))
+		_, err := file.Resolve(file.Roots)
+		fixture.Error(t, err, want)
+	}
+}
 
 func TestLaterKeys(t *testing.T) {
 	file := fixture.Must(Parse([]byte(later), "f"))
@@ -73,6 +110,11 @@ var mistakes = map[string]string{
 	"Roots: {}":                                `f:1: unknown key "Roots". The nearest valid name is "roots"`,
 	"retry: { attempts: 0 }":                   "f:1: attempts must be a whole number from 1 to 100",
 	"retry: { wait: 5 }":                       `f:1: "5" is not a duration`,
+	"rules:\n  - environmentz: [a]":            `f:2: unknown key "environmentz". The nearest valid name is "environments"`,
+	"rules: { match: a }":                      "f:1: expected a list of rules",
+	"rules: [{ path: a }]":                     `f:1: unknown key "path"`,
+	"rules: [{ environments: [a@b] }]":         "cannot name an environment",
+	"rules: [{ hooks: { pre: a } }]":           `f:1: unknown key "pre"`,
 	"version: 2":                               "f:1: version is \"2\"",
 	"roots: [a]":                               "f:1: expected keys and values",
 	"exclude: a":                               "f:1: expected a list",

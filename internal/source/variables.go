@@ -2,6 +2,7 @@ package source
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -45,7 +46,8 @@ func decoded(documents map[string]json.RawMessage, declared map[string]*tfconfig
 }
 
 // Variables gathers the values of a root's variables in Terraform's order: the
-// environment, the automatic files, then the flags as typed.
+// environment, the automatic files, then the flags as typed. A file that cannot be read
+// is an error, and leaves unknown all that it might have set.
 func Variables(g *graph.Graph, env []string, flags []Assignment) (map[string]cty.Value, error) {
 	var assignments []Assignment
 	for _, entry := range env {
@@ -58,6 +60,7 @@ func Variables(g *graph.Graph, env []string, flags []Assignment) (map[string]cty
 		assignments = append(assignments, Assignment{File: name})
 	}
 	declared, values := g.Root.Module.Variables, map[string]cty.Value{}
+	var problems []error
 	for _, assignment := range slices.Concat(assignments, flags) {
 		maps.Copy(values, decoded(assignment.Values, declared))
 		if assignment.File == "" {
@@ -67,8 +70,10 @@ func Variables(g *graph.Graph, env []string, flags []Assignment) (map[string]cty
 			continue
 		}
 		inFile, err := ReadValues(g.Dir, assignment.File)
-		if err != nil {
-			return nil, err
+		if problems = append(problems, err); err != nil {
+			for name := range declared {
+				values[name] = cty.DynamicVal
+			}
 		}
 		for name, value := range inFile {
 			if declared[name] != nil {
@@ -76,7 +81,7 @@ func Variables(g *graph.Graph, env []string, flags []Assignment) (map[string]cty
 			}
 		}
 	}
-	return values, nil
+	return values, cmp.Or(problems...)
 }
 
 // AutomaticFiles lists the variable files that Terraform reads unasked, in order.

@@ -70,12 +70,14 @@ type Client struct {
 	isCopy, initialised, hasWorkspace bool
 	// valueFiles has the private files written so far, by their content.
 	valueFiles *sync.Map
+	login      *login
 }
 
 // New makes a client. It starts nothing.
 func New(host *Host, r *root.Root, observer Observer) *Client {
 	return &Client{
 		Root: r, Host: host, Observer: observer, StatePath: r.StatePath, chdir: r.Chdir, valueFiles: &sync.Map{},
+		login: &login{},
 	}
 }
 
@@ -119,7 +121,7 @@ func needOf(r *root.Root) binary.Need {
 	return need
 }
 
-func (c *Client) env() environ.Env { return append(c.Root.Env.Without("TF_CLI_ARGS"), c.added...) }
+func (c *Client) env() environ.Env { return append(c.Env().Without("TF_CLI_ARGS"), c.added...) }
 
 // with returns the client with more in its environment. An empty value is like none.
 func (c *Client) with(entries ...string) *Client {

@@ -17,10 +17,16 @@ import (
 
 // Prepare chooses the program, and runs init if the files show that it is needed.
 func (c *Client) Prepare() error {
+	if c.Root.Graph == nil {
+		return fmt.Errorf("the code of root %s cannot be read", c.Root.Name)
+	}
 	if err := c.Start(); err != nil {
 		return err
 	}
 	if err := binary.Supported(c.Program); err != nil {
+		return err
+	}
+	if err := c.Login(FreshLogin); err != nil {
 		return err
 	}
 	// An init fails on a provider that is still unpublished, so then get must do if it can.

@@ -26,6 +26,11 @@ func (c *Client) PassThrough(words []string, streams Streams) (int, error) {
 	if err := c.servePoolToCommand(words); err != nil {
 		return 0, err
 	}
+	if len(words) > 0 && (NeedsInit(words[0]) || words[0] == "init" || words[0] == "test") {
+		if err := c.Login(FreshLogin); err != nil {
+			return 0, err
+		}
+	}
 	through, command := c, words[:min(len(words), 1)]
 	if len(words) > 1 && !strings.HasPrefix(words[1], "-") &&
 		slices.Contains([]string{"state", "workspace", "providers"}, words[0]) {
@@ -46,7 +51,7 @@ func (c *Client) PassThrough(words []string, streams Streams) (int, error) {
 	if c.StatePath != c.Root.StatePath { // a live copy's
 		added = append(added, c.stateFlag()...)
 	}
-	cmd := c.command(cmp.Or(c.Program.Wrapper, c.Program.Path), slices.Concat(c.Root.Env, through.added),
+	cmd := c.command(cmp.Or(c.Program.Wrapper, c.Program.Path), slices.Concat(c.Env(), through.added),
 		slices.Insert(slices.Clone(words), len(command), added...))
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = streams.In, streams.Out, streams.Err
 	return c.Host.Supervisor.Run(cmd)

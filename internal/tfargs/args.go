@@ -7,6 +7,7 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"strings"
 
@@ -22,6 +23,13 @@ import (
 // DefaultJobs is how many roots run at once.
 const DefaultJobs = 8
 
+func defaultJobs(command string) int {
+	if command == "run" { // its programs write straight to the terminal
+		return 1
+	}
+	return DefaultJobs
+}
+
 // Args is a command line as typed options.
 type Args struct {
 	Command string
@@ -34,7 +42,7 @@ type Args struct {
 	Out, Report, Summary      string
 	Unreviewed                *review.Permit
 	Format, Dir               string
-	Fix                       bool
+	Fix, Write                bool
 	// Operands are the words that are no flags.
 	Operands []string
 	// Native is the command line as typed, without tfstage's own flags.
@@ -59,7 +67,8 @@ func FromEnvironment(command string, getenv func(string) string) ([]string, erro
 // the flags that the program in use has listed.
 func Parse(command string, fromEnvironment, typed []string, listed ...Listed) (*Args, error) {
 	a := &Args{Command: command, Format: "text"}
-	a.Mode, a.Jobs = stage.Normal, DefaultJobs
+	a.Mode, a.Jobs = stage.Normal, defaultJobs(command)
+	a.Repo.Command = command
 	p := newParser(a)
 	p.defineListed(listed)
 	p.private = true
@@ -91,8 +100,9 @@ func (a *Args) validate() error {
 		return errors.New("-target and -exclude cannot be used together")
 	case a.Mode != stage.Normal && len(a.Replaces) > 0:
 		return fmt.Errorf("-replace cannot be used in %s mode", a.Mode)
-	case (a.Repo.WithDependencies || a.Repo.WithDependents) && len(a.Repo.Names) == 0 && a.Repo.ChangedSince == "":
-		return errors.New("-with-dependencies and -with-dependents add to -root or -changed-since")
+	case (a.Repo.WithDependencies || a.Repo.WithDependents) && a.Repo.ChangedSince == "" &&
+		len(a.Repo.Names)+len(a.Repo.Environments)+len(a.Repo.Tags) == 0:
+		return errors.New("-with-dependencies and -with-dependents add to -root, -env, -tag or -changed-since")
 	case len(a.Operands) > operandLimits[a.Command]:
 		return fmt.Errorf("too many arguments: %q. To run in a folder, put -chdir=DIR before the command",
 			a.Operands[operandLimits[a.Command]:])
@@ -100,7 +110,7 @@ func (a *Args) validate() error {
 	return nil
 }
 
-var operandLimits = map[string]int{"apply": 1, "ci": 1, "pool": 1}
+var operandLimits = map[string]int{"apply": 1, "ci": 1, "pool": 1, "run": math.MaxInt}
 
 type parser struct {
 	*Args

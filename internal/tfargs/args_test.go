@@ -77,7 +77,7 @@ func FuzzParse(f *testing.F) {
 	f.Fuzz(func(t *testing.T, line string) {
 		words := strings.Split(line, " ")
 		_, _, _ = TakeChdir(words)
-		_, _, _ = TakeRoot(words)
+		_, _, _ = TakeSelection(words)
 		args, err := Parse("apply", nil, words)
 		if err != nil {
 			return

@@ -3,6 +3,7 @@ package tfargs
 import (
 	"errors"
 	"flag"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -31,19 +32,29 @@ func (p *parser) defineOwn() {
 		set.StringVar(&p.StageCheck, "stage-check", "", "shell `command` that gets each stage's plan JSON and may veto it")
 		set.StringVar(&p.Report, "report", "", "write the run as JSON to `file`")
 		set.StringVar(&p.Summary, "summary", "", "write the run as Markdown to `file`")
-		set.Func("jobs", "run `n` roots at once (default 8)", func(value string) (err error) {
+	}
+	if p.Runs() || p.in("run") {
+		usage := fmt.Sprintf("run `n` roots at once (default %d)", defaultJobs(p.Command))
+		set.Func("jobs", usage, func(value string) (err error) {
 			if p.Jobs, err = strconv.Atoi(value); err != nil || p.Jobs < 1 {
 				return errors.New("it is a whole number from 1 up")
 			}
 			return nil
 		})
 	}
+	if p.in("adopt") {
+		set.BoolVar(&p.Write, "write", false, "save it as stages.yaml, unless there is one")
+		return
+	}
 	if p.in("pool") {
 		set.StringVar(&p.Dir, "dir", "", "the filesystem mirror `folder` to install into")
 		return
 	}
 	set.BoolVar(&p.Repo.All, "all", false, "every root that stages.yaml lists, or else every root under this folder")
-	set.Func("root", "the root with this `name`; may be repeated", appendTo(&p.Repo.Names))
+	set.Func("root", "the roots that this name or `pattern` matches; may be repeated", appendTo(&p.Repo.Names))
+	set.Func("skip", "leave out the roots that this `pattern` matches", appendTo(&p.Repo.Skips))
+	set.Func("env", "the roots of the environment with this `name`", appendTo(&p.Repo.Environments))
+	set.Func("tag", "the roots that have this `tag`", appendTo(&p.Repo.Tags))
 	set.BoolVar(&p.Repo.WithDependencies, "with-dependencies", false, "add the roots that the selected ones read")
 	set.BoolVar(&p.Repo.WithDependents, "with-dependents", false, "add the roots that read the selected ones")
 	set.StringVar(&p.Repo.ChangedSince, "changed-since", "",
@@ -64,7 +75,7 @@ func (p *parser) defineOwn() {
 func (p *parser) defineTerraform() {
 	set := p.set
 	set.BoolVar(&p.NoColor, "no-color", false, "no colour")
-	if p.in("pool") {
+	if p.in("pool", "adopt", "run") {
 		return
 	}
 	set.Func("var", "set a variable: `name=value`", func(value string) error {

@@ -1,12 +1,15 @@
 package tfargs
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
 	"strings"
 
 	"tfstage.internal/tfstage/internal/addr"
+	"tfstage.internal/tfstage/internal/repo"
 	"tfstage.internal/tfstage/internal/source"
 )
 
@@ -25,16 +28,44 @@ func TakeChdir(words []string) (dir string, rest []string, err error) {
 	return dir, slices.Concat(before, words[command:]), err
 }
 
-// TakeRoot removes -root from a command that is passed through, and returns its value.
-func TakeRoot(words []string) (name string, rest []string, err error) {
-	names, rest, err := take("root", words)
-	switch {
-	case len(names) > 1:
-		return "", nil, fmt.Errorf("%s runs in one root, and -root is given %d times", rest[0], len(names))
-	case len(names) == 1:
-		name = names[0]
+// TakeSelection removes the flags that choose roots from a command that is passed through.
+func TakeSelection(words []string) (selection repo.Selection, rest []string, err error) {
+	p := newParser(&Args{Command: "roots"})
+	var own []string
+	for i := 0; i < len(words); i++ {
+		name := flagName(words[i])
+		if words[i] == "--" {
+			rest = append(rest, words[i:]...)
+			break
+		} else if !p.own[name] {
+			rest = append(rest, words[i])
+			continue
+		}
+		if own = append(own, words[i]); !isSwitch(p.set.Lookup(name)) && !strings.Contains(words[i], "=") &&
+			i+1 < len(words) {
+			i++
+			own = append(own, words[i])
+		}
 	}
-	return name, rest, err
+	if err = p.parse(own); err == nil && slices.Contains(p.Repo.Names, "") {
+		err = errors.New("-root needs a value")
+	}
+	return p.Repo.Selection, rest, cmp.Or(err, p.validate())
+}
+
+// SuitsMany reports whether one of Terraform's commands may run in several roots. One that
+// edits a state by address, or takes over the terminal, may not.
+func SuitsMany(words []string) bool {
+	return slices.Contains([]string{
+		"init", "get", "validate", "fmt", "output", "show", "graph", "providers", "test", "version",
+	},
+		words[0]) || slices.Contains([]string{"state list", "state show", "state pull", "workspace list", "workspace show"},
+		strings.Join(words[:min(2, len(words))], " "))
+}
+
+// NeedsCode reports whether a command would pass, having done nothing, in a folder with no code.
+func NeedsCode(command string) bool {
+	return slices.Contains([]string{"init", "get", "validate", "output", "test"}, command)
 }
 
 func flagName(word string) string {

@@ -162,7 +162,7 @@ func (c *Console) Show(s *stage.Stage) {
 		return
 	}
 	if d.Asks && s.HasChanges {
-		c.setActivity("Waiting to be asked about", false)
+		c.setActivity(awaitingTurn, false)
 		d.takeFloor(c)
 	}
 	out, errs := c.messages(s.Rendering)
@@ -277,7 +277,11 @@ func (c *Console) Finish(outcome *engine.Outcome) {
 	c.display.mu.Unlock()
 	switch outcome.Status {
 	case engine.Declined:
-		c.Notice("Apply cancelled. The same command goes on from here.")
+		if slices.ContainsFunc(outcome.Stages, func(s *stage.Stage) bool { return s.Applied }) {
+			c.Notice("Apply cancelled. Nothing was changed in this stage; the earlier ones stay applied.")
+		} else {
+			c.Notice("Apply cancelled. Nothing was changed.")
+		}
 	case engine.Interrupted:
 		c.Notice("Interrupted. No further stage was started, and the same command goes on from here.")
 	case engine.Skipped:

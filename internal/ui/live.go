@@ -139,3 +139,15 @@ func (v *liveView) erase(d *Display) {
 		v.drawn = 0
 	}
 }
+
+// running says what the roots other than one are doing.
+func (v *liveView) running(d *Display, except *Console) []string {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	busy := lists.Where(v.consoles, func(c *Console) bool {
+		return c != except && c.name != "" && c.activity != "" && c.activity != awaitingTurn
+	})
+	return lists.Map(busy, func(c *Console) string { return printable(c.name) + " (" + c.activity + ")" })
+}
+
+const awaitingTurn = "Waiting to be asked about"

@@ -34,20 +34,30 @@ func (c *Console) prompt(title, detail string, hidden bool) (string, error) {
 	if detail != "" {
 		text += "  " + detail + "\n"
 	}
-	d.write(c, out, c.marked(out, text)+c.prefix(out)+"  "+out.strong.Render("Enter a value:")+" ")
+	running := d.live.running(d, c)
+	if len(running) > 0 {
+		text += "  Still running, and not stopped by a no or one Ctrl-C: " + strings.Join(running, ", ") + "\n"
+	}
 	defer d.write(c, out, "\n")
 
-	read := func() (string, error) { return readLine(d.in) }
-	if file, ok := d.in.(*os.File); ok && hidden && term.IsTerminal(int(file.Fd())) {
+	read, lineEnd := func() (string, error) { return readLine(d.in) }, "\n"
+	if file, ok := d.in.(*os.File); ok && (hidden || len(running) > 0) && term.IsTerminal(int(file.Fd())) {
 		terminal := int(file.Fd())
 		if state, err := term.GetState(terminal); err == nil {
 			defer func() { _ = term.Restore(terminal, state) }() // an interrupt leaves the read unfinished
 		}
-		read = func() (string, error) {
-			secret, err := term.ReadPassword(terminal)
-			return string(secret), err
+		if hidden {
+			read = func() (string, error) {
+				secret, err := term.ReadPassword(terminal)
+				return string(secret), err
+			}
+		} else if _, err := term.MakeRaw(terminal); err == nil {
+			read, lineEnd = func() (string, error) { return readRaw(file, out) }, "\r\n"
 		}
 	}
+	// Only now, so that whatever is typed in answer is read in that mode.
+	d.write(c, out, strings.ReplaceAll(c.marked(out, text), "\n", lineEnd)+c.prefix(out)+"  "+
+		out.strong.Render("Enter a value:")+" ")
 	select {
 	case <-d.Stopping: // an earlier read may still be waiting for its line
 		return "", runner.ErrInterrupted
@@ -81,4 +91,17 @@ func readLine(in io.Reader) (string, error) {
 			return strings.TrimSuffix(string(line), "\r"), nil //nolint:nilerr // the last line needs no line break
 		}
 	}
+}
+
+// readRaw reads from a terminal on which Ctrl-C is only a key, and so reaches no other process.
+// It gives an empty answer.
+func readRaw(in io.Reader, echo io.Writer) (string, error) {
+	line, err := term.NewTerminal(struct {
+		io.Reader
+		io.Writer
+	}{in, echo}, "").ReadLine()
+	if errors.Is(err, io.EOF) {
+		return "", nil
+	}
+	return line, err
 }

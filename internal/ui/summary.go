@@ -10,6 +10,7 @@ import (
 	"github.com/charmbracelet/lipgloss/table"
 
 	"tfstage.internal/tfstage/internal/engine"
+	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/report"
 	"tfstage.internal/tfstage/internal/stage"
 )
@@ -108,4 +109,13 @@ func (d *Display) rootTable(run *report.Report) string {
 		text += "\nAn exact plan is applied as shown. Any other root is planned again once its upstream is applied.\n"
 	}
 	return text
+}
+
+// Consulted lists the roots that were planned out of sight, for the previews of others.
+func (d *Display) Consulted(outcomes []*engine.Outcome) {
+	if len(outcomes) > 0 {
+		d.Run().Notice("Planned only for the preview: " + strings.Join(lists.Map(outcomes, func(o *engine.Outcome) string {
+			return fmt.Sprintf("%s (%s, %s)", printable(o.Name), o.Status, seconds(o.Duration.Seconds()))
+		}), ", "))
+	}
 }

@@ -48,6 +48,21 @@ func manyRoots(count int) map[string]string {
 	return files
 }
 
+// inEnvironments gives each of manyRoots three workspaces, with a var file for each.
+func inEnvironments(count int) map[string]string {
+	files := map[string]string{
+		"stages.yaml": "rules: [{ environments: [dev, test, prod], workspace: $env, var_files: [$env.tfvars] }]",
+	}
+	for name, code := range manyRoots(count) {
+		files[name] = "variable \"size\" {}\n" +
+			strings.ReplaceAll(code, " config =", " workspace = terraform.workspace\n config =")
+		for _, env := range []string{"dev", "test", "prod"} {
+			files[filepath.Join(filepath.Dir(name), env+".tfvars")] = "size = 1\n"
+		}
+	}
+	return files
+}
+
 // twoThousand has 2,000 resources beside a count gate, and the same with the gate taken out.
 func twoThousand(inModules bool) (gated, plain map[string]string) {
 	blocks := func(count int) string {
@@ -82,6 +97,9 @@ func (b *bench) scale() {
 	}{
 		{"`explain` on 10,000 resources in 500 module calls", "tfstage explain", manyModules(500), manyModules(50)},
 		{"`roots` on 1,000 roots", "tfstage roots -all", manyRoots(1000), manyRoots(100)},
+		{"`roots` on 1,000 folders in 3 environments", "tfstage roots -all", inEnvironments(1000), inEnvironments(100)},
+		{"`explain` on 1,000 folders in 3 environments", "tfstage explain -all", inEnvironments(1000), inEnvironments(100)},
+		{"`adopt` on 1,000 folders in 3 environments", "tfstage adopt", inEnvironments(1000), inEnvironments(100)},
 	} {
 		if wanted(w.name) {
 			large, tiny := b.sandbox(w.large), b.sandbox(w.tiny)

@@ -342,3 +342,28 @@ func (s sandbox) stopAt(random *rand.Rand, signal syscall.Signal) {
 		s.t.Fatal("the state is still locked")
 	}
 }
+
+// The hook holds the second question back until the other root is being applied.
+func TestCtrlCAtAPromptSparesOtherRoots(t *testing.T) {
+	t.Parallel()
+	const held = `resource "terraform_data" "x" {
+  provisioner "local-exec" { command = "touch ../started; until [ -e ../go-on ]; do sleep 0.1; done" }
+}`
+	s := newSandbox(t, map[string]string{
+		"busy/main.tf": held, "asks/main.tf": `resource "terraform_data" "x" {}`,
+		"stages.yaml": `rules: [{ match: asks, hooks: { before: "until [ -e ../started ]; do sleep 0.1; done" } }]`,
+	})
+	term := s.onTerminal("tfstage", "apply", "-report=report.json")
+	term.expect("Enter a value")
+	term.press("yes\n")
+	term.expect("one Ctrl-C: busy (Applying)")
+	term.expect("Enter a value")
+	term.press("\x03")
+	term.expect("Nothing was changed")
+	must(t, s.Write(map[string]string{"go-on": ""}))
+	if term.cmd.Wait() == nil {
+		t.Error("a run with a declined root succeeded")
+	}
+	mentions(t, s.read("report.json"), `"status": "declined"`)
+	mentions(t, s.read("report.json"), `"status": "applied"`)
+}

@@ -1,0 +1,41 @@
+package engine
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+
+	"tfstage.internal/tfstage/internal/runner"
+)
+
+// WithHooks runs the job's work between the root's hooks. A hook that fails fails the root.
+func (j *Job) WithHooks(work func() error) error {
+	hooks := j.TF.Root.Hooks
+	if err := j.hook("before", hooks.Before); err != nil {
+		return err
+	}
+	err := work()
+	if j.TF.Host.Supervisor.Stopped() { // no process starts after that
+		return err
+	}
+	return cmp.Or(err, j.hook("after", hooks.After, "TFSTAGE_STATUS="+string(j.statusAfter(err))))
+}
+
+func (j *Job) hook(name, line string, env ...string) error {
+	if line == "" {
+		return nil
+	}
+	j.Console.Working("Running its " + name + " hook")
+	defer j.Console.Working("")
+	var output bytes.Buffer
+	cmd := runner.Shell(j.TF.Root.Dir, append(j.TF.Env(), env...), line)
+	cmd.Stdout, cmd.Stderr = &output, &output
+	status, err := j.TF.Host.Supervisor.Run(cmd)
+	if output.Len() > 0 {
+		j.relay(output.String())
+	}
+	if err == nil && status != 0 {
+		err = fmt.Errorf("the %s hook ended with status %d", name, status)
+	}
+	return err
+}

@@ -1,0 +1,151 @@
+package repo
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"tfstage.internal/tfstage/internal/fixture"
+	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/lists"
+)
+
+const acts = "resource \"a\" \"b\" {}\n"
+
+func folder(name string, code ...string) string {
+	return "-- " + name + "/main.tf --\n" + strings.Join(code, "\n") + "\n"
+}
+
+func s3(settings string) string { return "terraform {\nbackend \"s3\" {\n" + settings + "\n}\n}" }
+
+func readsS3(bucket, key string) string {
+	return fmt.Sprintf("variable \"v\" {}\ndata \"terraform_remote_state\" \"r\" {\nbackend = \"s3\"\n"+
+		"config = { bucket = \"%s\", key = \"%s\" }\n}", bucket, key)
+}
+
+// TestLayouts lists each root as NAME<UPSTREAM.
+func TestLayouts(t *testing.T) {
+	const cloud = "terraform {\ncloud {\norganization = \"o\"\nworkspaces { %s }\n}\n}"
+	const outputs = "variable \"v\" {}\ndata \"tfe_outputs\" \"o\" {\norganization = \"o\"\nworkspace = \"z-${var.v}\"\n}"
+	parameter := func(mode, name string) string {
+		return fmt.Sprintf("variable \"v\" {}\n%s \"aws_ssm_parameter\" \"p\" { name = \"%s\" }", mode, name)
+	}
+	for name, c := range map[string]struct{ files, want, warns string }{
+		"unknown bucket": {folder("a", readsS3("${var.v}", "z")) + folder("z", s3(`key = "z"`)), "z a<z", ""},
+		"a bucket holds no slash": {
+			folder("a", readsS3("${var.v}", "z")) + folder("z", s3("bucket = \"b\"\nkey = \"y/z\"")), "a z", "",
+		},
+		"two fit": {
+			folder("a", readsS3("b", "${var.v}/s")) + folder("y", s3(`key = "y/s"`)) + folder("z", s3(`key = "z/s"`)),
+			"a y z", "both y and z",
+		},
+		"backend files": {
+			folder("a", readsS3("b", "z")) + folder("z", s3("")) + "-- z/dev.tfbackend --\nkey = \"z\"\n", "z a<z", "",
+		},
+		"tags": {
+			folder("a", fmt.Sprintf(cloud, `tags = ["a", "x"]`), outputs) + folder("z", fmt.Sprintf(cloud, `tags = ["z"]`)),
+			"z a<z", "",
+		},
+		"store": {
+			folder("a", parameter("data", "/${var.v}/host")) + folder("y", parameter("resource", "/x/port")) +
+				folder("z", parameter("resource", "/x/host")), "y z a<z", "",
+		},
+		"store by environment": {
+			folder("a", parameter("data", "/host")) + folder("z", parameter("resource", "/host")) +
+				"-- stages.yaml --\nrules: [{ environments: [d, p], workspace: $env }]", "z@d z@p a@d<z@d a@p<z@p", "",
+		},
+		"cycle": {
+			folder("a", reads("b")) + folder("b", reads("a"), reads("z")) + folder("z", acts), "z a<z b<z", "cycle",
+		},
+		"no code":   {folder("a", acts) + folder("b", "resource {"), "a b", "b: main.tf:1"},
+		"only pins": {folder("a", acts) + folder("b", "terraform {}") + folder("c", "locals {}"), "a", "1 more: c"},
+		"emptied":   {folder("a", "") + "-- a/terraform.tfstate --\n", "a", ""},
+		"unlisted":  {folder("a", acts) + folder("b", s3("")) + "-- stages.yaml --\nroots: { a: }", "a", "b has a backend"},
+		"idle rule": {folder("app", acts) + "-- stages.yaml --\nrules: [{ match: ap }]", "app", "stages.yaml:1: this rule"},
+		"a terragrunt source": {
+			folder("a", acts) + folder("m/x", acts) + "-- u/terragrunt.hcl --\nterraform { source = \"${f()}/m//x\" }",
+			"a", "m/x is left out",
+		},
+	} {
+		r := fixture.Must(Open(t.Context(), Options{Lists: true, Chdir: fixture.Dir(t, c.files)}))
+		got := lists.Map(r.Roots, func(l *Root) string { return strings.TrimSuffix(l.Name+"<"+names(l.Upstream()), "<") })
+		fixture.Equal(t, name+": "+strings.Join(got, " "), name+": "+c.want)
+		if said := strings.Join(r.TakeWarnings(), "\n"); !strings.Contains(said, c.warns) || (c.warns == "" && said != "") {
+			t.Errorf("%s: it warns %q, want %q", name, said, c.warns)
+		}
+	}
+}
+
+func TestLinkedFragment(t *testing.T) {
+	dir := fixture.Dir(t, folder("common", s3(""))+folder("dev", acts)+"-- dev/terraform.tfvars --\n-- prod/x --\n")
+	fixture.Error(t, os.Symlink("../common/main.tf", filepath.Join(dir, "prod", "backend.tf")), "")
+	fixture.Error(t, os.Symlink("../dev/main.tf", filepath.Join(dir, "prod", "main.tf")), "")
+	fixture.Equal(t, names(fixture.Must(Open(t.Context(), Options{Lists: true, Chdir: dir})).Roots), "dev prod")
+}
+
+func TestWhichRunsAFaultStops(t *testing.T) {
+	cycle := folder("a", reads("b")) + folder("b", reads("a")) + folder("c", acts)
+	broken := folder("a", acts) + folder("b", "resource {") + folder("c", reads("elsewhere"))
+	unplaced := folder("a", readsS3("b", "${var.v}")) + folder("b", acts) + folder("c", acts)
+	shared := folder("a", s3("bucket = \"b\"\nkey = \"k\"")) + folder("b", s3("bucket = \"b\"\nkey = \"k\"")) +
+		folder("c", acts)
+	for files, runs := range map[string]map[string]string{
+		cycle:    {"apply a c": "", "apply a b": "cycle", "destroy a": "cycle", "destroy c": ""},
+		broken:   {"apply a": "", "apply b": "main.tf:1", "apply c": "", "apply a c": "main.tf:1", "destroy a": "main.tf:1"},
+		unplaced: {"apply a": "", "apply b c": "", "apply a b": "worked out", "destroy b": "worked out"},
+		shared:   {"apply c": "", "apply b": "both write"},
+	} {
+		dir := fixture.Dir(t, files)
+		for run, want := range runs {
+			words := strings.Fields(run)
+			_, err := Open(t.Context(), Options{
+				Selection: Selection{Names: words[1:]}, Chdir: dir, Runs: true, Destroys: words[0] == "destroy",
+			})
+			t.Run(run, func(t *testing.T) { fixture.Error(t, err, want) })
+		}
+	}
+}
+
+func TestPatterns(t *testing.T) {
+	dir := fixture.Dir(t, folder("a", acts)+folder("a/b", acts)+folder("c", acts)+
+		"-- stages.yaml --\nrules: [{ match: c, environments: [d, p] }, { match: [a/b, c@p], tags: [t] }]")
+	for want, s := range map[string]Selection{
+		"a": {Names: []string{"a"}}, "c@p": {Names: []string{"*@p"}}, "a/b c@p": {Tags: []string{"t"}},
+		"c@d": {Names: []string{"c"}, Environments: []string{"d"}}, "a a/b": {Skips: []string{"c"}},
+	} {
+		fixture.Equal(t, names(fixture.Must(Open(t.Context(), Options{Selection: s, Chdir: dir})).Selection()), want)
+	}
+}
+
+// Whatever the cycles, a root comes after each that it reaches and that does not reach it.
+func TestOrderHoldsThroughCycles(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	template := fixture.Must(Open(t.Context(), Options{Chdir: fixture.Dir(t, "-- main.tf --\n")})).Roots[0]
+	from := func(l *Root) []*Root { return lists.Map(l.Edges, func(e Edge) *Root { return e.From }) }
+	for range 300 {
+		r := &Repo{}
+		for i := range 7 {
+			inner := *template.Root
+			inner.Name = fmt.Sprint(i)
+			r.Roots = append(r.Roots, &Root{Root: &inner})
+		}
+		for range 9 {
+			reader := r.Roots[random.IntN(7)]
+			reader.Edges = append(reader.Edges, Edge{From: r.Roots[random.IntN(7)]})
+		}
+		r.order()
+		for i, member := range r.Roots {
+			for other := range graph.Reach([]*Root{member}, from) {
+				inCycle, isDirect := graph.Reach([]*Root{other}, from)[member], slices.Contains(from(member), other)
+				isAwaited := slices.Contains(member.Upstream(), other)
+				if (inCycle && isAwaited) || (!inCycle && (slices.Index(r.Roots, other) > i || (isDirect && !isAwaited))) {
+					t.Fatalf("%s and %s in %s", member.Name, other.Name, names(r.Roots))
+				}
+			}
+		}
+	}
+}

@@ -1,0 +1,87 @@
+package terraform
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/mattn/go-shellwords"
+
+	"tfstage.internal/tfstage/internal/environ"
+	"tfstage.internal/tfstage/internal/runner"
+	"tfstage.internal/tfstage/internal/settings"
+)
+
+// FreshLogin is how long what an export_command printed counts as new, within one stage.
+const FreshLogin = time.Minute
+
+// login is what a root's export_command last printed. The roots around it may read its state at any time.
+type login struct {
+	sync.Mutex
+	at time.Time
+	// first are those that the root has taken in, and entries the latest.
+	first, entries environ.Env
+}
+
+// Login runs the root's export_command, unless it has run within maxAge.
+func (c *Client) Login(maxAge time.Duration) error {
+	c.login.Lock()
+	defer c.login.Unlock()
+	if c.Root.ExportCommand == "" || time.Since(c.login.at) < maxAge {
+		return nil
+	}
+	var printed, said bytes.Buffer
+	cmd := runner.Shell(c.Root.Dir, c.Root.Env.Except(c.login.first), c.Root.ExportCommand)
+	cmd.Stdout, cmd.Stderr = &printed, &said
+	status, err := c.Host.Supervisor.Run(cmd)
+	if err != nil {
+		return err
+	} else if status != 0 {
+		return fmt.Errorf("the export_command of root %s ended with status %d, so Terraform was not started.\n%s",
+			c.Root.Name, status, said.String())
+	}
+	entries, err := parseExports(printed.String())
+	if err != nil {
+		return fmt.Errorf("the export_command of root %s: %w", c.Root.Name, err)
+	}
+	first := c.login.at.IsZero()
+	if c.login.at, c.login.entries = time.Now(), entries; first { // they may set variables, or locate the state
+		c.login.first = entries
+		return c.Root.Export(entries)
+	}
+	return nil
+}
+
+// Env is the root's environment, with the latest login.
+func (c *Client) Env() environ.Env {
+	c.login.Lock()
+	defer c.login.Unlock()
+	return slices.Concat(c.Root.Env, c.login.entries)
+}
+
+// parseExports takes a value as it stands, or after "export" as a shell would. Its error holds none of the text.
+func parseExports(text string) (entries environ.Env, err error) {
+	for i, line := range strings.Split(strings.TrimPrefix(text, "\ufeff"), "\n") {
+		if line = strings.TrimSuffix(line, "\r"); strings.TrimSpace(line) == "" || strings.HasPrefix(line, "#") {
+			continue
+		}
+		words := []string{line}
+		if quoted, forShell := strings.CutPrefix(line, "export "); forShell {
+			words, err = shellwords.Parse(quoted)
+		}
+		wrong := fmt.Errorf("line %d of its output is not NAME=VALUE", i+1)
+		if err != nil {
+			return nil, wrong
+		}
+		for _, word := range words {
+			if name, _, isPair := strings.Cut(word, "="); !isPair || !settings.IsVariableName(name) {
+				return nil, wrong
+			}
+		}
+		entries = append(entries, words...)
+	}
+	return entries, nil
+}
