@@ -188,7 +188,7 @@ func (p *parser) rules(node *yaml.Node) []Rule {
 			if n.Kind != yaml.SequenceNode {
 				n = &yaml.Node{Kind: yaml.SequenceNode, Content: []*yaml.Node{n}}
 			}
-			if rules[i].Match = p.texts(n, checkPattern); len(n.Content) == 0 {
+			if rules[i].setMatch(p.texts(n, checkPattern)); len(n.Content) == 0 {
 				p.fail(n, "match names no root; leave it out to match all")
 			}
 		}

@@ -22,6 +22,19 @@ type Rule struct {
 	// Match is empty for all.
 	Match []Text
 	Root
+
+	// A long list of plain names costs no more than one.
+	plain    map[string]bool
+	patterns []string
+}
+
+func (r *Rule) setMatch(match []Text) {
+	r.Match, r.plain = match, map[string]bool{}
+	for _, text := range match {
+		if r.plain[text.Value] = true; patternSign.MatchString(text.Value) {
+			r.patterns = append(r.patterns, text.Value)
+		}
+	}
 }
 
 // Hooks are shell commands around a root's plan, apply or destroy.
@@ -45,8 +58,8 @@ func Covers(pattern, name string) bool {
 
 // AppliesTo reports whether the rule matches any of a root's names.
 func (r *Rule) AppliesTo(names ...string) bool {
-	return len(r.Match) == 0 || slices.ContainsFunc(r.Match, func(pattern Text) bool {
-		return slices.ContainsFunc(names, func(name string) bool { return Matches(pattern.Value, name) })
+	return len(r.Match) == 0 || slices.ContainsFunc(names, func(name string) bool {
+		return r.plain[name] || slices.ContainsFunc(r.patterns, func(pattern string) bool { return Matches(pattern, name) })
 	})
 }
 

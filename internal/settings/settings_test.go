@@ -110,7 +110,7 @@ var mistakes = map[string]string{
 	"Roots: {}":                                `f:1: unknown key "Roots". The nearest valid name is "roots"`,
 	"retry: { attempts: 0 }":                   "f:1: attempts must be a whole number from 1 to 100",
 	"retry: { wait: 5 }":                       `f:1: "5" is not a duration`,
-	"rules:\n  - environmentz: [a]":            `f:2: unknown key "environmentz". The nearest valid name is "environments"`,
+	"rules:\n  - hook: [a]":                    `f:2: unknown key "hook". The nearest valid name is "hooks"`,
 	"rules: { match: a }":                      "f:1: expected a list of rules",
 	"rules: [{ path: a }]":                     `f:1: unknown key "path"`,
 	"rules: [{ environments: [a@b] }]":         "cannot name an environment",

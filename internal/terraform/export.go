@@ -40,8 +40,8 @@ func (c *Client) Login(maxAge time.Duration) error {
 	if err != nil {
 		return err
 	} else if status != 0 {
-		return fmt.Errorf("the export_command of root %s ended with status %d, so Terraform was not started.\n%s",
-			c.Root.Name, status, said.String())
+		_, _ = c.Host.Log.Write(said.Bytes()) // not in the error, which reports repeat
+		return fmt.Errorf("the export_command of root %s ended with status %d, so nothing more was run", c.Root.Name, status)
 	}
 	entries, err := parseExports(printed.String())
 	if err != nil {
