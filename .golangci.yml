@@ -28,7 +28,7 @@ linters:
     depguard:
       rules:
         pure:
-          files: ["**/internal/planner/**", "**/internal/servers/**", "**/internal/inventory/**", "**/internal/review/**", "**/internal/ties/**", "**/internal/stage/**", "**/internal/tfdiag/**", "**/internal/tfplan/**", "**/internal/tfstate/**", "**/internal/eval/**", "**/internal/graph/**", "**/internal/tfconfig/**", "**/internal/addr/**", "**/internal/naming/**", "!$test"]
+          files: ["**/internal/planner/**", "**/internal/servers/**", "**/internal/inventory/**", "**/internal/review/**", "**/internal/ties/**", "**/internal/stage/**", "**/internal/tfdiag/**", "**/internal/tfplan/**", "**/internal/tfstate/**", "**/internal/eval/**", "**/internal/graph/**", "**/internal/tfconfig/**", "**/internal/addr/**", "**/internal/naming/**", "**/internal/homes/**", "!$test"]
           list-mode: strict
           allow:
             - bytes
@@ -68,6 +68,7 @@ linters:
             - tfstage.internal/tfstage/internal/naming$
             - tfstage.internal/tfstage/internal/lists$
             - tfstage.internal/tfstage/internal/sketch$
+            - tfstage.internal/tfstage/internal/homes$
         below-cli:
           files: ["**/internal/**", "!**/internal/cli/**", "!$test"]
           deny:

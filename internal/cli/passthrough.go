@@ -63,8 +63,13 @@ func (a *app) passIn(out io.Writer, name string, words []string) error {
 
 func (a *app) passWith(out io.Writer, tf *terraform.Client, name string, words []string) (err error) {
 	r, command := tf.Root, words[0]
-	if len(r.Inputs) > 0 && terraform.TakesVariables(command) {
-		if tf, err = a.withInputs(name); err != nil {
+	usesState := command == "init" || terraform.NeedsInit(command)
+	if err := r.CheckSettled(); err != nil && usesState {
+		return err
+	}
+	if variables := terraform.TakesVariables(command); (len(r.Inputs) > 0 && variables) ||
+		(len(r.BackendInputs) > 0 && usesState) {
+		if tf, err = a.withInputs(name, variables); err != nil {
 			return err
 		}
 	}
@@ -84,7 +89,7 @@ func (a *app) passWith(out io.Writer, tf *terraform.Client, name string, words [
 }
 
 // withInputs returns a root that has been given the outputs of those that it reads.
-func (a *app) withInputs(name string) (*terraform.Client, error) {
+func (a *app) withInputs(name string, variables bool) (*terraform.Client, error) {
 	var options repo.Options
 	if name != "" {
 		options.Names = []string{name}
@@ -93,7 +98,7 @@ func (a *app) withInputs(name string) (*terraform.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	job, err := orchestrate.New(a.host, roots, orchestrate.Options{Jobs: 1}, a.silent).HandInputs()
+	job, err := orchestrate.New(a.host, roots, orchestrate.Options{Jobs: 1}, a.silent).HandInputs(variables)
 	return job.TF, err
 }
 

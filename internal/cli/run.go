@@ -149,7 +149,7 @@ func (a *app) consoles(roots *repo.Repo) orchestrate.Consoles {
 // runAsTyped is for a command that cannot be staged. It ends with Terraform's own status.
 func (a *app) runAsTyped(args *tfargs.Args, roots *repo.Repo) ([]*engine.Outcome, error) {
 	run := orchestrate.New(a.host, roots, args.Options, a.consoles(roots))
-	job, err := run.HandInputs()
+	job, err := run.HandInputs(true)
 	if err != nil {
 		return nil, err
 	}

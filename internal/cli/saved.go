@@ -75,6 +75,9 @@ func (a *app) save(file *planfile.File, args *tfargs.Args) error {
 		return fmt.Errorf("the plan was not saved: %w", err)
 	}
 	command := []string{"tfstage", "apply", args.Out}
+	if args.Bootstrap {
+		command = slices.Insert(command, 2, "-bootstrap")
+	}
 	if a.chdir != "" {
 		command = slices.Insert(command, 1, "-chdir="+a.chdir)
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"tfstage.internal/tfstage/internal/review"
 	"tfstage.internal/tfstage/internal/runner"
 	"tfstage.internal/tfstage/internal/stage"
 	"tfstage.internal/tfstage/internal/tfdiag"
@@ -14,8 +15,23 @@ import (
 // ErrDeclined ends a run whose user did not say yes.
 var ErrDeclined = errors.New("the stage was not approved")
 
-func (j *Job) approve(s *stage.Stage, _ []tfplan.Change) error {
-	if err := j.check(s); err != nil || j.AutoApprove || !s.HasChanges {
+type earlierReview struct {
+	approval review.Approval
+	permit   review.Permit
+}
+
+// HoldTo has the job apply, unasked, only what an earlier review admits.
+func (j *Job) HoldTo(approval review.Approval, permit review.Permit) {
+	j.earlier = &earlierReview{approval, permit}
+}
+
+func (j *Job) approve(s *stage.Stage, unapproved []tfplan.Change) error {
+	if j.earlier != nil && !s.Saved {
+		if err := j.earlier.approval.Admit(tfplan.Of(unapproved...), j.earlier.permit); err != nil {
+			return err
+		}
+	}
+	if err := j.check(s); err != nil || j.AutoApprove || j.earlier != nil || !s.HasChanges {
 		return err
 	}
 	approved, err := j.Console.Approve(j.question(s))

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"tfstage.internal/tfstage/internal/addr"
+	"tfstage.internal/tfstage/internal/homes"
 	"tfstage.internal/tfstage/internal/planner"
 	"tfstage.internal/tfstage/internal/root"
 	"tfstage.internal/tfstage/internal/runner"
@@ -77,6 +78,8 @@ type Options struct {
 	stage.Selection
 	terraform.Flags
 	Minimal, AutoApprove, NoInput bool
+	// Bootstrap lets a root make or remove the place that holds its own state.
+	Bootstrap bool
 	// OnlyPlans is set for the command plan.
 	OnlyPlans bool
 	// Invokes has the actions of -invoke.
@@ -109,11 +112,15 @@ type Job struct {
 	// Served this root's outputs that give others their servers.
 	Fresh  []stage.Upstream
 	Served []stage.Served
+	// Homes has the states that each home holds.
+	Homes map[homes.Home][]stage.Housed
 	// History is what the job has applied.
 	History planner.History
 	// AsTyped, where set, runs the user's own command line in place of a stage that has no plan.
 	AsTyped func() error
 
+	// earlier, where set, is a review that stands in for the question.
+	earlier *earlierReview
 	started time.Time
 	// changed is set when a remote run found or may have made changes.
 	changed bool
@@ -163,8 +170,11 @@ func (j *Job) Begin() { j.started = time.Now() }
 // Plan plans the first stage, in the root or in a scratch copy of it. There is none
 // to return under remote execution.
 func (j *Job) Plan(in *terraform.Client, kind stage.Exactness) (*stage.Stage, error) {
-	r := newRun(j, in, func(s *stage.Stage, _ []tfplan.Change) error { return j.check(s) })
-	r.stopsAtPlan = true
+	return j.plan(newRun(j, in, nil), kind)
+}
+
+func (j *Job) plan(r *run, kind stage.Exactness) (*stage.Stage, error) {
+	r.stopsAtPlan, r.review = true, func(s *stage.Stage, _ []tfplan.Change) error { return j.check(s) }
 	err := r.loop(nil)
 	if len(j.Outcome.Stages) == 0 && err != nil {
 		return nil, err

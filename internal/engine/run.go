@@ -36,21 +36,26 @@ type run struct {
 	// isForeign is set for a plan of plain Terraform's, whose flags are not known.
 	isForeign bool
 	// ready has the servers that have passed their ready_command.
-	ready      []string
-	owed       replacements
-	drafts     *drafts
-	sawVersion bool
+	ready []string
+	// outside names the backend, for a run on a private state.
+	outside string
+	// keepsBackend is set for the part of a destroy that comes before the state is taken out.
+	keepsBackend bool
+	owed         replacements
+	drafts       *drafts
+	sawVersion   bool
 }
 
 func newRun(j *Job, tf *terraform.Client, review reviewer) *run {
-	r := &run{Job: j, tf: tf, review: review, drafts: newDrafts(j, tf), owed: newReplacements(j, tf), asks: !j.AutoApprove}
-	r.drafts.before = r.awaitCommands
+	r := &run{Job: j, tf: tf, review: review, drafts: newDrafts(j, tf), owed: newReplacements(j, tf)}
+	r.drafts.before, r.asks = r.awaitCommands, !j.AutoApprove && j.earlier == nil
 	switch {
 	case tf.Root.IsRemote():
 		r.execution = planner.Remotely
 	case len(j.Invokes) > 0:
 		r.execution = planner.Invoking
-	case j.AutoApprove && j.StageCheck == "" && !j.Reported && !j.JSON && tf.Root.Settings.Retry.Attempts == 0:
+	case j.AutoApprove && j.earlier == nil && j.StageCheck == "" && !j.Reported && !j.JSON && tf == j.TF &&
+		tf.Root.Settings.Retry.Attempts == 0:
 		r.execution = planner.InOneProcess
 	}
 	return r
@@ -79,7 +84,7 @@ func (r *run) loop(s *stage.Stage) (err error) {
 		switch {
 		case errors.Is(err, errReplan) && restarts < maxRestarts:
 			restarts, err = restarts+1, nil
-		case err != nil || s.Final || r.stopsAtPlan:
+		case err != nil || s.Final || r.stopsAtPlan || s.Kind == stage.Bootstrap:
 			return err
 		case r.tf.Host.Supervisor.Stopped():
 			return runner.ErrInterrupted
@@ -123,6 +128,10 @@ func (r *run) next() (s *stage.Stage, err error) {
 	}
 	r.hideSecrets(s.Rendering)
 	s.Owed, s.Duration = slices.Concat(r.owed.list.Replacements, s.Owed), time.Since(started)
+	if r.keepsBackend && s.Final {
+		s.Final, s.Kind, s.Rendering = false, stage.Bootstrap, tfdiag.AllWithout(s.Rendering, tfdiag.Targeting)
+		s.Waits = append(s.Waits, stage.Wait{Reason: "The backend goes last, once the state has been taken out of it."})
+	}
 	if r.Preview.Note != "" {
 		s.Notes = slices.Insert(s.Notes, 0, r.Preview.Note)
 	}
@@ -140,6 +149,7 @@ func (r *run) snapshot() planner.Snapshot {
 		Graph: r.tf.Root.Graph, Values: r.tf.Root.Values, Selection: r.Selection, Minimal: r.Minimal, Execution: r.execution,
 		HasIdleProvider: r.tf.HasIdleProvider(), Upstream: r.Preview.Upstream, Withdrawn: r.Withdrawn, History: r.History,
 		Fresh: r.Fresh, Served: r.Served, Applies: !r.OnlyPlans,
+		Name: r.tf.Root.Name, Homes: r.Homes, MayHoldHome: r.mayHoldHome(), MayBootstrap: r.Bootstrap, Outside: r.outside,
 	}
 	snapshot.Replaces = stage.Replaced(r.owed.list.Replacements)
 	if r.execution == planner.Invoking {

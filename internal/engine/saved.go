@@ -7,10 +7,8 @@ import (
 
 	"tfstage.internal/tfstage/internal/planfile"
 	"tfstage.internal/tfstage/internal/planner"
-	"tfstage.internal/tfstage/internal/review"
 	"tfstage.internal/tfstage/internal/stage"
 	"tfstage.internal/tfstage/internal/tfdiag"
-	"tfstage.internal/tfstage/internal/tfplan"
 )
 
 // Verify refuses a saved plan that no longer fits the root. It changes nothing.
@@ -25,42 +23,30 @@ func (j *Job) Verify(saved *planfile.Root) error {
 	return nil
 }
 
-// ApplySaved applies a saved stage as it is, and then later ones as far as the
-// saved plan and permit allow.
-func (j *Job) ApplySaved(saved *planfile.Root, permit review.Permit) error {
+// Resume takes up the selection and the variables of a preview, which is then planned again.
+func (j *Job) Resume(saved *planfile.Root) error {
 	j.Selection, j.Minimal = saved.Selection, saved.Minimal
-	var first *stage.Stage
-	variables := saved.Variables
-	if saved.Kind == stage.Exact {
-		var err error
-		if first, err = j.unpack(saved); err != nil {
-			return err
-		}
-		variables = first.Plan.Variables
-	} else {
-		for _, owed := range saved.Stage.Owed {
-			if owed.Trigger == nil {
-				j.Replaces = append(j.Replaces, owed.Address)
-			}
+	for _, owed := range saved.Stage.Owed {
+		if owed.Trigger == nil {
+			j.Replaces = append(j.Replaces, owed.Address)
 		}
 	}
-	if err := j.restore(variables); err != nil {
+	return j.restore(saved.Variables)
+}
+
+// ApplySaved applies an exact stage as it is, and then later ones as far as the
+// review that the job is held to allows.
+func (j *Job) ApplySaved(saved *planfile.Root) error {
+	j.Selection, j.Minimal = saved.Selection, saved.Minimal
+	first, err := j.unpack(saved)
+	if err == nil {
+		err = j.restore(first.Plan.Variables)
+	}
+	if err != nil {
 		return err
 	}
-	r := newRun(j, j.TF, func(s *stage.Stage, unapproved []tfplan.Change) error {
-		if s != first {
-			if err := saved.Approval().Admit(tfplan.Of(unapproved...), permit); err != nil {
-				return err
-			}
-		}
-		return j.check(s)
-	})
-	if r.asks, r.isForeign = false, saved.Stage == nil; r.execution == planner.InOneProcess {
-		r.execution = planner.FromFile // each plan must be admitted
-	}
-	if first == nil {
-		return r.loop(nil)
-	}
+	r := newRun(j, j.TF, j.approve)
+	r.isForeign = saved.Stage == nil
 	if err := planner.Recheck(r.snapshot(), first); err != nil {
 		return err
 	}

@@ -1,7 +1,6 @@
 package orchestrate
 
 import (
-	"errors"
 	"fmt"
 
 	"tfstage.internal/tfstage/internal/stage"
@@ -26,7 +25,7 @@ func (r *Run) change(t *task, apply func() error) error {
 	if empty, err := r.hasNothingToDestroy(t); empty || err != nil {
 		return err
 	}
-	if err := errors.Join(t.TF.EnsureWorkspace(), r.handInputs(t)); err != nil {
+	if err := r.handInputs(t); err != nil {
 		return err
 	}
 	if r.options.Mode == stage.Normal {
@@ -34,20 +33,28 @@ func (r *Run) change(t *task, apply func() error) error {
 			return err
 		}
 	}
+	if done, err := t.settleBackend(); done || err != nil {
+		return err
+	}
+	if err := t.TF.EnsureWorkspace(); err != nil {
+		return err
+	}
 	return apply()
 }
 
 // hasNothingToDestroy lets a destroy be repeated: an empty root is left alone,
 // since the outputs that it reads may be gone.
 func (r *Run) hasNothingToDestroy(t *task) (bool, error) {
-	if r.options.Mode != stage.Destroy || (len(t.root.Edges) == 0 && t.root.Workspace == "") {
+	if r.options.Mode != stage.Destroy || (len(t.root.Edges) == 0 && t.root.Workspace == "" && !t.Bootstrap) {
 		return false, nil
 	}
 	state, err := t.currentState()
 	if err != nil || !state.IsEmpty() {
 		return false, err
 	}
-	t.Console.Notice("Nothing to destroy: the state is empty.")
+	if t.Console.Notice("Nothing to destroy: the state is empty."); t.homeless && !t.OnlyPlans {
+		return true, t.LeavePrivate(nil)
+	}
 	return true, nil
 }
 

@@ -1,6 +1,7 @@
 package orchestrate
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 
@@ -51,8 +52,13 @@ func (r *Run) isNull(upstream *task, output string) bool {
 }
 
 // HandInputs gives the one selected root its inputs, for a command that is passed through.
-func (r *Run) HandInputs() (*engine.Job, error) {
+func (r *Run) HandInputs(variables bool) (*engine.Job, error) {
 	t := r.tasks[r.repo.Selection()[0]]
+	if err := t.handBackendInputs(); err != nil || len(t.root.BackendInputs) > 0 {
+		return t.Job, cmp.Or(err, t.missing())
+	} else if !variables {
+		return t.Job, nil
+	}
 	return t.Job, r.handInputs(t)
 }
 

@@ -44,7 +44,7 @@ func (r *Run) Plan() (*planfile.File, error) {
 		involved = r.withUpstream()
 	}
 	r.each(involved, func(t *task) error {
-		read := slices.ContainsFunc(t.root.Downstream(), func(l *repo.Root) bool { return involved[l] })
+		read := slices.ContainsFunc(t.root.Readers(), func(l *repo.Root) bool { return involved[l] })
 		return r.plan(t, read && r.looksAhead())
 	})
 	file := &planfile.File{Layered: r.repo.Layered}
@@ -63,7 +63,7 @@ func (r *Run) Plan() (*planfile.File, error) {
 // withUpstream adds the roots that the selected ones read. One with a fault is read as it was last applied.
 func (r *Run) withUpstream() map[*repo.Root]bool {
 	return graph.Reach(r.repo.Selection(), func(member *repo.Root) []*repo.Root {
-		return lists.Where(member.Upstream(), (*repo.Root).IsReadable)
+		return lists.Where(member.Sources(), (*repo.Root).IsReadable)
 	})
 }
 
@@ -112,6 +112,9 @@ func (r *Run) plan(t *task, isRead bool) error {
 
 // planFirstStage plans a root exactly if it can, or else as a preview, or else not at all.
 func (r *Run) planFirstStage(t *task) (*stage.Stage, error) {
+	if first, homeless, err := r.planHomeless(t); homeless || err != nil {
+		return first, err
+	}
 	if !r.looksAhead() {
 		if err := r.handInputs(t); err != nil {
 			return nil, err
@@ -141,6 +144,10 @@ func (r *Run) planFirstStage(t *task) (*stage.Stage, error) {
 	if len(affecting) > 0 {
 		t.Outcome.Reason = "it reads outputs of " + strings.Join(affecting, " and ") + " that are only planned"
 	}
+	return r.previewOrWait(t, hidden)
+}
+
+func (r *Run) previewOrWait(t *task, hidden string) (*stage.Stage, error) {
 	first, err := r.preview(t)
 	if unfaithful := (*shadow.UnfaithfulError)(nil); errors.As(err, &unfaithful) {
 		return t.wait(fmt.Sprintf("%s, and it cannot be previewed: %s", t.Outcome.Reason, unfaithful.Why))

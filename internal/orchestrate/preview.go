@@ -108,7 +108,7 @@ func (r *Run) hiddenDependency(t *task) (reason string, blocks bool) {
 	for _, edge := range t.root.Edges {
 		upstream := r.tasks[edge.From]
 		isRead := slices.ContainsFunc(t.root.Edges, func(other repo.Edge) bool {
-			return other.From == edge.From && !other.Declared
+			return other.From == edge.From && !other.Declared && !other.Houses
 		})
 		switch {
 		case !edge.Declared || upstream.forecast == nil:

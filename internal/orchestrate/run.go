@@ -44,12 +44,17 @@ type Run struct {
 type task struct {
 	*engine.Job
 	root *repo.Root
-	// prepare is safe to call from the roots around it, which may need its state.
-	prepare func() error
+	run  *Run
+	// The roots around it may need its state, and so prepare it, at any time.
+	preparing sync.Mutex
+	prepared  bool
+	unready   error
 	// peek plans the root out of sight, once.
 	peek    func() (*stage.Stage, error)
 	reading sync.Mutex
 	state   *tfstate.State
+	// homeless is set while state is not one that the backend holds.
+	homeless bool
 	planned
 }
 
@@ -67,14 +72,10 @@ func New(host *terraform.Host, roots *repo.Repo, options Options, consoles Conso
 		Flags:     terraform.Flags{NoLock: true, JSON: options.JSON, Shared: options.Shared},
 	}
 	for _, member := range roots.Roots {
-		t := &task{Job: engine.New(host, member.Root, consulted, consoles(member)), root: member}
+		t := &task{Job: engine.New(host, member.Root, consulted, consoles(member)), root: member, run: run}
 		if member.Selected {
 			t.Options = options.Options
 		}
-		t.prepare = sync.OnceValue(func() error {
-			defer t.Console.Working("")
-			return t.TF.Prepare()
-		})
 		t.peek = sync.OnceValues(func() (*stage.Stage, error) {
 			t.reading.Lock()
 			defer t.reading.Unlock()
@@ -110,33 +111,6 @@ func (r *Run) ordered() []*repo.Root {
 	return roots
 }
 
-// currentState reads a root's state once, until forgetState.
-func (t *task) currentState() (*tfstate.State, error) {
-	t.reading.Lock()
-	defer t.reading.Unlock()
-	if t.state != nil {
-		return t.state, nil
-	}
-	if err := t.prepare(); err != nil {
-		return nil, err
-	}
-	exists, err := t.TF.HasWorkspace()
-	if err != nil || !exists {
-		return &tfstate.State{}, err
-	}
-	err = t.TF.WithInit(func() (err error) {
-		t.state, err = t.TF.State()
-		return err
-	})
-	return t.state, err
-}
-
-func (t *task) forgetState() {
-	t.reading.Lock()
-	defer t.reading.Unlock()
-	t.state = nil
-}
-
 // begin asks for variables, and runs the inits that must come before any root does:
 // those that fetch modules, which may read more states, and those that write
 // providers to the shared cache. The others overlap with the run.
@@ -167,6 +141,7 @@ func (r *Run) begin(involved map[*repo.Root]bool, ask bool) error {
 		}
 	}
 	r.noteServed()
+	r.noteHomes()
 	return nil
 }
 
@@ -210,13 +185,14 @@ func (r *Run) each(involved map[*repo.Root]bool, do func(*task) error) {
 			return true // what follows is skipped for the same reason
 		}
 		t.Begin()
-		if err := t.prepare(); err != nil {
-			return t.End(err)
+		if t.lookAgain(); t.prepare() != nil && !terraform.LacksBackend(t.prepare()) {
+			return t.End(t.prepare())
 		}
+		work := func() error { return t.explainMissing(do(t)) }
 		if !member.Selected {
-			return t.End(do(t))
+			return t.End(work())
 		}
-		return t.End(t.WithHooks(func() error { return do(t) }))
+		return t.End(t.WithHooks(work))
 	}, func(member, cause *repo.Root) {
 		if involved[member] {
 			r.tasks[member].Skip(fmt.Sprintf("%s was not finished (%s)", cause.Name, r.tasks[cause].Outcome.Status))

@@ -9,6 +9,7 @@ import (
 	"tfstage.internal/tfstage/internal/repo"
 	"tfstage.internal/tfstage/internal/review"
 	"tfstage.internal/tfstage/internal/stage"
+	"tfstage.internal/tfstage/internal/terraform"
 )
 
 // Of returns the root that a part of a saved plan is for. The file's roots must be the selected ones.
@@ -34,6 +35,9 @@ func (r *Run) ApplySaved(file *planfile.File, permit review.Permit) error {
 	for _, member := range r.repo.Selection() {
 		t := r.tasks[member]
 		err := t.prepare()
+		if t.HoldTo(parts[member].Approval(), permit); terraform.LacksBackend(err) && parts[member].Kind != stage.Exact {
+			err = nil
+		}
 		if err == nil {
 			err = t.Verify(parts[member])
 		}
@@ -55,9 +59,12 @@ func (r *Run) ApplySaved(file *planfile.File, permit review.Permit) error {
 			if err := r.noteUpstreamServers(t); err != nil {
 				return err
 			}
-			return t.ApplySaved(part, permit) // the plan holds its inputs
+			return t.ApplySaved(part) // the plan holds its inputs
 		}
-		return r.change(t, func() error { return t.ApplySaved(part, permit) })
+		if err := t.Resume(part); err != nil {
+			return err
+		}
+		return r.change(t, t.Apply)
 	})
 	return nil
 }

@@ -236,7 +236,7 @@ func assemble(manifest, content []byte, read func(entry string) ([]byte, error))
 		file.Roots[0].Plan = content
 		return file, nil
 	}
-	if read == nil || !file.Layered {
+	if read == nil || (!file.Layered && len(file.Roots) > 1) {
 		return nil, errIncomplete
 	}
 	for i, root := range file.Roots {

@@ -3,8 +3,11 @@
 package planner
 
 import (
+	"cmp"
+
 	"tfstage.internal/tfstage/internal/eval"
 	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/homes"
 	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/stage"
 	"tfstage.internal/tfstage/internal/tfconfig"
@@ -54,6 +57,14 @@ type Snapshot struct {
 	Fresh []stage.Upstream
 	// Served has the root's own outputs that give other roots their servers.
 	Served []stage.Served
+	// Name is the root's own, and Homes has the states that each home holds, its own among them.
+	Name  string
+	Homes map[homes.Home][]stage.Housed
+	// MayHoldHome is set when the root has a provider that could have made one of them.
+	MayHoldHome bool
+	// MayBootstrap is -bootstrap. Outside names the backend while the state is not in it.
+	MayBootstrap bool
+	Outside      string
 	// Applies is set when the run is going to change the state.
 	Applies bool
 	History
@@ -75,7 +86,7 @@ func (h *History) Record(applied *stage.Stage) {
 	h.Stages++
 	h.RecordedMoves = h.RecordedMoves || applied.Kind == stage.Moves
 	h.RestoredFiles, h.RenewedTokens = h.RestoredFiles || applied.Kind == stage.Restoring, false
-	if applied.Kind == stage.Ordinary {
+	if applied.Kind == stage.Ordinary || applied.Kind == stage.Bootstrap {
 		h.RecordChanges(applied.Plan.Effective())
 	}
 }
@@ -167,7 +178,8 @@ func describe(s *search, d *draft) (*stage.Stage, error) {
 
 // Recheck holds a stage that another run planned against the rules that look beyond its own state.
 func Recheck(snapshot Snapshot, saved *stage.Stage) error {
-	return servesOthers(&search{Snapshot: snapshot}, &draft{Draft: &stage.Draft{Plan: saved.Plan}})
+	s, d := &search{Snapshot: snapshot}, &draft{Draft: &stage.Draft{Plan: saved.Plan}}
+	return cmp.Or(servesOthers(s, d), deletesHome(s, d))
 }
 
 // Unusable returns what lies behind providers that have neither a server nor an object yet. It makes no plan.

@@ -32,7 +32,7 @@ func planReady(s *search) *draft {
 func planNothing(s *search) *draft {
 	ungated := s.Execution == InOneProcess && s.Mode == stage.Normal && !s.hasState &&
 		len(s.Graph.Forecast().Gates) == 0 &&
-		len(s.Served)+len(awaited(s.Snapshot)) == 0
+		len(s.Served)+len(awaited(s.Snapshot)) == 0 && !holdsHome(s)
 	if !ungated && s.Execution != Remotely && s.Execution != Invoking {
 		return nil
 	}

@@ -76,6 +76,9 @@ var refuseToApply = []check{
 	{always, planFailed},
 	{partial, lostServers},
 	{changing, servesOthers},
+	{changing | destroying | emptying, deletesHome},
+	{changing, lostHome},
+	{whole, makesNoHome},
 	{restoring, restoresAmiss},
 	{partial, guessThatDeletes},
 	{partial, falseConditions},
@@ -104,6 +107,7 @@ var notes = []struct {
 	{changing | destroying, noteTunnel},
 	{partial, noteUnheld},
 	{whole, noteRepeated},
+	{whole, noteBootstrap},
 	{destroying, noteDestroy},
 	{unplanned, noteRemoteGates},
 }

@@ -162,17 +162,10 @@ func (d *draft) fits(goals goal) bool { return d.goal&goals != 0 }
 
 // rendering is Terraform's output without what it says of tfstage's own targets.
 func (d *draft) rendering() []tfdiag.Message {
-	var kept []tfdiag.Message
-	for _, message := range d.Output {
-		left := true
-		if d.narrowed {
-			message, left = message.Without(tfdiag.Targeting)
-		}
-		if left {
-			kept = append(kept, message)
-		}
+	if d.narrowed {
+		return tfdiag.AllWithout(d.Output, tfdiag.Targeting)
 	}
-	return kept
+	return slices.Clone(d.Output)
 }
 
 // failure is the error for a plan that no stage can cure.

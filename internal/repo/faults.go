@@ -45,6 +45,7 @@ func (r *Repo) Check() error {
 		if member.Graph == nil {
 			continue
 		}
+		r.warnOfMove(member)
 		if unread := member.Graph.Unread(); len(unread) > 0 && r.Layered && (!member.Selected || !r.options.Runs) {
 			r.Warn("not installed", member.Name, "%s: %s is not installed, so any state that it reads is not in the order. "+
 				"`%s` fetches it.", member.place(unread[0]), unread[0], member.Command("init"))
@@ -70,7 +71,8 @@ func (r *Repo) needs(broken *Root, selection []*Root) bool {
 	mayLink := broken.Graph == nil && (r.options.WithDependents || len(selection) > 1 || r.options.WithDependencies)
 	return broken.Selected || slices.ContainsFunc(selection, func(member *Root) bool {
 		readsOutside := slices.ContainsFunc(member.Reads, func(read StateRead) bool { return read.From == nil })
-		takesInput := slices.ContainsFunc(member.Inputs, func(input settings.Input) bool { return input.Root == broken.Name })
+		takesInput := slices.ContainsFunc(slices.Concat(member.Inputs, member.BackendInputs),
+			func(input settings.Input) bool { return input.Root == broken.Name })
 		return takesInput || (mayLink && (readsOutside || r.options.WithDependents))
 	})
 }

@@ -62,6 +62,8 @@ func (r *Repo) Link() error {
 		}
 	}
 	r.linkStores()
+	r.linkHomes()
+	problems = append(problems, r.checkBackendInputs())
 	r.order()
 	return errors.Join(problems...)
 }
@@ -114,17 +116,24 @@ func linkDeclared(member *Root, byName map[string]*Root) error {
 	}
 	for _, input := range member.Entry.Inputs {
 		if from := find(input.Root, input.Variable); from != nil {
-			problems = append(problems, checkInput(member, from, input))
+			problems = append(problems, checkInput(member, from, input, false))
 			member.Edges = append(member.Edges, Edge{
 				From: from, Reason: fmt.Sprintf("var.%s takes its output %s (%s)", input.Variable.Value, input.Output,
 					input.Variable.Place),
 			})
 		}
 	}
+	for _, input := range member.Entry.BackendInputs {
+		if from := find(input.Root, input.Variable); from != nil {
+			problems = append(problems, checkInput(member, from, input, true))
+			member.Edges = append(member.Edges, Edge{From: from, Houses: true, Reason: fmt.Sprintf(
+				"its output %s is the backend's %s (%s)", input.Output, input.Variable.Value, input.Variable.Place)})
+		}
+	}
 	return errors.Join(problems...)
 }
 
-func checkInput(to, from *Root, input settings.Input) error {
+func checkInput(to, from *Root, input settings.Input, forBackend bool) error {
 	if from.Graph == nil || to.Graph == nil { // it has a fault of its own
 		return nil
 	}
@@ -133,6 +142,9 @@ func checkInput(to, from *Root, input settings.Input) error {
 	case outputs[input.Output] == nil:
 		return input.Variable.Errorf("root %s has no output %q.%s", from.Name, input.Output,
 			suggest.Nearest(input.Output, slices.Collect(maps.Keys(outputs))))
+	case forBackend && (to.Graph.Root.Module.Backend == nil || to.BackendType() == "cloud"):
+		return input.Variable.Errorf("root %s has no backend block to take %q", to.Name, name)
+	case forBackend:
 	case variables[name] == nil:
 		return input.Variable.Errorf("root %s has no variable %q.%s", to.Name, name,
 			suggest.Nearest(name, slices.Collect(maps.Keys(variables))))

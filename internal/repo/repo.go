@@ -83,6 +83,8 @@ type Root struct {
 	// Location is nil where the files do not say which state the root writes.
 	Location *backend.Location
 
+	// Makers has the roots whose code makes the place that holds this one's state.
+	Makers []Maker
 	// Fault is the first of those that concern the root.
 	Fault string
 
@@ -101,10 +103,26 @@ type Edge struct {
 	Declared bool
 	// Writer is the resource that puts in a store what is read, if that is the reason.
 	Writer *graph.Node
+	// Houses is set where the other root only gives this one's backend its place.
+	Houses bool
 }
 
 // Upstream lists the roots that a root reads directly, each once.
 func (l *Root) Upstream() []*Root { return l.upstream }
+
+// Sources is Upstream without the roots that only house the state.
+func (l *Root) Sources() []*Root { return lists.Where(l.upstream, l.reads) }
+
+// Readers is the same for Downstream.
+func (l *Root) Readers() []*Root {
+	return lists.Where(l.downstream, func(reader *Root) bool { return reader.reads(l) })
+}
+
+// reads also holds for what a cycle passes on, which has no edge of its own.
+func (l *Root) reads(from *Root) bool {
+	edges := lists.Where(l.Edges, func(e Edge) bool { return e.From == from })
+	return len(edges) == 0 || slices.ContainsFunc(edges, func(e Edge) bool { return !e.Houses })
+}
 
 // Downstream lists the roots that read a root directly.
 func (l *Root) Downstream() []*Root { return l.downstream }
@@ -147,13 +165,14 @@ func Open(ctx context.Context, options Options) (*Repo, error) {
 		return nil, err
 	}
 	// A run in a root's own folder has to know what the other roots take from it.
-	if !r.Layered && (here == nil || (len(here.Inputs) == 0 && !options.Runs)) {
+	if !r.Layered && (here == nil || (len(here.Inputs)+len(here.BackendInputs) == 0 && !options.Runs)) {
 		only := r.read(r.Dir, here, true)
 		if r.Roots, only.Selected = []*Root{only}, true; only.Graph == nil || options.Runs {
 			return r, only.broken
 		} else if only.broken != nil {
 			r.warn(note{text: only.broken.Error()})
 		}
+		r.warnOfMove(only)
 		return r, nil
 	}
 	if err = r.readRoots(here); err == nil {
@@ -212,7 +231,7 @@ func (r *Repo) spec(dir string, entry *settings.Root, here bool) root.Spec {
 	if entry != nil {
 		spec.Name, spec.Workspace, spec.Providers = entry.Name.Value, entry.Workspace.Value, entry.Providers
 		spec.VarFiles, spec.BackendConfig = settings.Values(entry.VarFiles), settings.Values(entry.BackendConfig)
-		spec.Inputs = r.inputsOf(entry)
+		spec.Inputs, spec.BackendInputs = r.inputsOf(entry), entry.BackendInputs
 		spec.ExportCommand, spec.Hooks = entry.ExportCommand, entry.Hooks
 		shared = len(r.inFolder[dir]) > 1 || len(entry.Environments) > 0
 		added = append(added, "TFSTAGE_ENV="+entry.Environment)

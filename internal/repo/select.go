@@ -105,7 +105,7 @@ func (r *Repo) choose(here *settings.Root) error {
 		if err != nil {
 			return err
 		}
-		affected := graph.Reach(touched, (*Root).Downstream)
+		affected := graph.Reach(touched, (*Root).Readers)
 		chosen = lists.Where(chosen, func(l *Root) bool { return affected[l] })
 	}
 	selected := graph.Reach(chosen, func(*Root) []*Root { return nil })

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/zclconf/go-cty/cty"
+
 	"tfstage.internal/tfstage/internal/backend"
 	"tfstage.internal/tfstage/internal/tfconfig"
 )
@@ -24,7 +26,11 @@ func (r *Root) Backend() (backend.Config, error) {
 		config = config.With(recorded.Settings)
 	}
 	overrides, err := backend.Overrides(r.Dir, slices.Concat(r.InitConfig, r.BackendConfig))
-	return config.With(overrides), err
+	config = config.With(overrides)
+	for _, input := range r.BackendInputs {
+		config.Settings[input.Variable.Value] = cty.DynamicVal
+	}
+	return config, err
 }
 
 // CheckBackend reports whether the backend has been initialised. It refuses where init

@@ -38,6 +38,8 @@ type Spec struct {
 	Variables                           []source.Assignment
 	// Inputs are the variables that other roots give a value.
 	Inputs []settings.Input
+	// BackendInputs are the backend's settings that other roots have yet to give a value.
+	BackendInputs []settings.Input
 	// Assumed has a saved plan's variables, for init and for what is worked out from the files.
 	Assumed map[string]json.RawMessage
 	// ExportCommand prints secrets for the environment.

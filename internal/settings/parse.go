@@ -233,16 +233,20 @@ func (p *parser) rootFields(root *Root) fields {
 		"backend_config": func(n *yaml.Node) { root.BackendConfig = p.texts(n, nil) },
 		"depends_on":     func(n *yaml.Node) { root.DependsOn = p.texts(n, nil) },
 		"providers":      func(n *yaml.Node) { root.Providers = p.providers(n) },
-		"inputs": func(n *yaml.Node) {
-			p.entries(n, func(variable, value *yaml.Node) {
-				// A root's name may hold dots, and an output's may not.
-				source := p.text(value).Value
-				if dot := strings.LastIndex(source, "."); dot > 0 && dot < len(source)-1 {
-					root.Inputs = append(root.Inputs, Input{p.text(variable), source[:dot], source[dot+1:]})
-				} else {
-					p.fail(value, "an input is written ROOT.OUTPUT, not %q", source)
-				}
-			})
-		},
+		"inputs":         func(n *yaml.Node) { root.Inputs = p.inputs(n) },
+		"backend_inputs": func(n *yaml.Node) { root.BackendInputs = p.inputs(n) },
 	}
+}
+
+func (p *parser) inputs(node *yaml.Node) (inputs []Input) {
+	p.entries(node, func(variable, value *yaml.Node) {
+		// A root's name may hold dots, and an output's may not.
+		source := p.text(value).Value
+		if dot := strings.LastIndex(source, "."); dot > 0 && dot < len(source)-1 {
+			inputs = append(inputs, Input{p.text(variable), source[:dot], source[dot+1:]})
+		} else {
+			p.fail(value, "an input is written ROOT.OUTPUT, not %q", source)
+		}
+	})
+	return inputs
 }

@@ -99,6 +99,9 @@ func (f *File) merged(own Root, name string) Root {
 		if rule.AppliesTo(own.Name.Value, name) {
 			root.overlay(rule.Root)
 			// A rule for many roots may name one of them.
+			root.BackendInputs = lists.Except(root.BackendInputs, func(input Input) bool {
+				return input.Root == own.Name.Value || input.Root == name
+			})
 			if rule.DependsOn != nil {
 				root.DependsOn = append([]Text{}, lists.Except(rule.DependsOn, func(on Text) bool {
 					return on.Value == own.Name.Value || on.Value == name
@@ -127,9 +130,23 @@ func (r *Root) overlay(top Root) {
 		r.Export = map[string]Text{}
 	}
 	maps.Copy(r.Export, top.Export)
-	for _, input := range top.Inputs {
-		r.Inputs = append(lists.Except(r.Inputs, func(old Input) bool { return old.Variable.Value == input.Variable.Value }),
+	r.Inputs, r.BackendInputs = overlaid(r.Inputs, top.Inputs), overlaid(r.BackendInputs, top.BackendInputs)
+}
+
+func overlaid(inputs, top []Input) []Input {
+	for _, input := range top {
+		inputs = append(lists.Except(inputs, func(old Input) bool { return old.Variable.Value == input.Variable.Value }),
 			input)
+	}
+	return inputs
+}
+
+// renameSources rewrites the root that each input comes from.
+func (r *Root) renameSources(rename func(Text) string) {
+	for _, inputs := range [][]Input{r.Inputs, r.BackendInputs} {
+		for i, input := range inputs {
+			inputs[i].Root = rename(Text{input.Root, input.Variable.Place})
+		}
 	}
 }
 
@@ -156,9 +173,7 @@ func (r *Root) expand() error {
 	for name, value := range r.Export {
 		r.Export[name] = fill(value)
 	}
-	for i, input := range r.Inputs {
-		r.Inputs[i].Root = fill(Text{input.Root, input.Variable.Place}).Value
-	}
+	r.renameSources(func(name Text) string { return fill(name).Value })
 	return err
 }
 
@@ -181,9 +196,7 @@ func qualify(roots []Root) error {
 			}
 			return name
 		}
-		for j := range root.Inputs {
-			root.Inputs[j].Root = inOwn(root.Inputs[j].Root)
-		}
+		root.renameSources(func(name Text) string { return inOwn(name.Value) })
 		written := root.DependsOn
 		root.DependsOn = slices.Clone(written[:0])
 		for _, on := range written {

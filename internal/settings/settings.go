@@ -94,6 +94,8 @@ type Root struct {
 	BackendConfig []Text
 	DependsOn     []Text
 	Inputs        []Input
+	// BackendInputs hand outputs to settings of the backend.
+	BackendInputs []Input
 	Providers     []Provider
 }
 
@@ -124,7 +126,7 @@ func (r *Root) Summary() string {
 	for _, name := range slices.Sorted(maps.Keys(r.Export)) {
 		text += fmt.Sprintf("%s=%q", name, r.Export[name].Value)
 	}
-	return text + r.ExportCommand
+	return text + r.ExportCommand + strings.Join(lists.Map(r.BackendInputs, Input.String), ";")
 }
 
 func (i Input) String() string { return i.Variable.Value + "=" + i.Root + "." + i.Output }

@@ -22,6 +22,7 @@ const (
 	UnknownTrigger Cause = "unknown trigger"
 	MissingFile    Cause = "missing file"
 	ServesOthers   Cause = "serves another root"
+	HoldsState     Cause = "holds a state"
 	NoProgress     Cause = "no progress"
 )
 

@@ -95,3 +95,11 @@ func (u Upstream) Meets(read graph.Read, test func(*tfjson.Change, graph.Path) b
 	}
 	return test == nil || test(u.Change, read.Path[shared:])
 }
+
+// Housed is a root whose state lives in a home.
+type Housed struct {
+	Root string
+	// Maker names the root that makes the home, where the files say.
+	Maker   string
+	IsEmpty func() (bool, error)
+}

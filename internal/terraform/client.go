@@ -68,6 +68,8 @@ type Client struct {
 	// added goes on top of the root's environment.
 	added                             environ.Env
 	isCopy, initialised, hasWorkspace bool
+	// lasts is set for a copy whose state outlives the run, and so must be locked.
+	lasts bool
 	// valueFiles has the private files written so far, by their content.
 	valueFiles *sync.Map
 	login      *login

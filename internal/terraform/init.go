@@ -1,6 +1,7 @@
 package terraform
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -28,6 +29,9 @@ func (c *Client) Prepare() error {
 	}
 	if err := c.Login(FreshLogin); err != nil {
 		return err
+	}
+	if len(c.Root.BackendInputs) > 0 {
+		return cmp.Or(c.install(), ErrNoBackendYet)
 	}
 	// An init fails on a provider that is still unpublished, so then get must do if it can.
 	uninstalled := len(c.Root.Graph.Uninstalled) > 0
@@ -78,13 +82,17 @@ func (c *Client) lacksBackendOrProviders() (bool, error) {
 	if initialised, err := c.Root.CheckBackend(); !initialised || err != nil {
 		return true, err
 	}
+	return c.lacksProviders(), nil
+}
+
+func (c *Client) lacksProviders() bool {
 	locked := plugins.ReadLock(c.Root.Dir)
 	for source := range c.providers().Wanted {
 		if !locked[source].IsIn(c.providersDir(), source) {
-			return true, nil
+			return true
 		}
 	}
-	return false, nil
+	return false
 }
 
 func (c *Client) providersDir() string { return filepath.Join(c.Root.DataPath(), "providers") }
@@ -132,6 +140,8 @@ func (c *Client) init() error {
 			"-input=false")
 	})
 	switch {
+	case LacksBackend(err):
+		return cmp.Or(c.install(), err)
 	case tfdiag.Says(err, tfdiag.NeedsMigration):
 		return c.Root.BackendChanged("a state is left in the old place, and moving it needs your approval")
 	case tfdiag.Names(err, "tfstage/pool") && !c.servesPool():

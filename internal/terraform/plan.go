@@ -28,8 +28,12 @@ type Flags struct {
 const statusFailed, statusChanges = 1, 2
 
 func (c *Client) commonFlags(flags Flags) []string {
-	return slices.Concat(flags.Shared, when(flags.NoLock || c.isCopy, "-lock=false"), when(flags.JSON, "-json"),
-		c.stateFlag())
+	return slices.Concat(
+		flags.Shared,
+		when(flags.NoLock || (c.isCopy && !c.lasts), "-lock=false"),
+		when(flags.JSON, "-json"),
+		c.stateFlag(),
+	)
 }
 
 func (c *Client) applyFlags(flags Flags) []string {

@@ -95,7 +95,7 @@ func (c *Client) needsEarlyVariables(command []string) bool {
 	// Terraform's other commands refuse the flags.
 	takes := []string{
 		"init", "get", "validate", "graph", "show", "taint", "providers", "providers lock", "state pull", "state rm",
-		"state mv",
+		"state mv", "state push",
 	}
 	return slices.Contains(takes, strings.Join(command, " ")) && c.sourcesTakeVariables() &&
 		len(c.Root.Graph.ComputedCalls()) > 0

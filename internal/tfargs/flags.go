@@ -29,6 +29,7 @@ func (p *parser) defineOwn() {
 			p.Unreviewed = &permit
 			return err
 		})
+		set.BoolVar(&p.Bootstrap, "bootstrap", false, "let a root make, or remove, the place that holds its own state")
 		set.StringVar(&p.StageCheck, "stage-check", "", "shell `command` that gets each stage's plan JSON and may veto it")
 		set.StringVar(&p.Report, "report", "", "write the run as JSON to `file`")
 		set.StringVar(&p.Summary, "summary", "", "write the run as Markdown to `file`")

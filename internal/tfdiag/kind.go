@@ -23,6 +23,8 @@ const (
 	CoreRule
 	NeedsInit
 	NeedsMigration
+	// NoHome is a backend whose bucket, container, database or namespace does not exist.
+	NoHome
 	Locked
 	StalePlan
 	Sensitive
@@ -52,8 +54,13 @@ var wordings = compile(map[Kind]string{
 		`.*(no file exists|no such file|cannot find the (file|path))`,
 	CoreRule: `(?i)(cannot be destroyed|condition failed|invalid|unsupported|missing required|conflicting|cycle|` +
 		`moved resource|state lock).*\n`,
-	NeedsInit:         `(terraform|tofu) init|Required plugins are not installed|Failed to load plugin schemas`,
-	NeedsMigration:    `remove the "-input=false" option`,
+	NeedsInit:      `(terraform|tofu) init|Required plugins are not installed|Failed to load plugin schemas`,
+	NeedsMigration: `remove the "-input=false" option`,
+	// Only the backends' own sentences count: a provider says NoSuchBucket too.
+	NoHome: `(?s)S3 bucket ("[^"]*" )?does not exist\.|querying Cloud Storage failed: storage: bucket doesn't exist|` +
+		`(existing workspaces|inspecting states|load(ing)? state|refreshing state).*` +
+		`(ContainerNotFound|Resource(Group)?NotFound\b|namespaces "[^"]*" not found|(?i:namespace \S+ does not exist))|` +
+		`^(\n|Error: )?pq: (database|relation) "[^"]*" does not exist`,
 	Locked:            `state lock`,
 	StalePlan:         `Saved plan is stale`,
 	Sensitive:         `(?i)sensitive`,

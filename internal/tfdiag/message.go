@@ -141,3 +141,13 @@ func parseFramed(plain string) *Diagnostic {
 var placeLine = regexp.MustCompile(`^  on (.+?) line (\d+)(?:, in .*)?:$`)
 
 var snippetLine = regexp.MustCompile(`^ *(\d+: |├─|│ )`)
+
+// AllWithout applies Without to each message.
+func AllWithout(messages []Message, kind Kind) (kept []Message) {
+	for _, message := range messages {
+		if message, left := message.Without(kind); left {
+			kept = append(kept, message)
+		}
+	}
+	return kept
+}

@@ -244,3 +244,19 @@ func FingerprintAt(objects []*Object, instance addr.Address) string {
 	}
 	return ""
 }
+
+// SameObjects reports whether two states hold the same objects with the same values. A
+// lineage would not do: a backend that holds no state yet gives a pushed one a new lineage.
+func (s *State) SameObjects(other *State) bool {
+	list := func(state *State) []string {
+		return slices.Sorted(slices.Values(lists.Map(state.Objects, func(o *Object) string {
+			return o.Stored.String() + " " + o.Fingerprint()
+		})))
+	}
+	return slices.Equal(list(s), list(other))
+}
+
+// Emptied returns the document that follows this one and holds nothing.
+func (s *State) Emptied() []byte {
+	return fmt.Appendf(nil, `{"version":4,"lineage":%q,"serial":%d,"outputs":{},"resources":[]}`, s.Lineage, s.Serial+1)
+}

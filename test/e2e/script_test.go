@@ -5,7 +5,9 @@ package e2e
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -77,7 +79,7 @@ func commands() map[string]func(*testscript.TestScript, bool, []string) {
 	table := map[string]func(*testscript.TestScript, bool, []string){}
 	for name, method := range map[string]func(*scenario, []string){
 		"providers": (*scenario).providers, "example": (*scenario).example, "server": (*scenario).server,
-		"replace": (*scenario).replace,
+		"replace": (*scenario).replace, "s3": (*scenario).s3,
 		"by_hand": (*scenario).byHand, "answer": (*scenario).answer, "ok": (*scenario).ok, "exits": (*scenario).exits,
 		"says": (*scenario).says, "never_says": (*scenario).neverSays, "shows": (*scenario).shows,
 		"prints":  (*scenario).prints,
@@ -111,6 +113,21 @@ func (s *scenario) providers(dirs []string) {
 	for _, dir := range dirs {
 		s.ts.Check(s.Write(map[string]string{filepath.Join(dir, "versions.tf"): testbed.Versions}))
 	}
+}
+
+// s3 [BUCKET...] serves the stand-in buckets and makes these. In any file, #s3 becomes the settings for that.
+func (s *scenario) s3(buckets []string) {
+	stop, err := s.ServeS3()
+	s.ts.Defer(stop)
+	for _, bucket := range buckets {
+		err = errors.Join(err, os.Mkdir(filepath.Join(s.Cloud, ".buckets", bucket), 0o750))
+	}
+	s.ts.Check(errors.Join(err, filepath.WalkDir(s.Work, func(path string, _ fs.DirEntry, _ error) error {
+		if text, _ := os.ReadFile(path); bytes.Contains(text, []byte("#s3\n")) {
+			return os.WriteFile(path, bytes.ReplaceAll(text, []byte("#s3\n"), []byte(testbed.S3Settings)), 0o600)
+		}
+		return nil
+	})))
 }
 
 // wrap puts Terraform behind a wrapper that hides its exit status.

@@ -121,7 +121,9 @@ func TestLayersOnRealBackends(t *testing.T) {
 			s.ok("tfstage", "apply", "all.plan")
 			s.holds(built)
 			s.ok("tfstage", "plan", "-detailed-exitcode")
-			s.says("planned (preview)", "tfstage", "plan", "-var=name=b")
+			if said := s.fails("tfstage", "plan", "-var=name=b"); !strings.Contains(said, "has nsxt_edge.gw") {
+				t.Errorf("the server of another root's objects is not kept:\n%s", said)
+			}
 
 			// A rename behind a gate is checked against a copy of the remote state.
 			must(t, s.Write(

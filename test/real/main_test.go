@@ -28,6 +28,7 @@ func TestMain(m *testing.M) {
 		tools = built
 		for _, source := range []string{
 			"cyrilgdn/postgresql", "hashicorp/vault", "hashicorp/kubernetes", "hashicorp/azurerm", "hashicorp/local",
+			"hashicorp/aws",
 		} {
 			name := filepath.Base(source)
 			found, _ := filepath.Glob(filepath.Join(os.Getenv("TFSTAGE_TEST_PROVIDERS"), "*", "*", name, "*", testbed.Platform,

@@ -198,7 +198,8 @@ var randomPart = regexp.MustCompile(`^((?:sddc|edge)-[^/]*)-[a-z0-9]+`)
 func (s *Sandbox) CloudHolds() string {
 	var names []string
 	_ = fs.WalkDir(os.DirFS(s.Cloud), ".", func(path string, _ fs.DirEntry, _ error) error {
-		if name := filepath.Base(path); !strings.HasPrefix(name, ".") && name != "calls.log" &&
+		if name := filepath.Base(path); !strings.HasPrefix(name, ".") && !strings.HasPrefix(path, ".") &&
+			name != "calls.log" &&
 			!strings.HasPrefix(name, "fail.") {
 			names = append(names, randomPart.ReplaceAllString(path, "$1"))
 		}
@@ -206,4 +207,17 @@ func (s *Sandbox) CloudHolds() string {
 	})
 	slices.Sort(names)
 	return strings.Join(names, " ")
+}
+
+// KillAt has tfstage killed outright once its nth Terraform command from now has ended. With 0 it is spared.
+func (s *Sandbox) KillAt(n int) error {
+	const wrapper = `#!/bin/sh
+echo "$*" >>"$TOP/commands.log"
+tf "$@"
+status=$?
+[ "$(wc -l <"$TOP/commands.log")" = %d ] && kill -9 $PPID
+exit $status
+`
+	s.ClearLogs()
+	return WriteProgram(filepath.Join(s.Top, "bin", "terraform"), fmt.Sprintf(wrapper, n))
 }

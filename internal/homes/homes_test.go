@@ -1,0 +1,37 @@
+package homes
+
+import (
+	"encoding/json"
+	"slices"
+	"testing"
+
+	"tfstage.internal/tfstage/internal/lists"
+	"tfstage.internal/tfstage/internal/sketch"
+)
+
+func TestOf(t *testing.T) {
+	for _, c := range []struct{ resourceType, values, want string }{
+		{"aws_s3_bucket", `{"bucket": "b"}`, `S3 bucket "b"`},
+		{"kubernetes_namespace_v1", `{"metadata": [{"name": "n"}]}`, `namespace "n"`},
+		{"azurerm_storage_container", `{"name": "c", "storage_account_id": "/x/accounts/a"}`, `storage container "a/c"`},
+		{"postgresql_schema", `{"name": "s", "database": "d"}`, `schema "d/s"`},
+		{"google_storage_bucket", `null`, `GCS bucket ""`},
+	} {
+		if home, is := Of(c.resourceType, json.RawMessage(c.values)); !is || home.String() != c.want {
+			t.Errorf("%s: got %s, want %s", c.resourceType, home, c.want)
+		}
+	}
+	if home, is := Of("aws_s3_object", json.RawMessage(`{"bucket": "b"}`)); is {
+		t.Errorf("an object is taken for %s", home)
+	}
+}
+
+func TestMakingPrefersAnExactName(t *testing.T) {
+	exact, partly := Made{Home: Home{S3Bucket, "a-state"}}, Made{Home: Home{S3Bucket, sketch.Any + "-state"}}
+	for name, want := range map[string][]Home{"a-state": {exact.Home}, "b-state": {partly.Home}, "logs": {}} {
+		found := Making([]Made{partly, exact, {Home: Home{GCSBucket, name}}}, []Home{{S3Bucket, name}})
+		if got := lists.Map(found, func(m Made) Home { return m.Home }); !slices.Equal(got, want) {
+			t.Errorf("%s: got %v, want %v", name, got, want)
+		}
+	}
+}

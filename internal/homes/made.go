@@ -1,0 +1,70 @@
+package homes
+
+import (
+	"slices"
+	"strings"
+
+	"tfstage.internal/tfstage/internal/addr"
+	"tfstage.internal/tfstage/internal/eval"
+	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/lists"
+	"tfstage.internal/tfstage/internal/sketch"
+)
+
+// Made is a home that a root's code makes. Its name may be known only in part.
+type Made struct {
+	Home
+	Node *graph.Node
+	// Address has the instance's keys, as far as the files settle them.
+	Address addr.Address
+}
+
+// MadeBy lists the homes in a configuration.
+func MadeBy(g *graph.Graph, values *eval.Module) []Made {
+	var all []Made
+	for _, node := range g.Nodes {
+		how, makes := makers[node.Address.Type]
+		if !makes || node.Kind != graph.Managed {
+			continue
+		}
+		values.Each(node, func(module *eval.Module, instance eval.Instance) {
+			address := node.Address
+			address.Module, address.Key = module.Path, instance.Key
+			all = append(all, Made{how.home(func(name string) string {
+				block := node.Block
+				if outer, inner, nested := strings.Cut(name, "."); nested && len(block.Nested(outer)) > 0 {
+					block, name = block.Nested(outer)[0], inner
+				}
+				return module.SketchText(instance, block.Expr(name))
+			}), node, address})
+		})
+	}
+	return all
+}
+
+// Making returns those that make any of the wanted homes: by their exact names, or else as
+// far as those are known.
+func Making(made []Made, wanted []Home) []Made {
+	var found []Made
+	for _, home := range wanted {
+		fitting := lists.Where(made, func(m Made) bool { return m.Home == home })
+		if len(fitting) == 0 {
+			fitting = lists.Where(made, func(m Made) bool { return m.Kind == home.Kind && sketch.Overlap(m.Name, home.Name) })
+		}
+		found = append(found, fitting...)
+	}
+	return found
+}
+
+// Needed returns the resources to apply before a state can move in: the makers and their fittings.
+func Needed(g *graph.Graph, made []Made) []*graph.Node {
+	nodes := lists.Map(made, func(m Made) *graph.Node { return m.Node })
+	makers := graph.SetOf(nodes...)
+	for _, node := range g.Nodes {
+		if node.Kind == graph.Managed && slices.Contains(fittings, node.Address.Type) &&
+			slices.ContainsFunc(node.RefersTo(), func(to *graph.Node) bool { return makers[to] }) {
+			nodes = append(nodes, node)
+		}
+	}
+	return graph.SetOf(nodes...).Sorted()
+}

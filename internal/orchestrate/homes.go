@@ -1,0 +1,206 @@
+package orchestrate
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"path"
+	"slices"
+
+	"tfstage.internal/tfstage/internal/backend"
+	"tfstage.internal/tfstage/internal/homes"
+	"tfstage.internal/tfstage/internal/lists"
+	"tfstage.internal/tfstage/internal/repo"
+	"tfstage.internal/tfstage/internal/settings"
+	"tfstage.internal/tfstage/internal/stage"
+	"tfstage.internal/tfstage/internal/terraform"
+	"tfstage.internal/tfstage/internal/tfconfig"
+	"tfstage.internal/tfstage/internal/tfstate"
+)
+
+// noteHomes tells each root which states each home holds, whether or not their roots are in the run.
+func (r *Run) noteHomes() {
+	all := map[homes.Home][]stage.Housed{}
+	for _, member := range r.repo.Roots {
+		t := r.tasks[member]
+		t.Homes = all
+		housed := stage.Housed{Root: member.Name, IsEmpty: func() (bool, error) {
+			state, err := t.currentState()
+			t.Console.Working("")
+			return err == nil && state.IsEmpty(), err
+		}}
+		for _, home := range slices.Concat(member.Homes(), t.namedHomes()) {
+			housed.Maker = ""
+			for _, maker := range lists.Where(member.Makers, func(m repo.Maker) bool { return m.Home == home }) {
+				housed.Maker = maker.Root.Name
+			}
+			all[home] = append(all[home], housed)
+		}
+	}
+}
+
+// namedHomes returns those that backend_inputs name now, where the run may change the root that makes them.
+func (t *task) namedHomes() []homes.Home {
+	if !slices.ContainsFunc(t.root.BackendInputs, func(i settings.Input) bool { return t.run.sourceOf(i).Selected }) {
+		return nil
+	}
+	items, _ := t.backendItems() // the root that has the outputs reports its own trouble
+	values, _ := backend.Overrides(t.root.Dir, items)
+	config, _ := t.root.Backend()
+	return config.With(values).Homes(t.root.Env.Get)
+}
+
+// handBackendInputs gives the backend its settings, unless they are still to come.
+func (t *task) handBackendInputs() error {
+	items, err := t.backendItems()
+	if len(items) > 0 {
+		t.root.BackendConfig, t.root.BackendInputs = slices.Concat(t.root.BackendConfig, items), nil
+	}
+	return err
+}
+
+// backendItems returns values for -backend-config: all of them, or none.
+func (t *task) backendItems() (items []string, err error) {
+	for _, input := range t.root.BackendInputs {
+		from := t.run.tasks[t.run.sourceOf(input)]
+		state, err := from.currentState()
+		if from.Console.Working(""); err != nil || state.Outputs[input.Output].Value == nil {
+			return nil, err
+		}
+		value := state.Outputs[input.Output].Value
+		text := string(value) // JSON is an expression that init can read
+		if value[0] == '"' {
+			_ = json.Unmarshal(value, &text) // the state has been read as JSON
+		}
+		items = append(items, input.Variable.Value+"="+text)
+	}
+	return items, nil
+}
+
+// otherMaker returns the task that makes this root's backend, or nil.
+func (t *task) otherMaker() *task {
+	for _, edge := range t.root.Edges {
+		if edge.Houses && len(t.root.OwnHomes()) == 0 {
+			return t.run.tasks[edge.From]
+		}
+	}
+	return nil
+}
+
+// stateWithoutBackend takes a state for empty only where its place was never made, or has been destroyed.
+func (t *task) stateWithoutBackend() (*tfstate.State, error) {
+	maker := t.otherMaker()
+	if maker == nil && t.Bootstrap && len(t.root.OwnHomes()) > 0 {
+		return t.PrivateState()
+	} else if maker == nil {
+		return nil, t.missing()
+	}
+	state, err := maker.currentState()
+	if maker.Console.Working(""); err != nil {
+		return nil, err
+	}
+	for _, home := range t.root.Homes() {
+		if address, holds := homes.In(state)[home]; holds && home.Kind != homes.LockTable && !t.Bootstrap {
+			return nil, fmt.Errorf("the %s of root %s does not exist, although root %s has it as %s. The state may be lost.\n"+
+				"To make it again, empty:\n\n  %s", home, t.root.Name, maker.root.Name, address,
+				maker.root.Command("apply", "-bootstrap"))
+		}
+	}
+	return &tfstate.State{}, nil
+}
+
+// explainMissing adds to Terraform's word that a backend is missing who would make it. A
+// terraform_remote_state fails in the same words, so the root's own state is asked.
+func (t *task) explainMissing(err error) error {
+	if !terraform.LacksBackend(err) || (t.otherMaker() == nil && len(t.root.OwnHomes()) == 0) {
+		return err
+	}
+	if _, own := t.storedState(); !terraform.LacksBackend(own) || t.root.CheckSettled() != nil {
+		return err
+	}
+	return t.missing()
+}
+
+func (t *task) missing() error {
+	if own := t.root.OwnHomes(); len(own) > 0 {
+		return fmt.Errorf("the %s of the backend does not exist, and %s (%s) would make it. Nothing was changed.\n"+
+			"If it has been there before, the state may be lost. If it is new, this makes it and moves the state in:\n\n  %s",
+			t.root.Homes()[0], own[0].Address, path.Join(t.root.Path, tfconfig.Place(own[0].Node.Range())),
+			t.root.Command("apply", "-bootstrap"))
+	}
+	for _, edge := range lists.Where(t.root.Edges, func(e repo.Edge) bool { return e.Houses }) {
+		return fmt.Errorf("the backend does not exist yet, and comes from root %s: %s.\n"+
+			"Apply that root first, or add -with-dependencies", edge.From.Name, edge.Reason)
+	}
+	_, err := t.storedState()
+	return err
+}
+
+// isHomeless asks the backend only where the answer may be yes.
+func (t *task) isHomeless() (bool, error) {
+	maker := t.otherMaker()
+	if t.prepare() == nil && (!t.Bootstrap || len(t.root.OwnHomes()) == 0) && t.root.CheckSettled() == nil &&
+		(maker == nil || !maker.pending) {
+		return false, nil
+	}
+	_, err := t.currentState()
+	return t.homeless, err
+}
+
+// removesBackend reports whether the run is a whole destroy of a root that holds its own state's place.
+func (t *task) removesBackend() (bool, error) {
+	if !t.Bootstrap || t.Mode != stage.Destroy || len(t.Targets)+len(t.Excludes) > 0 {
+		return false, nil
+	}
+	state, err := t.currentState()
+	if err != nil {
+		return false, err
+	}
+	held := homes.In(state)
+	return t.homeless || slices.ContainsFunc(t.root.Homes(), func(h homes.Home) bool { return held[h].Type != "" }), nil
+}
+
+// settleBackend sees to it that the state is in its backend, or else destroys the root without one.
+func (t *task) settleBackend() (done bool, err error) {
+	homeless, err := t.isHomeless()
+	if err == nil && !homeless && t.root.CheckSettled() != nil {
+		_, err = t.Settle()
+	}
+	if err != nil {
+		return false, err
+	}
+	if removes, err := t.removesBackend(); err != nil {
+		return false, err
+	} else if removes {
+		return true, t.RemoveBackend(t.state, homeless)
+	}
+	if !homeless {
+		return false, nil
+	} else if !t.Bootstrap || t.Mode != stage.Normal || len(t.root.OwnHomes()) == 0 {
+		return false, t.missing()
+	}
+	if err = t.MakeBackend(); err == nil {
+		t.lookAgain()
+	}
+	return false, err
+}
+
+// planHomeless plans a root whose state is not in its backend, or is about to leave it.
+func (r *Run) planHomeless(t *task) (first *stage.Stage, planned bool, err error) {
+	homeless, err := t.isHomeless()
+	removes, removesErr := t.removesBackend()
+	switch maker := t.otherMaker(); {
+	case err != nil || (!homeless && !removes):
+		return nil, false, cmp.Or(err, removesErr)
+	case maker == nil:
+		if err = r.handInputs(t); err == nil {
+			first, err = t.PlanOutside(t.state)
+		}
+	case !maker.root.Selected || !r.looksAhead():
+		err = t.missing()
+	default:
+		t.Outcome.Reason = "root " + maker.root.Name + " has yet to make its backend"
+		first, err = r.previewOrWait(t, "")
+	}
+	return first, true, err
+}

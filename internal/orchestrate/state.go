@@ -1,0 +1,84 @@
+package orchestrate
+
+import (
+	"tfstage.internal/tfstage/internal/stage"
+	"tfstage.internal/tfstage/internal/terraform"
+	"tfstage.internal/tfstage/internal/tfstate"
+)
+
+// prepare readies the root once. If its backend is missing, it is still ready for a preview.
+func (t *task) prepare() error {
+	t.preparing.Lock()
+	defer t.preparing.Unlock()
+	if t.prepared {
+		return t.unready
+	}
+	defer t.Console.Working("")
+	if t.prepared = true; !t.Bootstrap {
+		t.unready = t.root.CheckSettled()
+	}
+	if t.unready == nil {
+		t.unready = t.handBackendInputs()
+	}
+	if t.unready == nil {
+		t.unready = t.TF.Prepare()
+	}
+	return t.unready
+}
+
+// lookAgain forgets what is known of a backend that a root before this one may have made.
+func (t *task) lookAgain() {
+	t.reading.Lock()
+	defer t.reading.Unlock()
+	t.preparing.Lock()
+	defer t.preparing.Unlock()
+	if r := t.run.options; r.OnlyPlans || r.Mode != stage.Normal {
+		return
+	}
+	if t.root.Entry != nil {
+		t.root.BackendInputs = t.root.Entry.BackendInputs
+	}
+	if t.homeless || terraform.LacksBackend(t.unready) || len(t.root.BackendInputs) > 0 {
+		t.prepared, t.unready, t.state, t.homeless = false, nil, nil, false
+	}
+}
+
+// currentState reads a root's state once, until forgetState.
+func (t *task) currentState() (state *tfstate.State, err error) {
+	t.reading.Lock()
+	defer t.reading.Unlock()
+	if t.state != nil {
+		return t.state, nil
+	}
+	state, err = t.storedState()
+	if t.homeless = terraform.LacksBackend(err); t.homeless {
+		state, err = t.stateWithoutBackend()
+	} else if err == nil && t.root.CheckSettled() != nil && state.IsEmpty() {
+		t.homeless = true
+		state, err = t.PrivateState()
+	}
+	t.state = state
+	return state, err
+}
+
+func (t *task) storedState() (state *tfstate.State, err error) {
+	if err := t.prepare(); err != nil {
+		return nil, err
+	}
+	if exists, err := t.TF.HasWorkspace(); err != nil {
+		return nil, err
+	} else if !exists {
+		return &tfstate.State{}, nil
+	}
+	err = t.TF.WithInit(func() (err error) {
+		state, err = t.TF.State()
+		return err
+	})
+	return state, err
+}
+
+func (t *task) forgetState() {
+	t.reading.Lock()
+	defer t.reading.Unlock()
+	t.state = nil
+}

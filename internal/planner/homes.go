@@ -1,0 +1,124 @@
+package planner
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"tfstage.internal/tfstage/internal/addr"
+	"tfstage.internal/tfstage/internal/eval"
+	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/homes"
+	"tfstage.internal/tfstage/internal/inventory"
+	"tfstage.internal/tfstage/internal/lists"
+	"tfstage.internal/tfstage/internal/stage"
+	"tfstage.internal/tfstage/internal/tfplan"
+	"tfstage.internal/tfstage/internal/tfstate"
+)
+
+// housedIn returns the states that a home of this root holds. One that another root
+// makes for itself only has the same name.
+func housedIn(s *search, home homes.Home) []stage.Housed {
+	return lists.Where(s.Homes[home], func(h stage.Housed) bool { return h.Maker == "" || h.Maker == s.Name })
+}
+
+// holdsHome asks the state, since a resource that has left the code is about to be deleted.
+func holdsHome(s *search) bool {
+	if !s.MayHoldHome {
+		return false
+	}
+	state, err := s.tf.State()
+	return err != nil || slices.ContainsFunc(slices.Collect(maps.Keys(homes.In(state))), func(home homes.Home) bool {
+		return len(housedIn(s, home)) > 0
+	})
+}
+
+// deletesHome keeps the place that holds a state.
+func deletesHome(s *search, d *draft) error {
+	for _, change := range lists.Where(d.Plan.Effective(), tfplan.Change.Deletes) {
+		home, _ := homes.Of(change.Address.Type, change.Before)
+		what := fmt.Sprintf("%s would be %s, and that %s", change.Address, change.Participle(), home)
+		for _, housed := range housedIn(s, home) {
+			if housed.Root == s.Name && s.Outside != "" {
+				continue
+			} else if housed.Root == s.Name {
+				return stage.Refuse(stage.HoldsState, "%s serves this root's own state.", what).
+					Advise("To destroy everything, with the state taken out first:", []string{"destroy", "-bootstrap"}).
+					Advise("To keep the rest, move the state to another backend first:", []string{"init", "-migrate-state"})
+			}
+			if empty, err := housed.IsEmpty(); err != nil {
+				return stage.Refuse(stage.HoldsState, "%s serves the state of root %s, which cannot be read: %v.", what,
+					housed.Root, err)
+			} else if !empty && (s.Mode != stage.Destroy || s.Applies) { // a plan comes before that root's destroy
+				return stage.Refuse(stage.HoldsState, "%s serves the state of root %s, which is not empty. "+
+					"Destroy that root first, or move its state to another backend.", what, housed.Root)
+			}
+		}
+	}
+	return nil
+}
+
+// lostHome does not make a home again unasked: the roots in it would start from nothing.
+func lostHome(s *search, d *draft) error {
+	for _, change := range lists.Where(d.Plan.Effective(), tfplan.Change.Creates) {
+		home, _ := homes.Of(change.Address.Type, change.After)
+		housed := housedIn(s, home)
+		if len(housed) > 0 && !s.MayBootstrap && slices.ContainsFunc(s.vanished, change.Address.Equal) {
+			return stage.Refuse(stage.HoldsState, "%s has vanished, and that %s served the state of root %s, which may be lost.",
+				change.Address, home, housed[0].Root).
+				Advise("To make it again, empty:", []string{"apply", "-bootstrap"})
+		}
+	}
+	return nil
+}
+
+// makesNoHome is for a name that the files did not settle, and that turns out to be another.
+func makesNoHome(s *search, d *draft) error {
+	if s.Outside == "" {
+		return nil
+	}
+	state, err := s.tf.State()
+	if err != nil {
+		return err
+	}
+	made := slices.Collect(maps.Keys(homes.In(state)))
+	for _, change := range d.Plan.Changes {
+		if home, makes := homes.Of(change.Address.Type, change.After); makes {
+			made = append(made, home)
+		}
+	}
+	if slices.ContainsFunc(made, func(home homes.Home) bool {
+		return home.Kind != homes.LockTable && (home.Name == "" || len(housedIn(s, home)) > 0)
+	}) {
+		return nil
+	}
+	return stage.Refuse(stage.HoldsState, "no resource here turns out to make the place of the state %s.", s.Outside)
+}
+
+// noteBootstrap turns the last stage on a private state into the one before the move.
+func noteBootstrap(s *search, d *draft, next *stage.Stage) error {
+	if s.Outside == "" {
+		return nil
+	}
+	d.narrowed = true
+	next.Kind, next.Final, next.HasChanges, next.Rendering = stage.Bootstrap, false, true, nil
+	if d.HasChanges {
+		next.Rendering = append(d.rendering(), d.Trailer...)
+	}
+	rest := lists.Where(s.Graph.Nodes, func(n *graph.Node) bool {
+		return n.Kind == graph.Managed && !s.inv.Includes(n) && !s.inv.IsSwitchedOff(n)
+	})
+	next.Waits = []stage.Wait{{Deferred: graph.AddressesOf(rest), Reason: fmt.Sprintf(
+		"This stage makes the backend, on a private state. That state then moves to %s.", s.Outside)}}
+	next.Unevaluated = slices.Collect(maps.Keys(s.Graph.Root.Module.Outputs))
+	return nil
+}
+
+// BackendTargets names what a backend needs. Of a block with many buckets it names only the backend's,
+// although a fitting that refers to the block brings them all.
+func BackendTargets(g *graph.Graph, values *eval.Module, made []homes.Made) []addr.Address {
+	inv := &inventory.Inventory{Graph: g, Values: values}
+	inv.Load(&tfstate.State{})
+	return narrow(targetsFor(inv, graph.SetOf(homes.Needed(g, made)...), nil, nil),
+		lists.Map(made, func(m homes.Made) addr.Address { return m.Address }))
+}

@@ -1,0 +1,93 @@
+package repo
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/homes"
+	"tfstage.internal/tfstage/internal/lists"
+	"tfstage.internal/tfstage/internal/sketch"
+)
+
+// Maker is a resource that makes a home, and the root that has it.
+type Maker struct {
+	homes.Made
+	Root *Root
+}
+
+func (m Maker) String() string { return fmt.Sprintf("%s (%s)", m.Address, m.Root.place(m.Node)) }
+
+// leastKnown is how many letters of a name must be known for it to be taken for a backend's.
+const leastKnown = 4
+
+// linkHomes puts a root after those that make its backend. Where one of them already
+// comes after it, the place must be there by other means, and that order stands.
+func (r *Repo) linkHomes() {
+	exact, partly := map[homes.Home][]Maker{}, []Maker{}
+	for _, member := range lists.Except(r.Roots, func(l *Root) bool { return l.Graph == nil }) {
+		for _, made := range homes.MadeBy(member.Graph, member.Values) {
+			if sketch.IsExact(made.Name) {
+				exact[made.Home] = append(exact[made.Home], Maker{made, member})
+			} else if len(strings.ReplaceAll(made.Name, sketch.Any, "")) >= leastKnown && made.Kind != homes.Container {
+				partly = append(partly, Maker{made, member})
+			}
+		}
+	}
+	for _, member := range r.Roots {
+		if member.Makers = nil; len(exact)+len(partly) == 0 {
+			continue
+		}
+		for _, home := range member.Homes() {
+			if _, seen := exact[home]; !seen {
+				exact[home] = lists.Where(partly, func(m Maker) bool {
+					return m.Kind == home.Kind && sketch.Overlap(m.Name, home.Name)
+				})
+			}
+			member.house(home, exact[home])
+		}
+	}
+}
+
+func (l *Root) house(home homes.Home, makers []Maker) {
+	roots := nearest(l, slices.Compact(lists.Map(makers, func(m Maker) *Root { return m.Root })))
+	if slices.Contains(roots, l) {
+		roots = []*Root{l}
+	}
+	if len(roots) != 1 {
+		return
+	}
+	maker := makers[slices.IndexFunc(makers, func(m Maker) bool { return m.Root == roots[0] })]
+	maker.Home = home
+	l.Makers = append(l.Makers, maker)
+	before := graph.Reach(roots, func(member *Root) []*Root {
+		return lists.Map(member.Edges, func(e Edge) *Root { return e.From })
+	})
+	if !before[l] {
+		l.Edges = append(l.Edges, Edge{
+			From: maker.Root, Houses: true, Reason: fmt.Sprintf("%s makes the %s of its backend", maker, home),
+		})
+	}
+}
+
+// warnOfMove is for the commands that only read files. A run is refused where it needs the state.
+func (r *Repo) warnOfMove(member *Root) {
+	if err := member.CheckSettled(); err != nil && !r.options.Runs {
+		r.Warn("", "", "Root %s: %v", member.Name, err)
+	}
+}
+
+// checkBackendInputs refuses a state that could only be found by reading it.
+func (r *Repo) checkBackendInputs() error {
+	housing := func(l *Root) []*Root {
+		return lists.Map(lists.Where(l.Edges, func(e Edge) bool { return e.Houses }), func(e Edge) *Root { return e.From })
+	}
+	for _, member := range r.Roots {
+		if inputs := member.BackendInputs; len(inputs) > 0 && graph.Reach(housing(member), housing)[member] {
+			return inputs[0].Variable.Errorf("the backend of root %s needs an output that only its own state leads to",
+				member.Name)
+		}
+	}
+	return nil
+}

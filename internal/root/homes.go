@@ -1,0 +1,59 @@
+package root
+
+import (
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+
+	"tfstage.internal/tfstage/internal/backend"
+	"tfstage.internal/tfstage/internal/homes"
+	"tfstage.internal/tfstage/internal/tfstate"
+)
+
+// Homes lists what must exist for the root's backend to hold its state.
+func (r *Root) Homes() []homes.Home {
+	if r.Graph == nil {
+		return nil
+	}
+	config, _ := r.Backend() // a file that cannot be read is a fault of its own
+	return config.Homes(r.Env.Get)
+}
+
+// OwnHomes returns those of them that the root's own code may make. A lock table alone
+// does not count: the bucket is then there, and may hold a state.
+func (r *Root) OwnHomes() []homes.Made {
+	wanted := r.Homes()
+	if len(wanted) == 0 {
+		return nil
+	}
+	made := homes.Making(homes.MadeBy(r.Graph, r.Values), wanted)
+	if len(made) == 0 || made[0].Kind == homes.LockTable {
+		return nil
+	}
+	return made
+}
+
+// PrivateState is the file that holds the state while -bootstrap has it outside the backend.
+// It is not in the data folder, which people delete without a thought.
+func (r *Root) PrivateState() string {
+	name := "tfstage-bootstrap"
+	if r.DataDir != "" {
+		name += "-" + filepath.Base(r.DataDir)
+	}
+	if workspace := r.CurrentWorkspace(); workspace != backend.DefaultWorkspace {
+		name += "-" + url.PathEscape(workspace)
+	}
+	return filepath.Join(r.Dir, name+".tfstate")
+}
+
+// CheckSettled returns an error while a move of the state is unfinished.
+func (r *Root) CheckSettled() error {
+	document, _ := os.ReadFile(r.PrivateState()) // one that cannot be read is met again by -bootstrap
+	if state, err := tfstate.Parse(document); err == nil && state.IsEmpty() {
+		return nil
+	}
+	return fmt.Errorf("a move of the state is unfinished: %s may be its only copy. To finish it:\n\n  %s\n\n"+
+		"Or, if that was the command that stopped:\n\n  %s", filepath.Join(r.Path, filepath.Base(r.PrivateState())),
+		r.Command("apply", "-bootstrap"), r.Command("destroy", "-bootstrap"))
+}

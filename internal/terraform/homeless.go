@@ -1,0 +1,74 @@
+package terraform
+
+import (
+	"cmp"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"tfstage.internal/tfstage/internal/environ"
+	"tfstage.internal/tfstage/internal/lists"
+	"tfstage.internal/tfstage/internal/shadow"
+	"tfstage.internal/tfstage/internal/tfdiag"
+)
+
+// ErrNoBackendYet says that other roots have yet to give the backend its settings.
+var ErrNoBackendYet = errors.New("the backend's settings are not known yet")
+
+// LacksBackend reports whether a command failed only because the state has no place yet.
+func LacksBackend(err error) bool {
+	return errors.Is(err, ErrNoBackendYet) || tfdiag.Says(err, tfdiag.NoHome)
+}
+
+// install fetches modules and providers for a root that has no backend yet. Even with
+// -backend=false, init opens the backend that a data folder remembers, so it gets another.
+func (c *Client) install() error {
+	if len(c.Root.Graph.Uninstalled) > 0 {
+		if err := c.fetch(c, "get"); err != nil {
+			return err
+		}
+	}
+	if !c.lacksProviders() {
+		return nil
+	}
+	data, err := c.Host.Scratch.Mkdir("data-*")
+	for _, name := range []string{"providers", "modules"} {
+		own := filepath.Join(c.Root.DataPath(), name)
+		err = cmp.Or(err, os.MkdirAll(own, 0o750), os.Symlink(own, filepath.Join(data, name)))
+	}
+	if err != nil {
+		return err
+	}
+	return c.Host.Plugins.Guard(c.Host.Context, c.providers(), func(cacheDir string) error {
+		through := c.forInit(environ.ShellLine(c.Host.InitFlags)).with("TF_DATA_DIR="+data, "TF_WORKSPACE=")
+		return c.fetch(through.with(valued("TF_PLUGIN_CACHE_DIR", cacheDir)...), "init", "-input=false", "-backend=false",
+			"-get=false")
+	})
+}
+
+// OnPrivateState returns a client for a copy of the root that has no backend, and keeps its state in a file.
+func (c *Client) OnPrivateState(path string) (*Client, func(), error) {
+	if err := c.install(); err != nil {
+		return nil, nil, err
+	}
+	twin, remove, err := c.InCopy(shadow.Changes{})
+	if err == nil {
+		twin.StatePath, twin.lasts = path, true
+	}
+	return twin, remove, err
+}
+
+// Push stores a state. Under its lock, Terraform refuses one that does not follow what is there.
+func (c *Client) Push(document []byte, flags Flags) error {
+	file, err := c.Host.Scratch.Write("state-*", document)
+	if err == nil {
+		_, err = c.read([]string{"state", "push"}, append(flags.locking(), file)...)
+	}
+	return err
+}
+
+func (f Flags) locking() []string {
+	timeout := lists.Where(f.Shared, func(flag string) bool { return strings.HasPrefix(flag, "-lock-timeout") })
+	return append(timeout, when(f.NoLock, "-lock=false")...)
+}
