@@ -40,11 +40,13 @@ func (a *app) commands() *cobra.Command {
 	top.AddCommand(
 		a.command("apply [flags] [PLANFILE]", "Plan and apply, in stages where something is deferred", a.run,
 			"tfstage apply", "tfstage apply -auto-approve -scope=minimal", "tfstage apply -unreviewed=create tfplan",
-			"tfstage apply -all -jobs=4"),
+			"tfstage apply -all -jobs=4", "tfstage apply -all -reviewed=review.json"),
 		a.command("plan [flags]", "Show the first stage, and what waits for later ones", a.run,
 			"tfstage plan -detailed-exitcode", "tfstage plan -out=tfplan", "tfstage plan -all -summary=plan.md"),
 		a.command("destroy [flags]", "Destroy, from any state that a run has left", a.run,
-			"tfstage destroy", "tfstage destroy -root=network -with-dependents"),
+			"tfstage destroy", "tfstage destroy -root=network -with-dependents", "tfstage destroy -root=old -at=HEAD~1"),
+		a.command("drift [flags]", "Show what has changed outside Terraform, apart from code not yet applied", a.run,
+			"tfstage drift -all", "tfstage drift -env=prod -summary=drift.md"),
 		a.command("explain [flags]", "Show the likely stages and why, from the files alone", a.explain,
 			"tfstage explain", "tfstage explain -all -format=mermaid"),
 		a.command("roots [flags]", "List root names in apply order", a.roots,
@@ -53,8 +55,9 @@ func (a *app) commands() *cobra.Command {
 			"tfstage adopt", "tfstage adopt -write"),
 		a.command("run [flags] -- PROGRAM [ARGUMENTS]", "Run a program in each root's folder and environment", a.runProgram,
 			"tfstage run -all -- tflint", "tfstage run -env=prod -- sh -c 'echo $TFSTAGE_ROOT'"),
-		a.command("ci github|gitlab [flags]", "Print a pipeline with one job a root", a.ci,
-			"tfstage ci github -all > .github/workflows/tfstage.yml", "tfstage ci gitlab -all > .gitlab-ci.yml"),
+		a.command("ci github|gitlab|jobs [flags]", "Print a pipeline with one job a root", a.ci,
+			"tfstage ci github -all > .github/workflows/tfstage.yml", "tfstage ci gitlab -all > .gitlab-ci.yml",
+			"tfstage ci gitlab -all -check=.gitlab-ci.yml", "tfstage ci jobs -all -changed-since=origin/main"),
 		a.command("check [flags]", "Find mistakes that look like ordering problems", a.check,
 			"tfstage check", "tfstage check -fix", "tfstage check -all -json"),
 		a.command("pool install [flags]", "Install the pool provider for plain Terraform and OpenTofu", a.pool,
@@ -103,7 +106,7 @@ func (a *app) command(use, short string, run func(*tfargs.Args) error, examples 
 		} else if err != nil {
 			return err
 		}
-		asks := args.Runs() && args.Command != "plan" && !args.AutoApprove && len(args.Operands) == 0
+		asks := args.Runs() && !args.OnlyPlans && !args.AutoApprove && !args.FollowsReview() && len(args.Operands) == 0
 		if err := a.start(ui.Options{NoColor: args.NoColor, JSON: args.JSON && args.Runs(), Asks: asks}); err != nil {
 			return err
 		}
@@ -118,7 +121,7 @@ func (a *app) parse(command string, words []string) (*tfargs.Args, error) {
 	var fromEnvironment []string
 	if (&tfargs.Args{Command: command}).Runs() {
 		var err error
-		if fromEnvironment, err = tfargs.FromEnvironment(command, a.env.Get); err != nil {
+		if fromEnvironment, err = tfargs.FromEnvironment(strings.Replace(command, "drift", "plan", 1), a.env.Get); err != nil {
 			return nil, err
 		}
 	}
@@ -176,7 +179,7 @@ func (a *app) completer(command string) cobra.CompletionFunc {
 		}[name]
 		switch {
 		case !strings.HasPrefix(typed, "-"):
-			if operands := map[string][]string{"ci": {"github", "gitlab"}, "pool": {"install"}}[command]; operands != nil &&
+			if operands := map[string][]string{"ci": {"github", "gitlab", "jobs"}, "pool": {"install"}}[command]; operands != nil &&
 				len(before) == 0 {
 				return operands, cobra.ShellCompDirectiveNoFileComp
 			}

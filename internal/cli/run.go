@@ -18,9 +18,10 @@ import (
 	"tfstage.internal/tfstage/internal/tfdiag"
 )
 
-// run is plan, apply and destroy.
+// run is plan, apply, destroy and drift.
 func (a *app) run(args *tfargs.Args) error {
-	outcomes, layered, err := a.runRoots(args)
+	rev := &reviews{app: a, args: args}
+	outcomes, layered, err := a.runRoots(args, rev)
 	var status exitStatus
 	passedThrough := errors.As(err, &status)
 	if err != nil && !passedThrough && !orchestrate.IsShown(err) && !errors.Is(err, runner.ErrInterrupted) {
@@ -35,7 +36,8 @@ func (a *app) run(args *tfargs.Args) error {
 	} else if !passedThrough {
 		a.display.Summary(run, layered)
 	}
-	if err := a.writeReports(args, run); err != nil {
+	run.Terms = rev.terms()
+	if err := errors.Join(a.writeReports(args, run), rev.keep(run)); err != nil {
 		return err
 	}
 	switch {
@@ -43,21 +45,22 @@ func (a *app) run(args *tfargs.Args) error {
 		return status
 	case err != nil || slices.ContainsFunc(outcomes, func(o *engine.Outcome) bool { return !o.Status.Succeeded() }):
 		return exitFailed
-	case args.DetailedExitCode && slices.ContainsFunc(outcomes,
-		func(o *engine.Outcome) bool { return o.Status == engine.Planned }):
+	case (args.DetailedExitCode || args.Command == "drift") && slices.ContainsFunc(outcomes,
+		func(o *engine.Outcome) bool { return o.Status != engine.Unchanged || len(o.Drift) > 0 }):
 		return exitChanges
 	}
 	return nil
 }
 
-func (a *app) runRoots(args *tfargs.Args) (outcomes []*engine.Outcome, layered bool, err error) {
+func (a *app) runRoots(args *tfargs.Args, rev *reviews) (outcomes []*engine.Outcome, layered bool, err error) {
 	layered = args.Repo.Chooses()
 	if err := errors.Join(args.ReadAddressFiles(a.chdir), a.checkWritable(args), a.keepPipedVariables(args)); err != nil {
 		return nil, layered, err
 	}
 	saved, savedErr := a.readSaved(args)
-	roots, err := a.open(args.Repo)
-	if err == nil && !roots.Layered && (roots.Selection()[0].IsRemote() || len(args.Invokes) > 0) {
+	roots, err := a.openAt(args)
+	isTerraforms := args.Command != "drift" && !args.FollowsReview() && !args.PullRequest && args.Record == ""
+	if err == nil && !roots.Layered && isTerraforms && (roots.Selection()[0].IsRemote() || len(args.Invokes) > 0) {
 		outcomes, err = a.runAsTyped(args, roots)
 		return outcomes, false, err
 	}
@@ -69,7 +72,12 @@ func (a *app) runRoots(args *tfargs.Args) (outcomes []*engine.Outcome, layered b
 	}
 	a.announce(roots, args)
 	run := orchestrate.New(a.host, roots, args.Options, a.consoles(roots))
+	if err := rev.begin(roots, run); err != nil {
+		return nil, roots.Layered, err
+	}
 	switch {
+	case args.Command == "drift":
+		err = run.Drift()
 	case saved != nil:
 		err = run.ApplySaved(saved, permitOf(args, saved.Unreviewed))
 	case args.Command == "plan":
@@ -82,17 +90,17 @@ func (a *app) runRoots(args *tfargs.Args) (outcomes []*engine.Outcome, layered b
 	}
 	a.warn(roots)
 	a.display.Consulted(run.Consulted())
-	return run.Outcomes(), roots.Layered, err
+	return append(run.Outcomes(), a.deletedRoots(roots, args)...), roots.Layered, err
 }
 
 // checkFlags refuses those that do not go with a saved plan, or with the roots selected.
 func checkFlags(args *tfargs.Args, saved *planfile.File, layered bool, selected int) error {
 	var problem string
 	switch destroys := args.Mode == stage.Destroy && !args.OnlyPlans; {
-	case args.JSON && !args.OnlyPlans && !args.AutoApprove && saved == nil:
+	case args.JSON && !args.OnlyPlans && !args.AutoApprove && !args.FollowsReview() && saved == nil:
 		problem = "-json cannot ask for approval: add -auto-approve, or give a saved plan"
-	case args.Unreviewed != nil && saved == nil && args.Out == "":
-		problem = "-unreviewed is for a saved plan: give it to plan -out, or to apply with the file"
+	case args.Unreviewed != nil && saved == nil && args.Out+args.Record+args.Reviewed == "" && !args.PullRequest:
+		problem = "-unreviewed is for a saved plan or a record: give it to the plan that saves one, or to its apply"
 	case !layered:
 		return nil
 	case len(args.Invokes) > 0:

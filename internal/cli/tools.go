@@ -46,9 +46,15 @@ func (a *app) ci(args *tfargs.Args) error {
 	if err != nil {
 		return err
 	}
-	text, err := pipeline.Write(strings.Join(args.Operands, ""), roots, args.Repo.Variables)
-	a.warn(roots)
-	a.display.Print(text)
+	text, err := pipeline.Write(strings.Join(args.Operands, ""), roots, args.Repo)
+	if a.warn(roots); args.Check == "" || text == "" {
+		a.display.Print(text)
+		return err
+	}
+	stored, err := os.ReadFile(a.path(args.Check))
+	if err == nil && strings.TrimPrefix(strings.ReplaceAll(string(stored), "\r\n", "\n"), "\ufeff") != text {
+		return fmt.Errorf("%s is out of date. Its first line has the command that writes it", args.Check)
+	}
 	return err
 }
 

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"tfstage.internal/tfstage/internal/addr"
+	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/homes"
 	"tfstage.internal/tfstage/internal/planner"
 	"tfstage.internal/tfstage/internal/root"
@@ -32,10 +33,14 @@ const (
 	Skipped     Status = "skipped"
 	Declined    Status = "declined"
 	Interrupted Status = "interrupted"
+	// Deleted is a root whose code has gone while its objects live on.
+	Deleted Status = "deleted"
 )
 
 // Succeeded reports whether what depends on the root may go ahead.
-func (s Status) Succeeded() bool { return s == Applied || s == Planned || s == Unchanged }
+func (s Status) Succeeded() bool {
+	return s == Applied || s == Planned || s == Unchanged || s == Deleted
+}
 
 // Outcome is what happened in one root.
 type Outcome struct {
@@ -45,8 +50,12 @@ type Outcome struct {
 	Kind   stage.Exactness
 	Stages []*stage.Stage
 	// Reason says why the root did not succeed, or is not exact. It holds no secret.
-	Reason   string
-	Retries  []Retry
+	Reason  string
+	Retries []Retry
+	// Drift is what has changed outside Terraform.
+	Drift []tfplan.Change
+	// Secrets must be kept out of any values that are shown. It is set for a run that is reported.
+	Secrets  tfplan.Secrets
 	Duration time.Duration
 }
 
@@ -112,6 +121,8 @@ type Job struct {
 	// Served this root's outputs that give others their servers.
 	Fresh  []stage.Upstream
 	Served []stage.Served
+	// SecretOutputs has, for each terraform_remote_state, the outputs that are sensitive where they come from.
+	SecretOutputs map[*graph.Node][]string
 	// Homes has the states that each home holds.
 	Homes map[homes.Home][]stage.Housed
 	// History is what the job has applied.
@@ -192,6 +203,10 @@ func (j *Job) Peek() (*stage.Stage, error) {
 	}
 	defer j.Console.Working("")
 	options.OnlyPlans = true
+	return j.unseen(options)
+}
+
+func (j *Job) unseen(options Options) (*stage.Stage, error) {
 	return newRun(&Job{Options: options, TF: j.TF, Console: j.Console}, j.TF, nil).next()
 }
 

@@ -190,6 +190,7 @@ func (r *run) carryOut(s *stage.Stage) error {
 func (r *run) show(s *stage.Stage) {
 	r.Outcome.Stages = append(r.Outcome.Stages, s)
 	s.Number = len(r.Outcome.Stages)
+	r.noteSecrets(s.Plan)
 	s.Rendering = slices.DeleteFunc(s.Rendering, r.isRepeatedVersion)
 	r.Console.Show(s)
 }

@@ -75,6 +75,8 @@ func actionsOf(action tfdiag.Action) tfjson.Actions {
 // unstaged is the strategy for remote execution and for -invoke: one command does it all.
 func (r *run) unstaged(s *stage.Stage) error {
 	switch {
+	case r.earlier != nil:
+		return errors.New("a review can only be held against a plan file, which remote execution and -invoke do not give")
 	case r.StageCheck != "" && r.execution == planner.Remotely:
 		return errors.New("-stage-check needs a plan file, which remote execution does not give")
 	case r.AsTyped == nil && !r.stopsAtPlan && !r.AutoApprove:

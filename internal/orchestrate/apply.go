@@ -65,7 +65,7 @@ func (r *Run) refuseToStrand() error {
 	}
 	for _, member := range r.repo.Selection() {
 		for _, reader := range member.Downstream() {
-			if reader.Selected {
+			if reader.Selected || reader.Outdated {
 				continue
 			}
 			state, err := r.tasks[reader].currentState()

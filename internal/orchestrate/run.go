@@ -142,6 +142,7 @@ func (r *Run) begin(involved map[*repo.Root]bool, ask bool) error {
 	}
 	r.noteServed()
 	r.noteHomes()
+	r.noteSecretOutputs()
 	return nil
 }
 

@@ -1,9 +1,12 @@
 // Package pipeline writes CI pipelines with one job a root, so that the CI
-// system's own runners do the distribution.
+// system's own runners do the distribution. A request is planned, its merge applies
+// what was reviewed, and a schedule looks for drift.
 package pipeline
 
 import (
 	"bytes"
+	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -14,49 +17,134 @@ import (
 
 	"tfstage.internal/tfstage/internal/backend"
 	"tfstage.internal/tfstage/internal/environ"
+	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/repo"
-	"tfstage.internal/tfstage/internal/source"
+	"tfstage.internal/tfstage/internal/settings"
+	"tfstage.internal/tfstage/internal/sketch"
 )
 
-// Job is one root's job.
-type Job struct {
-	ID    string
-	Needs []string
-	// State is the same for all jobs that write one state, and safe in any name.
-	State string
-	// Plan and Apply are shell commands. Plan lacks the value of its last flag, -summary=.
-	Plan, Apply string
+// pipeline is what both systems' files are made from.
+type pipeline struct {
+	settings.CI
+	roots *repo.Repo
+	// program starts each command. chosen selects the roots that have jobs, and variables go to every plan.
+	program, chosen, variables []string
+	// file is where the pipeline is kept, from the top of the checkout, and check the same from where tfstage runs.
+	file, check string
 }
 
-const header = "# Written by `tfstage ci %s`. Run that again when roots or their order change.\n" +
-	"# Each job needs tfstage on PATH, or a variable TFSTAGE_INSTALL with a shell command that\n" +
-	"# puts it there, and the credentials of its root and of the roots that it reads.\n"
-
-const install = `command -v tfstage >/dev/null || ` +
-	`eval "${TFSTAGE_INSTALL:?set it to a command that puts tfstage on PATH}"`
+// since expands to -changed-since where the job knows the commit before its change.
+const (
+	findBase = `git cat-file -e "$BASE^{commit}" 2>/dev/null || BASE=`
+	since    = ` ${BASE:+"-changed-since=$BASE"}`
+)
 
 // Write returns the pipeline for the selected roots. If some can have no job, it comes with an error.
-func Write(system string, roots *repo.Repo, variables []source.Assignment) (string, error) {
-	render, known := map[string]func([]Job) *yaml.Node{"github": github, "gitlab": gitlab}[system]
+func Write(system string, roots *repo.Repo, options repo.Options) (string, error) {
+	if system == "jobs" {
+		ids, err := json.Marshal(lists.Map(roots.Selection(), githubID))
+		return string(ids) + "\n", err
+	}
+	render, known := map[string]func(*pipeline) *yaml.Node{"github": github, "gitlab": gitlab}[system]
 	if !known {
 		return "", errors.New("say which system: tfstage ci github, or tfstage ci gitlab")
 	}
 	left := leaveOut(roots)
-	if left != "" && len(roots.Selection()) == 0 {
+	if len(roots.Selection()) == 0 {
 		return "", errors.New("no selected root can have a job")
 	}
-	jobs, err := jobsOf(roots, variables)
+	p, err := newPipeline(system, roots, options)
 	if err != nil {
 		return "", err
 	}
-	out := bytes.NewBufferString(fmt.Sprintf(header, system) + left)
+	out := bytes.NewBufferString(
+		fmt.Sprintf("# Written by: %s\n# Do not edit it: its settings are under `ci` in stages.yaml.\n%s",
+			strings.Join(strings.Fields(p.again(system)+" > "+p.file), " "), left),
+	)
 	encoder := yaml.NewEncoder(out)
 	encoder.SetIndent(2)
-	err = errors.Join(encoder.Encode(render(jobs)), encoder.Close())
+	err = errors.Join(encoder.Encode(render(p)), encoder.Close())
 	if err == nil && left != "" {
 		err = errors.New("the pipeline lacks the roots named above. Correct them, or leave them out with -skip or exclude")
 	}
 	return out.String(), err
+}
+
+func newPipeline(system string, roots *repo.Repo, options repo.Options) (*pipeline, error) {
+	p := &pipeline{CI: roots.Settings.CI, roots: roots, program: []string{"tfstage"}, chosen: options.Flags()}
+	p.file = cmp.Or(
+		p.File,
+		map[string]string{"github": ".github/workflows/tfstage.yml", "gitlab": ".gitlab-ci.yml"}[system],
+	)
+	// Jobs start at the top of the checkout. Outside git, this folder is taken for it.
+	top, _ := roots.Top()
+	if dir, _ := filepath.Rel(top, roots.Dir); dir != "." { // both are absolute
+		p.program = append(p.program, "-chdir="+filepath.ToSlash(dir))
+	}
+	if options.ChangedSince == "" { // else it is made anew for each change
+		p.check, _ = filepath.Rel(roots.Dir, filepath.Join(top, p.file))
+	}
+	for _, variable := range options.Variables {
+		if variable.File == "" {
+			return nil,
+				fmt.Errorf("-var %s would put its value in the pipeline; use -var-file, or set TF_VAR_%[1]s in the CI system",
+					variable.Name)
+		}
+		p.variables = append(p.variables, "-var-file="+variable.File)
+	}
+	return p, nil
+}
+
+func (p *pipeline) line(words ...[]string) string {
+	return environ.ShellLine(slices.Concat(p.program, slices.Concat(words...), p.variables))
+}
+
+// again is a `ci` command for the same roots.
+func (p *pipeline) again(operand string, flags ...string) string {
+	return p.line([]string{"ci", operand}, p.chosen, flags)
+}
+
+// commands are a job's for each event. Each lacks the value of its last flag, -summary=.
+type commands struct{ plan, apply, drift string }
+
+func (p *pipeline) commandsOf(selection ...string) commands {
+	line := func(command string, flags ...string) string {
+		return p.line([]string{command}, selection, flags, []string{"-input=false", "-lock-timeout=20m"})
+	}
+	unreviewed := "-unreviewed=" + cmp.Or(strings.Join(p.Unreviewed, ","), "none")
+	return commands{
+		plan:  line("plan", "-pull-request", unreviewed) + since + " -summary=",
+		apply: line("apply", "-pull-request") + since + " -summary=", drift: line("drift") + " -summary=",
+	}
+}
+
+// checks fail a request whose pipeline is out of date, and report the roots that it deletes.
+func (p *pipeline) checks(system string) []string {
+	var lines []string
+	if p.check != "" {
+		lines = append(lines, p.again(system, "-check="+filepath.ToSlash(p.check)))
+	}
+	return append(lines, findBase, p.line([]string{"plan", "-skip=**", "-pull-request", "-input=false"})+since)
+}
+
+func (p *pipeline) install() string {
+	if p.Install != "" {
+		return p.Install
+	}
+	return `command -v tfstage >/dev/null || eval "${TFSTAGE_INSTALL:?set ci.install in stages.yaml}"`
+}
+
+func (p *pipeline) jobOf(member *repo.Root) settings.Job {
+	return p.JobFor(member.Environment(), member.Name, strings.TrimSuffix(member.Name, "@"+member.Environment()))
+}
+
+// group is the same for all jobs that write one state, and safe in any name.
+func group(member *repo.Root) string {
+	location := member.WrittenLocation()
+	if !sketch.IsExact(location.Key) {
+		return "tfstage-" + repo.Slug(member.Name)
+	}
+	return "tfstage-" + repo.Slug(location.String())
 }
 
 // obstacle says why a root can have no job.
@@ -66,7 +154,7 @@ func obstacle(member *repo.Root) string {
 		return "has a fault, which `tfstage roots` shows"
 	case member.BackendType() == backend.Local:
 		return "keeps its state in a local file, which a job would lose. Give it a remote backend, or exclude it"
-	case member.Location == nil:
+	case member.Location == nil && len(member.BackendInputs) == 0:
 		return "leaves its state's location to -backend-config or a workspace, which a job would not have. " +
 			"Set backend_config or workspace in stages.yaml, as `tfstage adopt` suggests"
 	}
@@ -85,43 +173,8 @@ func leaveOut(roots *repo.Repo) (comment string) {
 	return comment
 }
 
-func jobsOf(roots *repo.Repo, variables []source.Assignment) ([]Job, error) {
-	program := []string{"tfstage"}
-	// Jobs start at the top of the checkout. Outside git, this folder is taken for it.
-	if top, err := roots.Top(); err == nil && top != roots.Dir {
-		dir, _ := filepath.Rel(top, roots.Dir) // both are absolute
-		program = append(program, "-chdir="+filepath.ToSlash(dir))
-	}
-	flags := []string{"-input=false", "-lock-timeout=20m"}
-	for _, variable := range variables {
-		if variable.File == "" {
-			return nil,
-				fmt.Errorf("-var %s would put its value in the pipeline; use -var-file, or set TF_VAR_%[1]s in the CI system",
-					variable.Name)
-		}
-		flags = append(flags, "-var-file="+variable.File)
-	}
-	var jobs []Job
-	for _, member := range roots.Selection() {
-		command := func(words ...string) string {
-			return environ.ShellLine(slices.Concat(program, words[:1], []string{"-root=" + member.Name}, flags, words[1:]))
-		}
-		jobs = append(jobs, Job{
-			ID: jobID(member), Needs: needs(member), State: "tfstage-" + repo.Slug(member.Location.Type+":"+member.Location.Key),
-			Plan: command("plan", "-summary="), Apply: command("apply", "-auto-approve"),
-		})
-	}
-	if len(jobs) == 0 {
-		return nil, errors.New("no root is selected")
-	}
-	return jobs, nil
-}
-
-// jobID has a prefix so that it is never one of a CI system's own keywords.
-func jobID(member *repo.Root) string { return "root-" + repo.Slug(member.Name) }
-
 // needs looks through unselected roots, so that the order holds without them.
-func needs(member *repo.Root) []string {
+func needs(member *repo.Root, jobID func(*repo.Root) string) []string {
 	ids := []string{}
 	seen := map[*repo.Root]bool{}
 	for queue := member.Upstream(); len(queue) > 0; queue = queue[1:] {
@@ -137,60 +190,15 @@ func needs(member *repo.Root) []string {
 	return ids
 }
 
-// mapping keeps its keys in the order given.
+// mapping keeps its keys in the order given, and leaves out an empty text or list. An empty needs has a meaning.
 func mapping(pairs ...any) *yaml.Node {
 	node := &yaml.Node{Kind: yaml.MappingNode}
-	for _, item := range pairs {
-		var child yaml.Node
-		_ = child.Encode(item) // strings, lists and nodes always encode
-		node.Content = append(node.Content, &child)
+	for pair := range slices.Chunk(pairs, 2) {
+		var key, value yaml.Node
+		_, _ = key.Encode(pair[0]), value.Encode(pair[1]) // strings, lists, maps and nodes always encode
+		if pair[1] != "" && (value.Kind != yaml.SequenceNode || len(value.Content) > 0 || pair[0] == "needs") {
+			node.Content = append(node.Content, &key, &value)
+		}
 	}
 	return node
-}
-
-func github(jobs []Job) *yaml.Node {
-	const isPull = "github.event_name == 'pull_request'"
-	// GitHub expands ${{ before the shell runs. Within single quotes, '' is nothing.
-	inert := strings.NewReplacer("${{", "$''{{").Replace
-	var entries []any
-	for _, job := range jobs {
-		fields := []any{"runs-on", "ubuntu-latest"}
-		if len(job.Needs) > 0 {
-			fields = append(fields, "needs", job.Needs)
-		}
-		entries = append(entries, job.ID, mapping(append(fields,
-			// A group keeps one waiting job, so a plan in it could push out an apply.
-			// Plans queue at Terraform's state lock instead.
-			"concurrency", mapping("group", job.State+"-${{ "+isPull+" && github.ref || 'apply' }}", "cancel-in-progress",
-				false),
-			"steps", []*yaml.Node{
-				mapping("uses", "actions/checkout@v4"),
-				mapping("name", "Find tfstage", "env", mapping("TFSTAGE_INSTALL", "${{ vars.TFSTAGE_INSTALL }}"), "run", install),
-				mapping("name", "Plan", "if", isPull, "run", inert(job.Plan)+`"$GITHUB_STEP_SUMMARY"`),
-				mapping("name", "Apply", "if", "github.event_name == 'push'", "run", inert(job.Apply)),
-			})...))
-	}
-	return mapping(
-		"name", "tfstage",
-		"on", mapping("pull_request", mapping(), "push", mapping("branches", []string{"main"})),
-		"permissions", mapping("contents", "read"),
-		"jobs", mapping(entries...))
-}
-
-func gitlab(jobs []Job) *yaml.Node {
-	const summary = "tfstage-summary.md"
-	entries := []any{"workflow", mapping("rules", []*yaml.Node{
-		mapping("if", `$CI_PIPELINE_SOURCE == "merge_request_event"`),
-		mapping("if", `$CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH`),
-	})}
-	for _, job := range jobs {
-		run := fmt.Sprintf(
-			"if [ \"$CI_PIPELINE_SOURCE\" = merge_request_event ]; then\n  %s\"$CI_PROJECT_DIR/%s\"\nelse\n  %s\nfi\n", job.Plan,
-			summary, job.Apply)
-		entries = append(entries, job.ID, mapping(
-			"needs", job.Needs, "resource_group", job.State, "interruptible", false,
-			"script", []string{install, run},
-			"artifacts", mapping("when", "always", "paths", []string{summary})))
-	}
-	return mapping(entries...)
 }

@@ -31,7 +31,7 @@ func TestJobs(t *testing.T) {
 		Chdir: dir, Selection: repo.Selection{Names: []string{"a", odd}},
 	}))
 	for _, system := range []string{"github", "gitlab"} {
-		text := fixture.Must(Write(system, roots, nil))
+		text := fixture.Must(Write(system, roots, repo.Options{}))
 		var document map[string]any
 		fixture.Error(t, yaml.Unmarshal([]byte(text), &document), "")
 		if jobs, nested := document["jobs"].(map[string]any); nested {
@@ -39,8 +39,8 @@ func TestJobs(t *testing.T) {
 		}
 		last, _ := document["root-"+repo.Slug(odd)].(map[string]any)
 		fixture.Equal(t, []any{last["needs"], strings.Contains(text, "hunter2"), strings.Contains(text, "${{ it")},
-			[]any{[]any{"root-a"}, false, system == "gitlab"})
+			[]any{map[string][]any{"github": {"select", "root-a"}, "gitlab": {"root-a"}}[system], false, system == "gitlab"})
 	}
-	_, err := Write("github", roots, []source.Assignment{{Name: "secret", Text: "x"}})
+	_, err := Write("github", roots, repo.Options{Variables: []source.Assignment{{Name: "secret", Text: "x"}}})
 	fixture.Error(t, err, "would put its value in the pipeline")
 }

@@ -71,7 +71,7 @@ func (r *Repo) readRoots(here *settings.Root) error {
 		dirs = lists.Map(r.discover(r.Dir, true), func(c candidate) string { return c.dir })
 		entries = make([]*settings.Root, len(dirs))
 	}
-	if len(dirs) == 0 {
+	if len(dirs) == 0 && r.options.ChangedSince == "" && !r.options.MayBeEmpty {
 		return errors.New("no root module was found under this folder")
 	}
 	r.Roots = make([]*Root, len(dirs))

@@ -54,23 +54,40 @@ func gitIgnored(ctx context.Context, dir string, folders []string) map[string]bo
 }
 
 // Top returns the top of the git repository, as a path from Dir.
-func (r *Repo) Top() (string, error) {
+func (r *Repo) Top() (string, error) { return r.top() }
+
+// ID names a root the same way wherever in the repository a command runs.
+func (r *Repo) ID(member *Root) string {
+	top, _ := r.Top() // outside git, this folder is taken for it
+	if member.Entry != nil {
+		return strings.TrimPrefix(relative(top, r.Settings.Dir)+"/", "./") + member.Name
+	}
+	return relative(top, member.Dir)
+}
+
+func (r *Repo) commit(flag, ref string) (top, commit string, err error) {
+	if top, err = r.Top(); err != nil {
+		return "", "", fmt.Errorf("%s needs a git repository: %w", flag, err)
+	}
+	found, err := git(r.ctx, top, "", "rev-parse", "--verify", "--quiet", "--end-of-options", ref+"^{commit}")
+	if err != nil {
+		return "", "", fmt.Errorf("%s: git knows no commit %q; in a shallow clone, fetch it first", flag, ref)
+	}
+	return top, strings.TrimSpace(found[0]), nil
+}
+
+func (r *Repo) findTop() (string, error) {
 	up, err := git(r.ctx, r.Dir, "", "rev-parse", "--show-cdup")
 	return filepath.Join(r.Dir, strings.TrimSpace(strings.Join(up, ""))), err
 }
 
 // changedSince returns the roots that a commit's successors and uncommitted edits touch.
 func (r *Repo) changedSince(ref string) ([]*Root, error) {
-	top, err := r.Top()
+	top, ref, err := r.commit("-changed-since", ref)
 	if err != nil {
-		return nil, fmt.Errorf("-changed-since needs a git repository: %w", err)
+		return nil, err
 	}
 	ctx := r.ctx
-	commit, err := git(ctx, top, "", "rev-parse", "--verify", "--quiet", "--end-of-options", ref+"^{commit}")
-	if err != nil {
-		return nil, fmt.Errorf("-changed-since: git knows no commit %q; in a shallow clone, fetch it first", ref)
-	}
-	ref = strings.TrimSpace(commit[0])
 	edited, err := git(ctx, top, "", "diff", "--name-only", "--no-renames", "-z", ref, "--")
 	if err != nil {
 		return nil, err
@@ -89,6 +106,7 @@ func (r *Repo) changedSince(ref string) ([]*Root, error) {
 			continue
 		}
 		if filepath.Base(path) == settings.FileName && filepath.Dir(path) == source.RealPath(r.Settings.Dir, ".") {
+			r.MayHaveLostRoots = true
 			touched = append(touched, r.changedEntries(top, ref, name)...)
 			continue
 		}
@@ -115,8 +133,7 @@ func (r *Repo) changedSince(ref string) ([]*Root, error) {
 	}
 	for _, dir := range slices.Sorted(maps.Keys(deleted)) {
 		if !strings.HasPrefix(dir, "..") {
-			r.Warn("", "", "The code in %s has been deleted. If it was a root, its resources still exist: "+
-				"destroy them from a checkout that has it.", dir)
+			r.noteDeleted("The code in " + dir + " has been deleted. If it was a root, its objects may live on.")
 		}
 	}
 	return touched, nil
@@ -192,8 +209,7 @@ func (r *Repo) changedEntries(top, commit, name string) []*Root {
 	for _, entry := range entries {
 		summaries[entry.Name.Value] = entry.Summary()
 		if r.byName[entry.Name.Value] == nil {
-			r.Warn("", "", "The root %s has been deleted from %s. Its resources still exist: "+
-				"destroy them from a checkout that has it.", entry.Name.Value, name)
+			r.noteDeleted(fmt.Sprintf("The root %s has been deleted from %s. Its objects may live on.", entry.Name.Value, name))
 		}
 	}
 	return lists.Except(r.Roots, func(l *Root) bool { return l.Entry == nil || summaries[l.Name] == l.Entry.Summary() })

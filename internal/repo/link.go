@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"tfstage.internal/tfstage/internal/addr"
+	"tfstage.internal/tfstage/internal/backend"
 	"tfstage.internal/tfstage/internal/eval"
 	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/settings"
@@ -27,6 +28,7 @@ type StateRead struct {
 
 	// sketched is the state as far as it is known, where From is only the one root that fits.
 	sketched string
+	location backend.Location
 }
 
 // Address names the instance.
@@ -83,6 +85,7 @@ func (r *Repo) linkReads(member *Root, node *graph.Node, index *stateIndex) (rea
 		if location, err := locate(member, read); err != nil {
 			read.Unresolved = err.Error()
 		} else {
+			read.location = location
 			r.match(member, &read, location, index)
 		}
 		if read.From == member {

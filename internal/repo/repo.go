@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -45,6 +46,8 @@ type Options struct {
 	Lists, Runs, Destroys bool
 	// Undescribed takes no notice of the roots and rules in stages.yaml.
 	Undescribed bool
+	// MayBeEmpty is set where the last root may have been deleted.
+	MayBeEmpty bool
 }
 
 // Repo is the roots that a command can see.
@@ -67,6 +70,9 @@ type Repo struct {
 	inFolder       map[string][]*settings.Root
 	byName         map[string]*Root
 	faults         []fault
+	// MayHaveLostRoots is set when -changed-since has found code or settings deleted.
+	MayHaveLostRoots bool
+	top              func() (string, error)
 	// unlisted has the folders that could not be read.
 	unlisted, warnings []note
 	warned             map[string]bool
@@ -85,6 +91,8 @@ type Root struct {
 
 	// Makers has the roots whose code makes the place that holds this one's state.
 	Makers []Maker
+	// Outdated is set for a root of an earlier commit that still exists, and may read other things now.
+	Outdated bool
 	// Fault is the first of those that concern the root.
 	Fault string
 
@@ -150,6 +158,7 @@ func newRepo(ctx context.Context, options Options) (*Repo, error) {
 		file = &settings.File{Dir: file.Dir, Exclude: file.Exclude}
 	}
 	r := &Repo{Dir: dir, Settings: file, ctx: ctx, options: options, warned: map[string]bool{}}
+	r.top = sync.OnceValues(r.findTop)
 	return r, r.describe()
 }
 

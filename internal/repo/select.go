@@ -191,3 +191,20 @@ func (r *Repo) having(flag string, wanted []string, roots []*Root, labels func(*
 		})
 	}), nil
 }
+
+// Flags spells the selection, apart from -changed-since.
+func (s Selection) Flags() []string {
+	var flags []string
+	for name, set := range map[string]bool{
+		"-all": s.All, "-with-dependencies": s.WithDependencies, "-with-dependents": s.WithDependents,
+	} {
+		if set {
+			flags = append(flags, name)
+		}
+	}
+	for name, values := range map[string][]string{"-root=": s.Names, "-env=": s.Environments, "-tag=": s.Tags, "-skip=": s.Skips} {
+		flags = append(flags, lists.Map(values, func(value string) string { return name + value })...)
+	}
+	slices.Sort(flags)
+	return flags
+}

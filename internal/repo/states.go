@@ -14,6 +14,7 @@ import (
 	"tfstage.internal/tfstage/internal/backend"
 	"tfstage.internal/tfstage/internal/eval"
 	"tfstage.internal/tfstage/internal/lists"
+	"tfstage.internal/tfstage/internal/settings"
 	"tfstage.internal/tfstage/internal/sketch"
 	"tfstage.internal/tfstage/internal/tfconfig"
 )
@@ -124,24 +125,24 @@ func (l *Root) backendPlace() string {
 func locate(member *Root, read StateRead) (backend.Location, error) {
 	argument := func(name string) cty.Value { return read.Module.Sketch(read.Instance, read.Node.Block.Expr(name)) }
 	workspace := read.Module.SketchText(read.Instance, read.Node.Block.Expr("workspace"))
-	settings := backend.Config{Type: "remote", Settings: map[string]cty.Value{"organization": argument("organization")}}
+	config := backend.Config{Type: "remote", Settings: map[string]cty.Value{"organization": argument("organization")}}
 	if read.Node.Address.Type == remoteState {
 		kind, known := eval.Text(read.Module.ValueIn(read.Instance, read.Node.Block.Expr("backend")))
-		config := argument("config")
-		switch settings = (backend.Config{Type: kind}); {
+		given := argument("config")
+		switch config = (backend.Config{Type: kind}); {
 		case !known:
 			return backend.Location{}, errors.New("its backend is not known from the files")
-		case !config.IsKnown() || (!config.IsNull() && !config.Type().IsObjectType() && !config.Type().IsMapType()):
+		case !given.IsKnown() || (!given.IsNull() && !given.Type().IsObjectType() && !given.Type().IsMapType()):
 			return backend.Location{}, errors.New("its config is not known from the files")
-		case !config.IsNull():
-			settings.Settings = config.AsValueMap()
+		case !given.IsNull():
+			config.Settings = given.AsValueMap()
 		}
 	}
 	// It may be the default workspace, whose state is named in another way.
 	if workspace == sketch.Any && read.Node.Address.Type == remoteState {
 		return backend.Location{}, errors.New("its workspace is not known from the files")
 	}
-	location := settings.Sketch(cmp.Or(workspace, backend.DefaultWorkspace), member.Dir, member.Env.Get)
+	location := config.Sketch(cmp.Or(workspace, backend.DefaultWorkspace), member.Dir, member.Env.Get)
 	if location.IsBlank() {
 		return location, errors.New("its key is not known from the files")
 	}
@@ -203,4 +204,12 @@ func (r *Repo) match(member *Root, read *StateRead, location backend.Location, i
 			"different states; if they are one, add depends_on: [%[4]s].",
 			member.place(read.Node), read.Address(), location, sameKey[0].Name, sameKey[0].Location)
 	}
+}
+
+// WrittenLocation sketches the state from the repository's files alone, so that it is the same on every machine.
+func (l *Root) WrittenLocation() backend.Location {
+	entry := l.settings()
+	overrides, _ := backend.Overrides(l.Dir, settings.Values(entry.BackendConfig)) // else it is a fault of its own
+	return backend.Declared(l.Values).With(overrides).Sketch(cmp.Or(l.Workspace, backend.DefaultWorkspace), l.Dir,
+		func(name string) string { return entry.Export[name].Value })
 }

@@ -14,9 +14,9 @@ func TestMarkdownFits(t *testing.T) {
 		for r := range roots {
 			changes := make([]Change, 20_000/roots)
 			for i := range changes {
-				changes[i] = Change{fmt.Sprintf("module.network.aws_subnet.private[%d]", i), []string{"create"}}
+				changes[i] = Change{Address: fmt.Sprintf("module.network.aws_subnet.private[%d]", i), Actions: []string{"create"}}
 			}
-			changes = append(changes, Change{"a.precious", []string{"delete"}})
+			changes = append(changes, Change{Address: "a.precious", Actions: []string{"delete"}})
 			run.Roots = append(run.Roots, Root{
 				Name: fmt.Sprint("root", r), Status: engine.Planned, Stages: []Stage{{Changes: changes}},
 			})

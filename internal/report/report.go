@@ -1,13 +1,16 @@
-// Package report writes what machines read of a run. It holds addresses, actions
-// and reasons, and never a value, so no secret can get into it.
+// Package report writes what machines read of a run. Its JSON holds addresses, actions
+// and reasons, and never a value. Its Markdown has the values that are no secret.
 package report
 
 import (
 	"encoding/json"
+	"maps"
 	"slices"
 
 	"tfstage.internal/tfstage/internal/engine"
+	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/stage"
+	"tfstage.internal/tfstage/internal/tfplan"
 )
 
 // FormatVersion is the version of the report, and of every other JSON document that tfstage prints.
@@ -20,6 +23,8 @@ type Report struct {
 	// Error is set when the run was refused as a whole.
 	Error string `json:"error,omitempty"`
 	Roots []Root `json:"roots"`
+	// Terms says what an apply may do that the summary does not show.
+	Terms string `json:"-"`
 }
 
 // Root is one root's part.
@@ -31,7 +36,10 @@ type Root struct {
 	Reason   string          `json:"reason,omitempty"`
 	Stages   []Stage         `json:"stages"`
 	Retries  []Retry         `json:"retries,omitempty"`
+	Drift    []Change        `json:"drift,omitempty"`
 	Duration float64         `json:"duration_seconds"`
+
+	secrets tfplan.Secrets
 }
 
 // Retry is one wait for a server, or one more try of a stage.
@@ -53,12 +61,20 @@ type Stage struct {
 	Notes    []string   `json:"notes,omitempty"`
 	Warnings []string   `json:"warnings,omitempty"`
 	Duration float64    `json:"duration_seconds"`
+
+	outputs map[string]tfplan.Output
 }
 
 // Change is what a stage does to one instance.
 type Change struct {
 	Address string   `json:"address"`
 	Actions []string `json:"actions"`
+
+	planned tfplan.Change
+}
+
+func changeOf(change tfplan.Change) Change {
+	return Change{change.Address.String(), change.Verbs(), change}
 }
 
 // Deferred is a resource block that waits for a later stage.
@@ -81,6 +97,7 @@ func RootOf(outcome *engine.Outcome) Root {
 	root := Root{
 		Name: outcome.Name, Path: outcome.Path, Status: outcome.Status, Plan: outcome.Kind, Reason: outcome.Reason,
 		Stages: []Stage{}, Duration: float64(outcome.Duration.Milliseconds()) / 1000,
+		Drift: lists.Map(outcome.Drift, changeOf), secrets: outcome.Secrets,
 	}
 	for _, r := range outcome.Retries {
 		root.Retries = append(root.Retries, Retry{r.Stage, string(r.Kind), r.Reason, float64(r.Waited.Milliseconds()) / 1000})
@@ -97,8 +114,12 @@ func StageOf(s *stage.Stage) Stage {
 		Number: s.Number, Kind: s.Kind, Final: s.Final, Applied: s.Applied, Changes: []Change{}, Deferred: []Deferred{},
 		Notes: s.Notes, Warnings: s.Warnings, Duration: float64(s.Duration.Milliseconds()) / 1000,
 	}
+	described.outputs = maps.Clone(s.Plan.Outputs)
+	for _, name := range s.Unevaluated {
+		delete(described.outputs, name)
+	}
 	for _, change := range s.Plan.Effective() {
-		described.Changes = append(described.Changes, Change{change.Address.String(), change.Verbs()})
+		described.Changes = append(described.Changes, changeOf(change))
 	}
 	for _, wait := range s.Waits {
 		for _, address := range wait.Deferred {
@@ -152,6 +173,10 @@ func (r Root) Counts() Counts {
 // Label is the root's status, with the kind of its plan.
 func (r Root) Label() string {
 	switch {
+	case len(r.Drift) > 0 && r.Status == engine.Unchanged:
+		return "drifted"
+	case len(r.Drift) > 0:
+		return string(r.Status) + " (drifted)"
 	case r.Plan == stage.Waiting:
 		return string(r.Plan)
 	case r.Plan != "" && r.Status.Succeeded():

@@ -11,7 +11,6 @@ import (
 
 	"tfstage.internal/tfstage/internal/addr"
 	"tfstage.internal/tfstage/internal/lists"
-
 	"tfstage.internal/tfstage/internal/tfplan"
 )
 
@@ -20,14 +19,17 @@ type Approval struct {
 	Shown []tfplan.Change
 	// Deferred lists the blocks that were said to wait, and Repeats those said to run in each stage.
 	Deferred, Repeats []addr.Address
+	// Sealed stands in for Shown where the review was kept in a record.
+	Sealed   []Sealed
+	IsRecord bool
 }
 
 // WithoutSecrets returns a plan's changes with every sensitive value left out.
 func WithoutSecrets(plan *tfplan.Plan, secrets tfplan.Secrets) []tfplan.Change {
 	shown := plan.Effective()
 	for i, change := range shown {
-		before := union(secrets.Mask(change.Before), change.BeforeSensitive)
-		after := union(secrets.Mask(change.After), change.AfterSensitive)
+		before := tfplan.Union(secrets.Mask(change.Before), change.BeforeSensitive)
+		after := tfplan.Union(secrets.Mask(change.After), change.AfterSensitive)
 		shown[i].Change = &tfjson.Change{
 			Actions: change.Actions, Importing: change.Importing, AfterUnknown: change.AfterUnknown,
 			Before: tfplan.Blank(change.Before, before), BeforeSensitive: before,
@@ -50,15 +52,25 @@ func (a Approval) Admit(plan *tfplan.Plan, permit Permit) error {
 	for _, change := range a.Shown {
 		shown[change.Address.String()] = append(shown[change.Address.String()], change)
 	}
+	sealed := map[string][]Sealed{}
+	for _, change := range a.Sealed {
+		sealed[change.Address.String()] = append(sealed[change.Address.String()], change)
+	}
 	var lines []string
 	wider, unlisted := permit, false
 	for _, change := range plan.Effective() {
 		block := change.Address.Block().String()
 		seen := repeats[block] || slices.ContainsFunc(shown[change.Address.String()],
 			func(s tfplan.Change) bool { return covers(s, change) })
-		why := ""
+		why, difference := "", ""
+		for _, reviewed := range sealed[change.Address.String()] {
+			difference = reviewed.Difference(change)
+			seen = seen || difference == ""
+		}
 		switch {
-		case seen && len(permit) > 0:
+		case seen && (len(permit) > 0 || a.IsRecord):
+		case !seen && !deferred[block] && difference != "":
+			why, unlisted = difference, true
 		case !seen && !deferred[block] && shown[change.Address.String()] != nil:
 			why, unlisted = "differs from the preview", true
 		case !seen && !deferred[block]:
@@ -81,7 +93,11 @@ func (a Approval) Admit(plan *tfplan.Plan, permit Permit) error {
 	if !unlisted {
 		advice += " To allow such changes unseen next time, pass -unreviewed=" + wider.String() + "."
 	}
-	return fmt.Errorf("the stage above goes beyond the saved plan, and was not applied:\n\n%s\n\n%s",
+	what := "the saved plan"
+	if a.IsRecord {
+		what = "what was reviewed"
+	}
+	return fmt.Errorf("the stage above goes beyond %s, and was not applied:\n\n%s\n\n%s", what,
 		strings.Join(lines, "\n"), advice)
 }
 
@@ -104,16 +120,21 @@ func (a Approval) Unshown(plan *tfplan.Plan) (unshown, unlisted []tfplan.Change)
 // values are known, a replacement may turn out to be only an update.
 func covers(s, change tfplan.Change) bool {
 	if s.Actions.Replace() && change.Actions.Create() { // half of it has been made
-		return fits(s.After, union(s.AfterUnknown, s.AfterSensitive), change.After, false)
+		return fits(s.After, tfplan.Union(s.AfterUnknown, s.AfterSensitive), change.After, false)
 	} else if s.Actions.CreateBeforeDestroy() && change.Deposed {
 		return true
 	}
 	if s.Actions.Replace() && change.Actions.Update() && change.Importing == nil {
-		return fits(s.After, union(union(s.AfterUnknown, s.AfterSensitive), change.AfterUnknown), change.After, true)
+		return fits(
+			s.After,
+			tfplan.Union(tfplan.Union(s.AfterUnknown, s.AfterSensitive), change.AfterUnknown),
+			change.After,
+			true,
+		)
 	}
 	return !slices.ContainsFunc(change.Verbs(), func(verb string) bool { return !slices.Contains(s.Verbs(), verb) }) &&
 		(!change.Alters() || slices.Equal(s.Actions, change.Actions)) &&
-		fits(s.After, union(s.AfterUnknown, s.AfterSensitive), change.After, false)
+		fits(s.After, tfplan.Union(s.AfterUnknown, s.AfterSensitive), change.After, false)
 }
 
 // fits reports whether a value has every part of shown that open does not mask.
@@ -123,6 +144,8 @@ func fits(shown, open, actual any, kept bool) bool {
 		return true
 	}
 	switch shown := shown.(type) {
+	case Digest:
+		return shown == digestOf(actual)
 	case map[string]any:
 		object, isObject := actual.(map[string]any)
 		masks, _ := open.(map[string]any)
@@ -153,30 +176,4 @@ func fits(shown, open, actual any, kept bool) bool {
 		return len(list) <= len(shown)
 	}
 	return reflect.DeepEqual(shown, actual)
-}
-
-// union merges two masks.
-func union(a, b any) any {
-	if !tfplan.Flagged(a) || b == true {
-		return b
-	}
-	switch a := a.(type) {
-	case map[string]any:
-		merged := map[string]any{}
-		other, _ := b.(map[string]any)
-		for _, side := range []map[string]any{a, other} {
-			for key := range side {
-				merged[key] = union(a[key], other[key])
-			}
-		}
-		return merged
-	case []any:
-		other, _ := b.([]any)
-		merged := append(slices.Clone(a), other[min(len(a), len(other)):]...)
-		for i := range min(len(a), len(other)) {
-			merged[i] = union(a[i], other[i])
-		}
-		return merged
-	}
-	return a
 }

@@ -101,6 +101,7 @@ func (p *parser) file(node *yaml.Node, file *File) {
 		"rules":     func(n *yaml.Node) { file.Rules = p.rules(n) },
 		"providers": func(n *yaml.Node) { file.Providers = p.providers(n) },
 		"retry":     func(n *yaml.Node) { file.Retry = p.retry(n) },
+		"ci":        func(n *yaml.Node) { file.CI = p.ci(n) },
 		"roots": func(n *yaml.Node) {
 			p.entries(n, func(key, value *yaml.Node) { file.Roots = append(file.Roots, p.root(key, value)) })
 		},
@@ -184,17 +185,16 @@ func (p *parser) rules(node *yaml.Node) []Rule {
 	rules := make([]Rule, len(node.Content))
 	for i, item := range node.Content {
 		known := p.rootFields(&rules[i].Root)
-		known["match"] = func(n *yaml.Node) {
-			if n.Kind != yaml.SequenceNode {
-				n = &yaml.Node{Kind: yaml.SequenceNode, Content: []*yaml.Node{n}}
-			}
-			if rules[i].setMatch(p.texts(n, checkPattern)); len(n.Content) == 0 {
-				p.fail(n, "match names no root; leave it out to match all")
-			}
-		}
+		known["match"] = func(n *yaml.Node) { p.match(n, &rules[i]) }
 		p.object(item, known)
 	}
 	return rules
+}
+
+func (p *parser) match(node *yaml.Node, rule *Rule) {
+	if rule.setMatch(p.texts(asList(node), checkPattern)); len(rule.Match) == 0 {
+		p.fail(node, "match names no root; leave it out to match all")
+	}
 }
 
 func (p *parser) root(key, node *yaml.Node) Root {

@@ -53,6 +53,7 @@ type File struct {
 	Roots     []Root
 	Rules     []Rule
 	Retry     Retry
+	CI        CI
 }
 
 // Provider has the settings for one provider configuration.

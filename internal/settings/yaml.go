@@ -109,3 +109,15 @@ func (p *parser) duration(node *yaml.Node) time.Duration {
 	}
 	return duration
 }
+
+// asList lets one value stand for a list of it.
+func asList(node *yaml.Node) *yaml.Node {
+	if node.Kind == yaml.SequenceNode {
+		return node
+	}
+	return &yaml.Node{Kind: yaml.SequenceNode, Content: []*yaml.Node{node}}
+}
+
+func (p *parser) into(text *string) func(*yaml.Node) {
+	return func(n *yaml.Node) { *text = p.text(n).Value }
+}

@@ -11,6 +11,7 @@ import (
 	"github.com/mattn/go-shellwords"
 
 	"tfstage.internal/tfstage/internal/environ"
+	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/runner"
 	"tfstage.internal/tfstage/internal/settings"
 )
@@ -84,4 +85,13 @@ func parseExports(text string) (entries environ.Env, err error) {
 		entries = append(entries, words...)
 	}
 	return entries, nil
+}
+
+// Exported returns the values that the export_command has printed.
+func (c *Client) Exported() []string {
+	c.login.Lock()
+	defer c.login.Unlock()
+	return lists.Map(slices.Concat(c.login.first, c.login.entries), func(entry string) string {
+		return entry[strings.Index(entry, "=")+1:]
+	})
 }

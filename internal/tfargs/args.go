@@ -37,12 +37,14 @@ type Args struct {
 	orchestrate.Options
 	Repo repo.Options
 
-	TargetFiles, ExcludeFiles []string
-	NoColor, DetailedExitCode bool
-	Out, Report, Summary      string
-	Unreviewed                *review.Permit
-	Format, Dir               string
-	Fix, Write                bool
+	TargetFiles, ExcludeFiles   []string
+	NoColor, DetailedExitCode   bool
+	Out, Report, Summary        string
+	Record, Reviewed, At, Check string
+	PullRequest                 bool
+	Unreviewed                  *review.Permit
+	Format, Dir                 string
+	Fix, Write                  bool
 	// Operands are the words that are no flags.
 	Operands []string
 	// Native is the command line as typed, without tfstage's own flags.
@@ -87,7 +89,9 @@ func Parse(command string, fromEnvironment, typed []string, listed ...Listed) (*
 	case p.refreshOnly:
 		a.Mode = stage.RefreshOnly
 	}
-	a.OnlyPlans, a.Saves, a.Reported = command == "plan", a.Out != "", a.Report+a.Summary != ""
+	a.OnlyPlans, a.Saves, a.Reported = command == "plan" ||
+		command == "drift", a.Out != "", a.Report+a.Summary+a.Record != ""
+	a.Reported = a.Reported || a.PullRequest || command == "drift"
 	a.Repo.Lists, a.Repo.Runs, a.Repo.Destroys = command == "roots" || command == "ci", a.Runs(), a.Mode == stage.Destroy
 	return a, a.validate()
 }
@@ -98,6 +102,12 @@ func (a *Args) validate() error {
 		return errors.New("-refresh-only has nothing to do with -refresh=false")
 	case len(a.Targets)+len(a.TargetFiles) > 0 && len(a.Excludes)+len(a.ExcludeFiles) > 0:
 		return errors.New("-target and -exclude cannot be used together")
+	case a.Reviewed != "" && a.PullRequest, a.FollowsReview() && len(a.Operands) > 0:
+		return errors.New("a saved plan, -reviewed and -pull-request each say what is approved; give one")
+	case a.At != "" && (a.Mode != stage.Destroy || len(a.Repo.Names) == 0 || a.Saves || a.Repo.ChangedSince != ""):
+		return errors.New("-at is for destroying a root by name, without -out or -changed-since: destroy -root=NAME -at=REF")
+	case a.Command == "drift" && (a.Mode != stage.Normal || a.NoRefresh || len(a.Replaces)+len(a.Invokes) > 0):
+		return errors.New("drift takes no flag that changes what is planned, other than -target and -exclude")
 	case a.Mode != stage.Normal && len(a.Replaces) > 0:
 		return fmt.Errorf("-replace cannot be used in %s mode", a.Mode)
 	case (a.Repo.WithDependencies || a.Repo.WithDependents) && a.Repo.ChangedSince == "" &&
@@ -189,5 +199,8 @@ func (p *parser) in(commands ...string) bool { return slices.Contains(commands, 
 
 // Runs reports whether the command plans or applies.
 func (a *Args) Runs() bool {
-	return a.Command == "plan" || a.Command == "apply" || a.Command == "destroy"
+	return a.Command == "plan" || a.Command == "apply" || a.Command == "destroy" || a.Command == "drift"
 }
+
+// FollowsReview reports whether an earlier review stands in for the question.
+func (a *Args) FollowsReview() bool { return a.Reviewed != "" || (a.PullRequest && !a.OnlyPlans) }

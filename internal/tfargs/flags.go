@@ -23,7 +23,7 @@ func (p *parser) defineOwn() {
 				}
 				return nil
 			})
-		set.Func("unreviewed", "what a saved plan's deferred work may do: none, or a `list` of create, update, delete "+
+		set.Func("unreviewed", "what deferred work may do after a review: none, or a `list` of create, update, delete "+
 			"(default create,update)", func(value string) error {
 			permit, err := review.ParsePermit(value)
 			p.Unreviewed = &permit
@@ -33,6 +33,18 @@ func (p *parser) defineOwn() {
 		set.StringVar(&p.StageCheck, "stage-check", "", "shell `command` that gets each stage's plan JSON and may veto it")
 		set.StringVar(&p.Report, "report", "", "write the run as JSON to `file`")
 		set.StringVar(&p.Summary, "summary", "", "write the run as Markdown to `file`")
+	}
+	if p.in("plan", "apply", "destroy") {
+		set.BoolVar(&p.PullRequest, "pull-request", false, "keep the review in a comment on the job's pull or merge request")
+		set.StringVar(&p.At, "at", "", "destroy with the code as it was at this git `commit`")
+	}
+	if p.in("plan") {
+		set.StringVar(&p.Record, "record", "", "save what was shown, without secrets, to `file`")
+	} else if p.in("apply", "destroy") {
+		set.StringVar(&p.Reviewed, "reviewed", "", "apply, unasked, only what the record in `file` admits")
+	}
+	if p.in("ci") {
+		set.StringVar(&p.Check, "check", "", "print nothing, and fail unless `file` holds the pipeline")
 	}
 	if p.Runs() || p.in("run") {
 		usage := fmt.Sprintf("run `n` roots at once (default %d)", defaultJobs(p.Command))
@@ -126,7 +138,7 @@ func (p *parser) defineTerraform() {
 		set.StringVar(&p.Out, "out", "", "save the plan to `file`")
 		set.StringVar(&p.GenerateConfigOut, "generate-config-out", "", "write blocks for imported resources to `file`")
 		set.BoolVar(&p.DetailedExitCode, "detailed-exitcode", false, "exit with 2 when anything is changing or deferred")
-	} else {
+	} else if !p.in("drift") {
 		set.BoolVar(&p.AutoApprove, "auto-approve", false, "do not ask before each stage")
 	}
 }

@@ -58,7 +58,7 @@ var wordings = compile(map[Kind]string{
 	NeedsMigration: `remove the "-input=false" option`,
 	// Only the backends' own sentences count: a provider says NoSuchBucket too.
 	NoHome: `(?s)S3 bucket ("[^"]*" )?does not exist\.|querying Cloud Storage failed: storage: bucket doesn't exist|` +
-		`(existing workspaces|inspecting states|load(ing)? state|refreshing state).*` +
+		`(existing workspaces|inspecting states|load(ing)? (the )?state|refreshing state).*` +
 		`(ContainerNotFound|Resource(Group)?NotFound\b|namespaces "[^"]*" not found|(?i:namespace \S+ does not exist))|` +
 		`^(\n|Error: )?pq: (database|relation) "[^"]*" does not exist`,
 	Locked:            `state lock`,

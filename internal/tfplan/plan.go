@@ -23,7 +23,10 @@ type Plan struct {
 	// Changes has every instance that was planned, also those left as they are.
 	Changes []Change
 	// Vanished lists the instances that the refresh found gone.
-	Vanished  []addr.Address
+	Vanished []addr.Address
+	// Drift has what the refresh found changed, and Relevant the instances whose values the plan's changes use.
+	Drift     []Change
+	Relevant  []string
 	Outputs   map[string]Output
 	Variables map[string]json.RawMessage
 	// JSON is the whole document. It holds secrets, and is nil for an idle plan
@@ -42,6 +45,10 @@ type Change struct {
 	Deposed  bool
 	Provider string
 	*tfjson.Change
+	// From is that other address.
+	From string
+	// Reason is Terraform's word for why it acts, such as replace_because_tainted.
+	Reason string
 }
 
 // Output is what a plan does to a root output.
@@ -58,12 +65,16 @@ func Parse(document []byte) (*Plan, error) {
 		Errored         bool
 		Actions         []struct{} `json:"action_invocations"`
 		Variables       map[string]struct{ Value json.RawMessage }
-		ResourceChanges []*tfjson.ResourceChange `json:"resource_changes"`
-		ResourceDrift   []struct {
+		ResourceChanges []struct {
+			tfjson.ResourceChange
+			Reason string `json:"action_reason"`
+		} `json:"resource_changes"`
+		ResourceDrift []struct {
 			Address addr.Address
-			Change  struct{ Actions tfjson.Actions }
+			Change  tfjson.Change
 		} `json:"resource_drift"`
-		OutputChanges map[string]*tfjson.Change `json:"output_changes"`
+		Relevant      []struct{ Resource string } `json:"relevant_attributes"`
+		OutputChanges map[string]*tfjson.Change   `json:"output_changes"`
 		PlannedValues struct {
 			Outputs map[string]struct{ Type json.RawMessage }
 		} `json:"planned_values"`
@@ -81,13 +92,18 @@ func Parse(document []byte) (*Plan, error) {
 		}
 		changes = append(changes, Change{
 			address, change.PreviousAddress != "", change.DeposedKey != "", change.ProviderName, change.Change,
+			change.PreviousAddress, change.Reason,
 		})
 	}
 	plan := Of(changes...)
 	plan.Errored, plan.JSON = raw.Errored, document
 	plan.Acts = len(raw.Actions) > 0 || slices.ContainsFunc(changes,
 		func(c Change) bool { return len(c.Verbs()) > 0 || c.Actions.Read() })
+	for _, relevant := range raw.Relevant {
+		plan.Relevant = append(plan.Relevant, relevant.Resource)
+	}
 	for _, drift := range raw.ResourceDrift {
+		plan.Drift = append(plan.Drift, Change{Address: drift.Address, Change: &drift.Change})
 		plan.Drifted = plan.Drifted || !drift.Change.Actions.NoOp()
 		if drift.Change.Actions.Delete() {
 			plan.Vanished = append(plan.Vanished, drift.Address)

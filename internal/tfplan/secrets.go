@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	tfjson "github.com/hashicorp/terraform-json"
 )
 
 // shortestSecret keeps a text such as "1" or "yes" from being blotted out everywhere.
@@ -58,4 +60,41 @@ func (s Secrets) Mask(value any) any {
 		return mask
 	}
 	return false
+}
+
+// Hidden masks all of a change that must not be shown. What is secret on one side is on the
+// other too, since an old password is not among the secrets that are known.
+func (s Secrets) Hidden(change *tfjson.Change) any {
+	return Union(Union(s.Mask(change.Before), change.BeforeSensitive), Union(s.Mask(change.After), change.AfterSensitive))
+}
+
+// Sensitive returns the values that the plan marks so. A provider may repeat one where it is not marked.
+func (p *Plan) Sensitive() (values []any) {
+	for _, change := range slices.Concat(p.Changes, p.Drift) {
+		values = append(values, masked(change.Before, change.BeforeSensitive), masked(change.After, change.AfterSensitive))
+	}
+	for _, output := range p.Outputs {
+		values = append(values, masked(output.Before, output.BeforeSensitive), masked(output.After, output.AfterSensitive))
+	}
+	return values
+}
+
+func masked(value, mask any) any {
+	var parts []any
+	switch mask := mask.(type) {
+	case bool:
+		if mask {
+			return value
+		}
+	case map[string]any:
+		for name := range mask {
+			parts = append(parts, masked(Part(value, name), mask[name]))
+		}
+	case []any:
+		list, _ := value.([]any)
+		for i := range min(len(list), len(mask)) {
+			parts = append(parts, masked(list[i], mask[i]))
+		}
+	}
+	return parts
 }

@@ -119,3 +119,50 @@ func Leaves(value any) []string {
 	}
 	return texts
 }
+
+// Union merges two masks.
+func Union(a, b any) any {
+	if !Flagged(a) || b == true {
+		return b
+	}
+	switch a := a.(type) {
+	case map[string]any:
+		merged := map[string]any{}
+		other, _ := b.(map[string]any)
+		for _, side := range []map[string]any{a, other} {
+			for key := range side {
+				merged[key] = Union(a[key], other[key])
+			}
+		}
+		return merged
+	case []any:
+		other, _ := b.([]any)
+		merged := append(slices.Clone(a), other[min(len(a), len(other)):]...)
+		for i := range min(len(a), len(other)) {
+			merged[i] = Union(a[i], other[i])
+		}
+		return merged
+	}
+	return a
+}
+
+// Part returns a member of an object, or of a mask for one.
+func Part(value any, name string) any {
+	if object, isObject := value.(map[string]any); isObject {
+		return object[name]
+	} else if value == true {
+		return true
+	}
+	return nil
+}
+
+// Names lists the members that any of some objects has, sorted.
+func Names(values ...any) []string {
+	var names []string
+	for _, value := range values {
+		object, _ := value.(map[string]any)
+		names = slices.AppendSeq(names, maps.Keys(object))
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}

@@ -39,6 +39,7 @@ func (d *Display) Summary(run *report.Report, layered bool) {
 		d.Print(d.Run().event("info", "tfstage_summary", "Run finished", map[string]any{"report": run}))
 	case layered:
 		d.Print("\n" + d.rootTable(run))
+	case run.Command == "drift":
 	case run.Command != "plan":
 		d.Print("\n" + d.stageTable(run.Roots[0]))
 	default:

@@ -6,11 +6,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
-
-	"go.yaml.in/yaml/v3"
 
 	"tfstage.internal/tfstage/test/testbed"
 )
@@ -139,63 +136,5 @@ func TestLayersOnRealBackends(t *testing.T) {
 				s.holds("")
 			}
 		})
-	}
-}
-
-// pipelineJob is a job of either system.
-type pipelineJob struct {
-	Needs  []string
-	Script []string
-	Steps  []struct{ If, Run string }
-}
-
-// TestPipelines runs each generated job's commands in a checkout of its own.
-func TestPipelines(t *testing.T) {
-	t.Parallel()
-	needs(t, "actionlint", "git")
-	s := newSandbox(t, "")
-	must(t, s.Write(layered("pg", postgresStates(s))))
-	s.ok("sh", "-ec", "git init -q . && git add -A && git commit -qm roots")
-	for _, system := range []string{"github", "gitlab"} {
-		text := s.ok("tfstage", "ci", system)
-		var jobs map[string]pipelineJob
-		if system == "github" {
-			must(t, s.Write(map[string]string{".github/workflows/tfstage.yml": text}))
-			s.ok("actionlint")
-			must(t, yaml.Unmarshal([]byte(text), &struct{ Jobs *map[string]pipelineJob }{&jobs}))
-		} else {
-			must(t, yaml.Unmarshal([]byte(text), &jobs))
-			delete(jobs, "workflow")
-		}
-		for _, event := range []string{"pull_request", "push"} {
-			for done := map[string]bool{}; len(done) < len(jobs); {
-				for id, job := range jobs {
-					if !done[id] && !slices.ContainsFunc(job.Needs, func(other string) bool { return !done[other] }) {
-						s.runJob(job, event)
-						done[id] = true
-					}
-				}
-			}
-			s.holds(map[string]string{"push": built}[event])
-		}
-		s.ok("tfstage", "destroy", "-all", "-auto-approve")
-	}
-}
-
-func (s sandbox) runJob(job pipelineJob, event string) {
-	checkout, err := os.MkdirTemp(s.Top, "job")
-	must(s.t, err)
-	s.ok("git", "clone", "-q", ".", checkout)
-	commands, summary := job.Script, filepath.Join(checkout, "tfstage-summary.md")
-	for _, step := range job.Steps {
-		if step.If == "" || strings.Contains(step.If, event) {
-			commands = append(commands, step.Run)
-		}
-	}
-	source := map[string]string{"pull_request": "merge_request_event", "push": "push"}[event]
-	s.ok("GITHUB_STEP_SUMMARY="+summary, "CI_PROJECT_DIR="+checkout, "CI_PIPELINE_SOURCE="+source, "sh", "-ec",
-		`cd "$CI_PROJECT_DIR"`+"\n"+strings.Join(commands, "\n"))
-	if text, _ := os.ReadFile(summary); strings.Contains(string(text), "planned") != (event == "pull_request") {
-		s.t.Errorf("on %s the summary is %q", event, text)
 	}
 }

@@ -16,6 +16,7 @@ func (s sandbox) serveAWS() {
 	port := freePort()
 	s.daemon("moto_server", "--host=127.0.0.1", "--port="+port)
 	s.set(testbed.AWSEnv("http://127.0.0.1:" + port)...)
+	s.set("HTTP_PROXY=http://127.0.0.1:" + port) // S3 Control puts the account before any host
 	s.await("curl", "--silent", "--fail", "--noproxy", "*", "http://127.0.0.1:"+port+"/moto-api/")
 }
 
@@ -71,6 +72,7 @@ terraform {
   backend "kubernetes" {
     secret_suffix = "main"
     namespace     = "states"
+    insecure      = true
   }
 }
 resource "kubernetes_namespace_v1" "states" {

@@ -48,7 +48,9 @@ func Build(dir string) (*Tools, error) {
 	if err := build.Run(); err != nil {
 		return nil, fmt.Errorf("go build: %w", err)
 	}
-	for _, source := range []string{"vmware/vmc", "vmware/nsxt", "example/local", "telmate/proxmox", "example/hook", "example/aws"} {
+	for _, source := range []string{
+		"vmware/vmc", "vmware/nsxt", "example/local", "telmate/proxmox", "example/hook", "example/aws",
+	} {
 		if err := t.AddProvider(source, "9.9.9", filepath.Join(dir, "standin")); err != nil {
 			return nil, err
 		}

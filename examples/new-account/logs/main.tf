@@ -8,11 +8,13 @@ terraform {
     key            = "logs.tfstate"
     region         = "us-east-1"
     dynamodb_table = "example-org-locks"
+    use_path_style = true
   }
 }
 
 provider "aws" {
-  region = "us-east-1"
+  region            = "us-east-1"
+  s3_use_path_style = true
 }
 
 resource "aws_cloudwatch_log_group" "app" {

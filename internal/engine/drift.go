@@ -1,0 +1,75 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"tfstage.internal/tfstage/internal/addr"
+	"tfstage.internal/tfstage/internal/diff"
+	"tfstage.internal/tfstage/internal/lists"
+	"tfstage.internal/tfstage/internal/runner"
+	"tfstage.internal/tfstage/internal/stage"
+	"tfstage.internal/tfstage/internal/tfdiag"
+	"tfstage.internal/tfstage/internal/tfplan"
+)
+
+// Drift finds what has changed outside Terraform, and then shows the code that is not applied
+// yet, planned against the state alone. Where all is well, that takes one plan.
+func (j *Job) Drift() error {
+	if j.TF.Root.IsRemote() {
+		return errors.New("drift needs a plan file, which remote execution does not give")
+	}
+	look := func(selection stage.Selection) (*stage.Stage, error) {
+		options := j.Options
+		options.Mode, options.NoRefresh = selection.Mode, selection.NoRefresh
+		return j.unseen(options)
+	}
+	whole, err := look(stage.Selection{Mode: stage.Normal})
+	if errors.Is(err, runner.ErrInterrupted) || (err == nil && whole.Final && !whole.HasChanges) {
+		return err
+	}
+	refreshed := whole
+	if err != nil || !whole.Final { // only a refresh reaches what waits behind a gate
+		whole = nil
+		if refreshed, err = look(stage.Selection{Mode: stage.RefreshOnly}); err != nil {
+			return err
+		}
+	}
+	j.noteSecrets(refreshed.Plan)
+	j.Outcome.Drift = lists.Where(refreshed.Plan.Drift, func(c tfplan.Change) bool { return matters(c, whole) })
+	for _, change := range j.Outcome.Drift {
+		lines := []string{fmt.Sprintf("%s has been %s outside Terraform.", change.Address, change.Participle())}
+		if !change.Deletes() {
+			lines = append(lines, diff.Lines("", change.Change, j.Outcome.Secrets)...)
+		}
+		for _, message := range tfdiag.Lines(strings.Join(lines, "\n  ")) {
+			j.Console.Output(message)
+		}
+	}
+	if whole == nil || len(j.Outcome.Drift) > 0 {
+		if whole, err = look(stage.Selection{Mode: stage.Normal, NoRefresh: true}); err != nil {
+			return err
+		}
+	}
+	if whole.HasChanges || !whole.Final {
+		whole.Notes = append(whole.Notes, "This code is not applied yet.")
+		j.Outcome.Kind = stage.Exact
+		newRun(j, j.TF, nil).show(whole)
+	}
+	return nil
+}
+
+// matters leaves out the differences that a whole plan, if there is one, has no use for.
+// Providers report those on a state that has settled.
+func matters(drift tfplan.Change, whole *stage.Stage) bool {
+	if drift.Address.Mode != addr.Managed || !drift.Alters() {
+		return false
+	}
+	return drift.Deletes() || (len(diff.Lines("", drift.Change, nil)) > 0 && (whole == nil ||
+		slices.Contains(whole.Plan.Relevant, drift.Address.String()) ||
+		slices.ContainsFunc(whole.Plan.For(drift.Address.Block()), func(c tfplan.Change) bool {
+			return c.Address.Equal(drift.Address) && c.Alters()
+		})))
+}

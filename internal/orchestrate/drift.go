@@ -1,0 +1,56 @@
+package orchestrate
+
+import (
+	"fmt"
+
+	"tfstage.internal/tfstage/internal/addr"
+	"tfstage.internal/tfstage/internal/engine"
+	"tfstage.internal/tfstage/internal/lists"
+	"tfstage.internal/tfstage/internal/repo"
+	"tfstage.internal/tfstage/internal/tfstate"
+)
+
+// Drift looks at each selected root as it was last applied.
+func (r *Run) Drift() error {
+	involved := r.selected()
+	if err := r.begin(involved, true); err != nil {
+		return err
+	}
+	r.each(involved, func(t *task) error {
+		defer func() { t.pending = t.HasChanges() }()
+		behind := lists.Where(t.root.Upstream(), func(from *repo.Root) bool { return r.tasks[from].pending })
+		if len(behind) > 0 {
+			if state, err := t.currentState(); err != nil {
+				return err
+			} else if state.IsEmpty() {
+				_, err = t.wait("root " + behind[0].Name + " is not applied yet")
+				return err
+			}
+		}
+		if err := r.handInputs(t); err != nil {
+			return err
+		}
+		return t.Drift()
+	})
+	return nil
+}
+
+// Abandoned reports the selected roots, whose code has been deleted since a commit, unless they are empty.
+func (r *Run) Abandoned(ref string) (outcomes []*engine.Outcome) {
+	for _, member := range r.repo.Selection() {
+		state, err := r.tasks[member].currentState()
+		reason := fmt.Sprintf("its state cannot be read (%v), so its objects may live on", err)
+		if r.tasks[member].Console.Working(""); err == nil {
+			objects := lists.Where(state.Objects, (*tfstate.Object).IsManaged)
+			if reason = "its objects live on: " + addr.Listed(tfstate.AddressesOf(objects)); len(objects) == 0 {
+				continue
+			}
+		}
+		outcomes = append(outcomes, &engine.Outcome{
+			Name: member.Name, Path: member.Path, Status: engine.Deleted,
+			Reason: fmt.Sprintf("Root %s has been deleted, and %s. To remove them: %s", member.Name, reason,
+				member.Command("destroy", "-at="+ref)),
+		})
+	}
+	return outcomes
+}

@@ -1,0 +1,135 @@
+package repo
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+
+	"tfstage.internal/tfstage/internal/backend"
+	"tfstage.internal/tfstage/internal/settings"
+	"tfstage.internal/tfstage/internal/source"
+	"tfstage.internal/tfstage/internal/tfconfig"
+)
+
+// noteDeleted leaves it to a run to look into the state.
+func (r *Repo) noteDeleted(text string) {
+	if r.MayHaveLostRoots = true; !r.options.Runs {
+		r.Warn("", "", "%s `tfstage plan -changed-since` tells, and `tfstage destroy -at` removes them.", text)
+	}
+}
+
+// checkOut writes a commit's files into an empty folder, and returns what stands for Dir there.
+// It leaves the repository alone. What git does not track, such as a local state or a
+// file of secrets, is linked in.
+func (r *Repo) checkOut(ref, base string) (string, error) {
+	top, commit, err := r.commit("-at", ref)
+	if err != nil {
+		return "", err
+	}
+	into := filepath.Join(base, filepath.Base(top))
+	for _, args := range [][]string{{"read-tree", commit}, {"checkout-index", "--all", "--prefix=" + into + "/"}} {
+		cmd := exec.CommandContext(r.ctx, "git", args...)
+		cmd.Dir, cmd.Env = top, append(os.Environ(), "GIT_INDEX_FILE="+filepath.Join(base, ".index"))
+		if said, err := cmd.CombinedOutput(); err != nil {
+			return "", fmt.Errorf("git %s: %s: %w", args[0], bytes.TrimSpace(said), err)
+		}
+	}
+	untracked, err := git(r.ctx, top, "", "ls-files", "--others", "--directory", "-z")
+	for _, name := range untracked {
+		err = cmp.Or(err, linkIn(filepath.Join(top, name), filepath.Join(into, name)))
+	}
+	// The search for stages.yaml ends at a .git.
+	return filepath.Join(into, relative(top, r.Dir)), cmp.Or(err, os.MkdirAll(filepath.Join(into, ".git"), 0o700))
+}
+
+func linkIn(original, name string) error {
+	base := filepath.Base(name)
+	if !holds(filepath.Dir(name), ".") || base == ".terraform" || base == settings.FileName || tfconfig.IsCode(base) {
+		return nil
+	} else if _, err := os.Lstat(name); err != nil {
+		return os.Symlink(original, name)
+	}
+	entries, _ := os.ReadDir(original) // a file has none
+	var problems []error
+	for _, entry := range entries {
+		problems = append(problems, linkIn(filepath.Join(original, entry.Name()), filepath.Join(name, entry.Name())))
+	}
+	return errors.Join(problems...)
+}
+
+// At opens the roots as they were at a commit, in the empty folder base.
+func (r *Repo) At(ref, base string, options Options) (*Repo, error) {
+	dir, err := r.checkOut(ref, base)
+	if err != nil {
+		return nil, err
+	}
+	options.Chdir, options.Variables = dir, slices.Clone(options.Variables)
+	for i, variable := range options.Variables {
+		if variable.File != "" {
+			options.Variables[i].File = source.Resolve(r.Dir, variable.File)
+		}
+	}
+	past, err := Open(r.ctx, options)
+	if err != nil {
+		return nil, fmt.Errorf("at %s: %w", ref, err)
+	}
+	for _, member := range past.Roots {
+		member.Outdated = r.byName[member.Name] != nil
+	}
+	return past, nil
+}
+
+// successor returns the root that now writes the state of an earlier one.
+func (r *Repo) successor(earlier *Root) *Root {
+	for _, member := range r.Roots {
+		if member.Location != nil && earlier.Location != nil && member.Location.Is(*earlier.Location) {
+			return member
+		}
+	}
+	return nil
+}
+
+// Deleted opens the roots at the commit of -changed-since, and selects those that have gone since.
+// A root that was only renamed still has its state, and has not gone.
+func (r *Repo) Deleted(base string) (*Repo, error) {
+	options := r.options
+	options.Selection, options.Variables, options.Runs = Selection{All: true}, nil, false
+	past, err := r.At(r.options.ChangedSince, base, options)
+	if err != nil {
+		return nil, err
+	}
+	wanted := r.options.Environments
+	for _, member := range past.Roots {
+		member.Selected = member.Selected && !member.Outdated && r.successor(member) == nil &&
+			(len(wanted) == 0 || slices.Contains(wanted, member.Environment()))
+	}
+	return past, nil
+}
+
+// CheckPast refuses to destroy earlier roots whose states today's roots use, or that are not there.
+func (r *Repo) CheckPast(past *Repo) error {
+	for _, earlier := range past.Selection() {
+		if earlier.Location == nil {
+			continue
+		} else if earlier.Location.Type == backend.Local && !holds(earlier.Location.Key, "") {
+			return fmt.Errorf("root %s kept its state in a local file, which is no longer in %s", earlier.Name, earlier.Path)
+		}
+		if now := r.successor(earlier); now != nil && now.Name != earlier.Name {
+			return fmt.Errorf("the state of root %s now belongs to root %s. Nothing was changed", earlier.Name, now.Name)
+		}
+		for _, member := range r.Roots {
+			for _, read := range member.Reads {
+				if read.location.Fits(*earlier.Location) && member.Name != earlier.Name {
+					return fmt.Errorf("%s: root %s still reads the state of root %s. Nothing was changed",
+						member.place(read.Node), member.Name, earlier.Name)
+				}
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,121 @@
+package settings
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"tfstage.internal/tfstage/internal/lists"
+)
+
+// CI is what a generated pipeline needs from the team.
+type CI struct {
+	Branch, File, Install string
+	// Drift is a cron schedule, or "off".
+	Drift      string
+	Unreviewed []string
+	jobs       []ciRule
+}
+
+// Job is how one root's job runs.
+type Job struct {
+	Runner, Secrets    []string
+	Image, Environment string
+	// Setup has shell commands, as strings, and steps for GitHub, as maps.
+	Setup []any
+	OIDC  OIDC
+}
+
+// OIDC names the roles that a job takes on with its own identity token.
+type OIDC struct{ Cloud, Plan, Apply, Region, Provider string }
+
+type ciRule struct {
+	Rule
+	Job
+}
+
+// JobFor lays the entries that match over each other. With no name, those are the ones for all roots.
+func (c CI) JobFor(environment string, names ...string) Job {
+	var job Job
+	for _, rule := range c.jobs {
+		if rule.AppliesTo(names...) {
+			job.Image, job.Environment = cmp.Or(rule.Image, job.Image), cmp.Or(rule.Job.Environment, job.Environment)
+			job.OIDC = cmp.Or(rule.OIDC, job.OIDC)
+			job.Setup, job.Secrets = append(job.Setup, rule.Setup...), append(job.Secrets, rule.Secrets...)
+			if rule.Runner != nil {
+				job.Runner = rule.Runner
+			}
+		}
+	}
+	fill := strings.NewReplacer("${env}", environment, "$env", environment).Replace
+	job.Environment, job.OIDC.Plan, job.OIDC.Apply = fill(job.Environment), fill(job.OIDC.Plan), fill(job.OIDC.Apply)
+	return job
+}
+
+func oneOf(choices ...string) func(string) error {
+	return func(text string) error {
+		if !slices.Contains(choices, text) {
+			return fmt.Errorf("%q is not one of %s", text, strings.Join(choices, ", "))
+		}
+		return nil
+	}
+}
+
+var secretName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+
+func (p *parser) ci(node *yaml.Node) (ci CI) {
+	p.object(node, fields{
+		"branch": p.into(&ci.Branch), "file": p.into(&ci.File), "install": p.into(&ci.Install),
+		"drift": func(n *yaml.Node) {
+			if ci.Drift = p.text(n).Value; ci.Drift != "off" && len(strings.Fields(ci.Drift)) != 5 {
+				p.fail(n, `drift is a cron schedule such as "17 5 * * *", or off`)
+			}
+		},
+		"unreviewed": func(n *yaml.Node) { ci.Unreviewed = Values(p.texts(n, oneOf("create", "update", "delete"))) },
+		"jobs": func(n *yaml.Node) {
+			ci.jobs = lists.Map(asList(n).Content, p.ciRule)
+		},
+	})
+	return ci
+}
+
+func (p *parser) ciRule(node *yaml.Node) (rule ciRule) {
+	p.object(node, fields{
+		"match":  func(n *yaml.Node) { p.match(n, &rule.Rule) },
+		"runner": func(n *yaml.Node) { rule.Runner = Values(p.texts(asList(n), nil)) },
+		"image":  p.into(&rule.Image), "environment": p.into(&rule.Job.Environment),
+		"secrets": func(n *yaml.Node) {
+			rule.Secrets = Values(p.texts(n, func(name string) error {
+				if !secretName.MatchString(name) {
+					return fmt.Errorf("%q cannot name a secret", name)
+				}
+				return nil
+			}))
+		},
+		"setup": func(n *yaml.Node) {
+			rule.Setup = lists.Map(asList(n).Content, func(item *yaml.Node) any {
+				var step map[string]any
+				if item.Decode(&step) == nil && step != nil {
+					return step
+				}
+				return p.text(item).Value
+			})
+		},
+		"oidc": func(n *yaml.Node) {
+			o := &rule.OIDC
+			p.object(n, fields{
+				"cloud": p.into(&o.Cloud), "plan": p.into(&o.Plan), "apply": p.into(&o.Apply), "region": p.into(&o.Region),
+				"provider": p.into(&o.Provider),
+			})
+			if oneOf("aws", "azure", "gcp")(o.Cloud) != nil || o.Plan == "" || o.Apply == "" ||
+				(o.Cloud == "aws" && o.Region == "") || (o.Cloud == "gcp" && o.Provider == "") {
+				p.fail(n, "oidc needs cloud (aws, azure or gcp), plan and apply; and region for aws, or provider for gcp")
+			}
+		},
+	})
+	return rule
+}
