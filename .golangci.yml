@@ -28,7 +28,7 @@ linters:
     depguard:
       rules:
         pure:
-          files: ["**/internal/planner/**", "**/internal/servers/**", "**/internal/inventory/**", "**/internal/review/**", "**/internal/ties/**", "**/internal/stage/**", "**/internal/tfdiag/**", "**/internal/tfplan/**", "**/internal/tfstate/**", "**/internal/eval/**", "**/internal/graph/**", "**/internal/tfconfig/**", "**/internal/addr/**", "**/internal/naming/**", "**/internal/homes/**", "**/internal/diff/**", "!$test"]
+          files: ["**/internal/planner/**", "**/internal/servers/**", "**/internal/inventory/**", "**/internal/review/**", "**/internal/ties/**", "**/internal/stage/**", "**/internal/tfdiag/**", "**/internal/tfplan/**", "**/internal/tfstate/**", "**/internal/eval/**", "**/internal/graph/**", "**/internal/tfconfig/**", "**/internal/addr/**", "**/internal/naming/**", "**/internal/homes/**", "**/internal/transfer/**", "**/internal/diff/**", "!$test"]
           list-mode: strict
           allow:
             - bytes

@@ -27,29 +27,19 @@ func subjectOf(tf *terraform.Client, unavailable map[tfconfig.Source]error) chec
 	for _, variable := range r.Assignments() {
 		files = append(files, variable.File)
 	}
-	schemas := map[tfconfig.Source]*tfjson.ProviderSchema{}
+	schemaOf := tf.ResourceSchemas()
 	return check.Subject{
 		Graph: r.Graph, Values: r.Values,
 		VarFiles: slices.DeleteFunc(files, func(name string) bool { return name == "" || tfconfig.IsJSON(name) }),
 		Schema: func(resource *graph.Node) *tfjson.SchemaBlock {
-			provider := resource.Provider.Source
-			if schemas[provider] == nil && (unavailable[provider] == nil || r.HasProviders()) {
-				var err error
-				if schemas[provider], err = tf.Schema(provider); err != nil {
-					schemas[provider], unavailable[provider] = &tfjson.ProviderSchema{}, err
-				}
-			}
-			if schemas[provider] == nil {
+			if unavailable[resource.Provider.Source] != nil && !r.HasProviders() {
 				return nil
 			}
-			types := schemas[provider].ResourceSchemas
-			if resource.Kind == graph.Data {
-				types = schemas[provider].DataSourceSchemas
+			block, err := schemaOf(resource)
+			if err != nil {
+				unavailable[resource.Provider.Source] = err
 			}
-			if schema := types[resource.Address.Type]; schema != nil {
-				return schema.Block
-			}
-			return nil
+			return block
 		},
 	}
 }

@@ -53,6 +53,8 @@ func (a *app) commands() *cobra.Command {
 			"tfstage roots -all", "tfstage roots -changed-since=origin/main"),
 		a.command("adopt [flags]", "Suggest a stages.yaml from the repository's own conventions", a.adopt,
 			"tfstage adopt", "tfstage adopt -write"),
+		a.command("split [flags] [FOLDER]", "Move a part of this root into a layer of its own, or list the cuts", a.split,
+			"tfstage split", "tfstage split ../network", "tfstage split -take=module.db ../data"),
 		a.command("run [flags] -- PROGRAM [ARGUMENTS]", "Run a program in each root's folder and environment", a.runProgram,
 			"tfstage run -all -- tflint", "tfstage run -env=prod -- sh -c 'echo $TFSTAGE_ROOT'"),
 		a.command("ci github|gitlab|jobs [flags]", "Print a pipeline with one job a root", a.ci,

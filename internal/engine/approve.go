@@ -44,6 +44,8 @@ func (j *Job) approve(s *stage.Stage, unapproved []tfplan.Change) error {
 func (j *Job) question(s *stage.Stage) string {
 	question := "Do you want to perform these actions"
 	switch {
+	case s.Kind == stage.Transfer:
+		question = "Do you want to move these objects"
 	case j.Mode == stage.Destroy && s.Kind != stage.Restoring:
 		question = "Do you really want to destroy all resources"
 	case j.Mode == stage.RefreshOnly || s.Kind == stage.Moves:

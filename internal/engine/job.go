@@ -104,6 +104,8 @@ type Options struct {
 type Preview struct {
 	Note     string
 	Upstream []stage.Upstream
+	// Moves are the objects that change roots first.
+	Moves []tfplan.Change
 	// Secrets are taken out of whatever is shown.
 	Secrets tfplan.Secrets
 }
@@ -123,6 +125,8 @@ type Job struct {
 	Served []stage.Served
 	// SecretOutputs has, for each terraform_remote_state, the outputs that are sensitive where they come from.
 	SecretOutputs map[*graph.Node][]string
+	// Creator names another root of the run that creates an address, if there is one.
+	Creator func(addr.Address) string
 	// Homes has the states that each home holds.
 	Homes map[homes.Home][]stage.Housed
 	// History is what the job has applied.

@@ -132,7 +132,7 @@ func (r *run) next() (s *stage.Stage, err error) {
 		s.Final, s.Kind, s.Rendering = false, stage.Bootstrap, tfdiag.AllWithout(s.Rendering, tfdiag.Targeting)
 		s.Waits = append(s.Waits, stage.Wait{Reason: "The backend goes last, once the state has been taken out of it."})
 	}
-	if r.Preview.Note != "" {
+	if WithMoves(s, r.Preview.Moves); r.Preview.Note != "" {
 		s.Notes = slices.Insert(s.Notes, 0, r.Preview.Note)
 	}
 	return s, nil
@@ -191,6 +191,7 @@ func (r *run) show(s *stage.Stage) {
 	r.Outcome.Stages = append(r.Outcome.Stages, s)
 	s.Number = len(r.Outcome.Stages)
 	r.noteSecrets(s.Plan)
+	r.warnOfRebuilding(s)
 	s.Rendering = slices.DeleteFunc(s.Rendering, r.isRepeatedVersion)
 	r.Console.Show(s)
 }

@@ -31,5 +31,6 @@ func (j *Job) noteSecrets(plan *tfplan.Plan) {
 	for _, secret := range j.TF.Exported() {
 		values = append(values, secret)
 	}
-	j.Outcome.Secrets = slices.Concat(j.Outcome.Secrets, j.Preview.Secrets).With(values)
+	current := slices.Concat(j.Outcome.Secrets, j.Preview.Secrets).With(values)
+	j.Outcome.Secrets = current.With(current.Replaced(plan))
 }

@@ -15,6 +15,9 @@ func (r *Run) Apply() error {
 	if err := r.refuseToStrand(); err != nil {
 		return err
 	}
+	if err := r.makeMoves(involved); err != nil {
+		return err
+	}
 	r.each(involved, func(t *task) error { return r.change(t, t.Apply) })
 	return nil
 }
@@ -45,7 +48,8 @@ func (r *Run) change(t *task, apply func() error) error {
 // hasNothingToDestroy lets a destroy be repeated: an empty root is left alone,
 // since the outputs that it reads may be gone.
 func (r *Run) hasNothingToDestroy(t *task) (bool, error) {
-	if r.options.Mode != stage.Destroy || (len(t.root.Edges) == 0 && t.root.Workspace == "" && !t.Bootstrap) {
+	if r.options.Mode != stage.Destroy || t.unmoved != nil ||
+		(len(t.root.Edges) == 0 && t.root.Workspace == "" && !t.Bootstrap) {
 		return false, nil
 	}
 	state, err := t.currentState()

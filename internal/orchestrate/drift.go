@@ -16,8 +16,15 @@ func (r *Run) Drift() error {
 	if err := r.begin(involved, true); err != nil {
 		return err
 	}
+	if err := r.foreseeMoves(involved); err != nil {
+		return err
+	}
 	r.each(involved, func(t *task) error {
 		defer func() { t.pending = t.HasChanges() }()
+		if t.unmoved != nil {
+			_, err := t.wait("objects have yet to move between it and another root")
+			return err
+		}
 		behind := lists.Where(t.root.Upstream(), func(from *repo.Root) bool { return r.tasks[from].pending })
 		if len(behind) > 0 {
 			if state, err := t.currentState(); err != nil {

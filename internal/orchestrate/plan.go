@@ -43,6 +43,9 @@ func (r *Run) Plan() (*planfile.File, error) {
 	if r.looksAhead() { // a module that init fetched may read more roots
 		involved = r.withUpstream()
 	}
+	if err := r.foreseeMoves(involved); err != nil {
+		return nil, err
+	}
 	r.each(involved, func(t *task) error {
 		read := slices.ContainsFunc(t.root.Readers(), func(l *repo.Root) bool { return involved[l] })
 		return r.plan(t, read && r.looksAhead())
@@ -78,7 +81,7 @@ func (r *Run) plan(t *task, isRead bool) error {
 		return errors.New("remote execution gives no plan that could be saved with those of other roots")
 	}
 	before := &tfstate.State{}
-	if saves && r.repo.Layered { // before the plan, so that a change meanwhile makes it stale
+	if saves && (r.repo.Layered || t.unmoved != nil) { // before the plan, so that a change meanwhile makes it stale
 		var err error
 		if before, err = t.currentState(); err != nil {
 			return err
@@ -89,7 +92,8 @@ func (r *Run) plan(t *task, isRead bool) error {
 		return err
 	}
 	t.first = first
-	t.pending = (first == nil && t.HasChanges()) || (first != nil && (!first.Final || len(first.Plan.Effective()) > 0))
+	t.pending = (first == nil && t.HasChanges()) ||
+		(first != nil && (!first.Final || len(first.Plan.Effective()) > len(t.Preview.Moves)))
 	if isRead && (t.pending || t.Outcome.Kind != stage.Exact || (first != nil && first.HasChanges)) {
 		state, err := t.currentState()
 		if err != nil {
@@ -104,7 +108,7 @@ func (r *Run) plan(t *task, isRead bool) error {
 		return nil
 	}
 	if t.saved, err = planfile.Capture(t.root.Root, t.Outcome.Kind, first, t.Preview.Secrets); err == nil {
-		t.saved.State, t.saved.Selection, t.saved.Minimal = before.Version(), t.Selection, t.Minimal
+		t.saved.State, t.saved.Selection, t.saved.Minimal = cmp.Or(t.unmoved, before).Version(), t.Selection, t.Minimal
 		t.saved.Awaits, err = r.awaited(t)
 	}
 	return err
@@ -114,6 +118,10 @@ func (r *Run) plan(t *task, isRead bool) error {
 func (r *Run) planFirstStage(t *task) (*stage.Stage, error) {
 	if first, homeless, err := r.planHomeless(t); homeless || err != nil {
 		return first, err
+	}
+	if t.unmoved != nil {
+		t.Outcome.Reason = "objects have yet to move between it and another root"
+		return r.previewOrWait(t, "")
 	}
 	if !r.looksAhead() {
 		if err := r.handInputs(t); err != nil {

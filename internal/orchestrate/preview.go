@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"tfstage.internal/tfstage/internal/addr"
+	"tfstage.internal/tfstage/internal/engine"
 	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/preview"
@@ -49,6 +50,11 @@ func (r *Run) preview(t *task) (*stage.Stage, error) {
 	}
 	defer remove()
 	t.Preview.Upstream, t.Preview.Secrets, t.GenerateConfigOut = sources.Changing(), sources.Secrets(), ""
+	// An output that only starts to name what is already there unsettles nothing.
+	t.Preview.Upstream = lists.Except(t.Preview.Upstream, func(u stage.Upstream) bool {
+		from, _ := r.repo.Named(u.Root)
+		return t.unmoved != nil && !r.tasks[from].pending && u.Change.Before == nil && !tfplan.UnknownAt(u.Change, nil)
+	})
 	t.Shared = lists.Except(t.Shared, func(flag string) bool { return strings.HasPrefix(flag, "-show-sensitive") })
 	t.Preview.Note = "Preview: " + t.Outcome.Reason + ". It is never applied; apply plans it again with real values."
 	first, err := t.Plan(twin, stage.Preview)
@@ -155,6 +161,7 @@ func (t *task) wait(reason string) (*stage.Stage, error) {
 		Number: 1, Kind: stage.Ordinary, Plan: tfplan.Of(), Owed: stage.Replacing(t.Replaces),
 		Waits: []stage.Wait{{Reason: "This root is waiting: " + reason + ".", Deferred: addr.Distinct(deferred)}},
 	}
+	engine.WithMoves(first, t.Preview.Moves)
 	t.Outcome.Kind, t.Outcome.Reason, t.Outcome.Stages = stage.Waiting, reason, []*stage.Stage{first}
 	t.Console.Show(first)
 	t.Console.Reviewed()

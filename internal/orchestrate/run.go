@@ -49,12 +49,17 @@ type task struct {
 	preparing sync.Mutex
 	prepared  bool
 	unready   error
+	ended     atomic.Bool
+	// declared is the graph as the run began. Other roots may read it while an init replaces the root's own.
+	declared *graph.Graph
 	// peek plans the root out of sight, once.
 	peek    func() (*stage.Stage, error)
 	reading sync.Mutex
 	state   *tfstate.State
 	// homeless is set while state is not one that the backend holds.
 	homeless bool
+	// unmoved is the stored state, where state is the one after the moves.
+	unmoved *tfstate.State
 	planned
 }
 
@@ -140,6 +145,9 @@ func (r *Run) begin(involved map[*repo.Root]bool, ask bool) error {
 			return err
 		}
 	}
+	for _, member := range r.repo.Selection() {
+		r.tasks[member].declared, r.tasks[member].Creator = member.Graph, r.creatorFor(r.tasks[member])
+	}
 	r.noteServed()
 	r.noteHomes()
 	r.noteSecretOutputs()
@@ -186,6 +194,7 @@ func (r *Run) each(involved map[*repo.Root]bool, do func(*task) error) {
 			return true // what follows is skipped for the same reason
 		}
 		t.Begin()
+		defer t.ended.Store(true)
 		if t.lookAgain(); t.prepare() != nil && !terraform.LacksBackend(t.prepare()) {
 			return t.End(t.prepare())
 		}

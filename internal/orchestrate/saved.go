@@ -1,8 +1,10 @@
 package orchestrate
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"tfstage.internal/tfstage/internal/planfile"
@@ -50,6 +52,12 @@ func (r *Run) ApplySaved(file *planfile.File, permit review.Permit) error {
 		}
 	}
 	if err := errors.Join(append(problems, r.refuseToStrand())...); err != nil {
+		return err
+	}
+	// An exact plan was made with no move pending, and would go stale.
+	previewed := maps.Clone(involved)
+	maps.DeleteFunc(previewed, func(member *repo.Root, _ bool) bool { return parts[member].Kind == stage.Exact })
+	if err := r.makeMoves(previewed); err != nil {
 		return err
 	}
 	r.each(involved, func(t *task) error {
@@ -118,7 +126,7 @@ func (r *Run) awaited(t *task) ([]planfile.Awaited, error) {
 		if err != nil {
 			return nil, err
 		}
-		awaited = append(awaited, planfile.Awaited{Root: from.Name, State: state.Version()})
+		awaited = append(awaited, planfile.Awaited{Root: from.Name, State: cmp.Or(r.tasks[from].unmoved, state).Version()})
 	}
 	return awaited, nil
 }

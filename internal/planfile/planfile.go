@@ -77,7 +77,7 @@ type Awaited struct {
 
 // Approval is what the reviewer was told of the stages that are still to be planned.
 func (r *Root) Approval() review.Approval {
-	if s.Stage == nil {
+	if r.Stage == nil {
 		return review.Approval{}
 	}
 	return review.Approval{Shown: r.Shown, Deferred: r.Stage.Deferred(), Repeats: r.Stage.Repeats}

@@ -13,7 +13,9 @@ import (
 )
 
 // isDescribed reports whether stages.yaml has settings for roots. They are then named from its folder.
-func (r *Repo) isDescribed() bool { return len(r.Settings.Roots)+len(r.Settings.Rules) > 0 }
+func (r *Repo) isDescribed() bool {
+	return len(r.Settings.Roots)+len(r.Settings.Rules)+len(r.Settings.Moves) > 0
+}
 
 // describe works out the entry of each root that stages.yaml lists, or that its rules may apply to.
 func (r *Repo) describe() (err error) {

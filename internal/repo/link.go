@@ -65,7 +65,7 @@ func (r *Repo) Link() error {
 	}
 	r.linkStores()
 	r.linkHomes()
-	problems = append(problems, r.checkBackendInputs())
+	problems = append(problems, r.checkBackendInputs(), r.linkMoves())
 	r.order()
 	return errors.Join(problems...)
 }

@@ -57,6 +57,8 @@ type Repo struct {
 	Settings *settings.File
 	// Roots is in apply order once Link has run.
 	Roots []*Root
+	// Transfers are the moves in stages.yaml, by pair of roots.
+	Transfers []*Transfer
 	// Layered is set when roots are chosen by flags or by a list. Otherwise the
 	// command is for the root in Dir, as Terraform's would be.
 	Layered bool

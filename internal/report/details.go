@@ -105,7 +105,7 @@ func (c Change) row() string {
 		row = "**" + c.verb() + "**: " + code(c.Address)
 	}
 	if c.planned.From != "" {
-		row += ", from " + code(c.planned.From)
+		row += ", " + map[bool]string{true: "to", false: "from"}[c.planned.Leaves] + " " + code(c.planned.From)
 	}
 	if c.planned.Change != nil && len(c.planned.ReplacePaths) > 0 {
 		row += ", forced by " + strings.Join(lists.Map(diff.Forcing(c.planned.Change), code), ", ")

@@ -34,8 +34,8 @@ func digestOf(value any) Digest {
 	return Digest(base64.RawURLEncoding.EncodeToString(sum[:16]))
 }
 
-// importID is named like no argument.
-const importID = "the ID to import"
+// These are named like no argument.
+const importID, origin = "the ID to import", "its route"
 
 // setBy returns the arguments that a change gives a value, or takes one from. What an update
 // leaves alone may differ by the time of the apply, and is no change.
@@ -50,6 +50,9 @@ func setBy(change tfplan.Change) map[string]any {
 	}
 	if change.Importing != nil {
 		set[importID] = change.Importing.ID
+	}
+	if change.Moved {
+		set[origin] = change.From
 	}
 	return set
 }
@@ -125,7 +128,7 @@ func (s Sealed) Difference(change tfplan.Change) string {
 		shown, wasShown := s.Values[name]
 		isUnknown := tfplan.Flagged(tfplan.Part(change.AfterUnknown, name))
 		switch {
-		case !isSet && (!change.Creates() || s.Open[name] != nil || name == importID):
+		case !isSet && (!change.Creates() || s.Open[name] != nil || name == importID || name == origin):
 		case !wasShown && s.Pool != "" && !isUnknown:
 			rest[name] = digestOf(value)
 		case !wasShown && replaces && value == nil && !isUnknown:

@@ -14,6 +14,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"tfstage.internal/tfstage/internal/addr"
+	"tfstage.internal/tfstage/internal/lists"
 )
 
 var libraryPrefix = regexp.MustCompile(`^(?:yaml: )?(?:line (\d+): )?`)
@@ -102,6 +103,7 @@ func (p *parser) file(node *yaml.Node, file *File) {
 		"providers": func(n *yaml.Node) { file.Providers = p.providers(n) },
 		"retry":     func(n *yaml.Node) { file.Retry = p.retry(n) },
 		"ci":        func(n *yaml.Node) { file.CI = p.ci(n) },
+		"moves":     func(n *yaml.Node) { file.Moves = lists.Map(asList(n).Content, p.move) },
 		"roots": func(n *yaml.Node) {
 			p.entries(n, func(key, value *yaml.Node) { file.Roots = append(file.Roots, p.root(key, value)) })
 		},

@@ -53,6 +53,7 @@ type File struct {
 	Roots     []Root
 	Rules     []Rule
 	Retry     Retry
+	Moves     []Move
 	CI        CI
 }
 

@@ -26,6 +26,8 @@ const (
 	Emptying Kind = "emptying"
 	// Restoring writes again the files that providers read, before their objects are destroyed.
 	Restoring Kind = "restoring"
+	// Transfer takes objects from one root's state to another's.
+	Transfer Kind = "transfer"
 	// Bootstrap is the last before the state moves into the backend that it has made, or out of one that is to go.
 	Bootstrap Kind = "bootstrap"
 )

@@ -1,6 +1,7 @@
 package terraform
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -8,11 +9,13 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/hashicorp/hcl/v2/hclwrite"
 	tfjson "github.com/hashicorp/terraform-json"
 	"github.com/zclconf/go-cty/cty"
 
+	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/plugins"
 	"tfstage.internal/tfstage/internal/tfconfig"
 )
@@ -69,4 +72,26 @@ func (c *Client) HasSettings(source tfconfig.Source) bool {
 		return err != nil
 	}
 	return len(schema.ConfigSchema.Block.Attributes)+len(schema.ConfigSchema.Block.NestedBlocks) > 0
+}
+
+// ResourceSchemas returns a lookup that asks each provider once.
+func (c *Client) ResourceSchemas() func(resource *graph.Node) (*tfjson.SchemaBlock, error) {
+	providers := map[tfconfig.Source]func() (*tfjson.ProviderSchema, error){}
+	return func(resource *graph.Node) (*tfjson.SchemaBlock, error) {
+		source := resource.Provider.Source
+		if source == tfconfig.Builtin { // it marks nothing
+			return nil, nil
+		} else if providers[source] == nil {
+			providers[source] = sync.OnceValues(func() (*tfjson.ProviderSchema, error) { return c.Schema(source) })
+		}
+		schema, err := providers[source]()
+		if err != nil {
+			return nil, err
+		}
+		types := schema.ResourceSchemas
+		if resource.Kind == graph.Data {
+			types = schema.DataSourceSchemas
+		}
+		return cmp.Or(types[resource.Address.Type], &tfjson.Schema{}).Block, nil
+	}
 }

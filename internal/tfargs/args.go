@@ -13,6 +13,7 @@ import (
 
 	"github.com/mattn/go-shellwords"
 
+	"tfstage.internal/tfstage/internal/addr"
 	"tfstage.internal/tfstage/internal/orchestrate"
 	"tfstage.internal/tfstage/internal/repo"
 	"tfstage.internal/tfstage/internal/review"
@@ -45,6 +46,8 @@ type Args struct {
 	Unreviewed                  *review.Permit
 	Format, Dir                 string
 	Fix, Write                  bool
+	// Takes has what split is to move.
+	Takes []addr.Address
 	// Operands are the words that are no flags.
 	Operands []string
 	// Native is the command line as typed, without tfstage's own flags.
@@ -120,7 +123,7 @@ func (a *Args) validate() error {
 	return nil
 }
 
-var operandLimits = map[string]int{"apply": 1, "ci": 1, "pool": 1, "run": math.MaxInt}
+var operandLimits = map[string]int{"apply": 1, "ci": 1, "pool": 1, "split": 1, "run": math.MaxInt}
 
 type parser struct {
 	*Args

@@ -59,6 +59,10 @@ func (p *parser) defineOwn() {
 		set.BoolVar(&p.Write, "write", false, "save it as stages.yaml, unless there is one")
 		return
 	}
+	if p.in("split") {
+		set.Func("take", "move the resource or module at `address`; may be repeated", addressTo(&p.Takes))
+		return
+	}
 	if p.in("pool") {
 		set.StringVar(&p.Dir, "dir", "", "the filesystem mirror `folder` to install into")
 		return

@@ -18,7 +18,7 @@ func Build(dir string, files []*File, tofu bool) *Module {
 	}
 	builder := builder{Module: m, tofu: tofu, named: map[string]*Block{}}
 	for _, file := range files {
-		builder.addFile(file, isOverride(path.Base(file.Name)))
+		builder.addFile(file, IsOverride(path.Base(file.Name)))
 	}
 	return m
 }
@@ -35,7 +35,7 @@ func Select(names []string, tofu bool) []string {
 		}
 		switch {
 		case extension == "", strings.HasPrefix(name, "."), hidden, IsTofuFile(name) && !tofu:
-		case isOverride(name):
+		case IsOverride(name):
 			overrides = append(overrides, name)
 		default:
 			primary = append(primary, name)
@@ -68,7 +68,8 @@ func splitExtension(name string) (stem, extension string) {
 	return name, ""
 }
 
-func isOverride(name string) bool {
+// IsOverride reports whether a file's blocks are merged into those of others.
+func IsOverride(name string) bool {
 	stem, _ := splitExtension(name)
 	return stem == "override" || strings.HasSuffix(stem, "_override")
 }

@@ -47,6 +47,8 @@ type Change struct {
 	*tfjson.Change
 	// From is that other address.
 	From string
+	// Leaves is set for a move to another root, which From then names.
+	Leaves bool
 	// Reason is Terraform's word for why it acts, such as replace_because_tainted.
 	Reason string
 }
@@ -92,7 +94,7 @@ func Parse(document []byte) (*Plan, error) {
 		}
 		changes = append(changes, Change{
 			address, change.PreviousAddress != "", change.DeposedKey != "", change.ProviderName, change.Change,
-			change.PreviousAddress, change.Reason,
+			change.PreviousAddress, false, change.Reason,
 		})
 	}
 	plan := Of(changes...)
@@ -219,4 +221,11 @@ func (p *Plan) Answers(block addr.Address) map[string]any {
 		modules = append(modules[1:], modules[0].ChildModules...)
 	}
 	return answers
+}
+
+// With returns a plan that has more changes before its own.
+func (p *Plan) With(changes []Change) *Plan {
+	more, joined := *p, Of(slices.Concat(changes, p.Changes)...)
+	more.Changes, more.byBlock = joined.Changes, joined.byBlock
+	return &more
 }

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	tfjson "github.com/hashicorp/terraform-json"
+
+	"tfstage.internal/tfstage/internal/lists"
 )
 
 // shortestSecret keeps a text such as "1" or "yes" from being blotted out everywhere.
@@ -77,6 +79,11 @@ func (p *Plan) Sensitive() (values []any) {
 		values = append(values, masked(output.Before, output.BeforeSensitive), masked(output.After, output.AfterSensitive))
 	}
 	return values
+}
+
+// Replaced returns the values that secrets take the place of in a plan, and that were secrets themselves.
+func (s Secrets) Replaced(plan *Plan) []any {
+	return lists.Map(plan.Effective(), func(change Change) any { return masked(change.Before, s.Mask(change.After)) })
 }
 
 func masked(value, mask any) any {

@@ -45,6 +45,8 @@ type Object struct {
 	Dependencies []string
 	Attributes   json.RawMessage
 	Deposed      bool
+	// at is its resource's place in the document, and its own within that.
+	at [2]int
 }
 
 // Provider is a provider configuration's address.
@@ -111,12 +113,12 @@ func Parse(document []byte) (*State, error) {
 	}
 	state := &State{Lineage: raw.Lineage, Serial: raw.Serial, Outputs: raw.Outputs, Raw: document}
 	providers := map[string]Provider{} // a few serve all the objects
-	for _, resource := range raw.Resources {
+	for i, resource := range raw.Resources {
 		address, err := resource.address()
 		if err != nil {
 			return nil, fmt.Errorf("the state cannot be read: %w", err)
 		}
-		for _, instance := range resource.Instances {
+		for j, instance := range resource.Instances {
 			switch key := instance.IndexKey.(type) {
 			case string:
 				address.Key = addr.StringKey(key)
@@ -132,6 +134,7 @@ func Parse(document []byte) (*State, error) {
 			state.Objects = append(state.Objects, &Object{
 				Address: address, Stored: address, Provider: providers[provider],
 				Dependencies: instance.Dependencies, Attributes: instance.Attributes, Deposed: instance.Deposed != "",
+				at: [2]int{i, j},
 			})
 		}
 	}

@@ -1,0 +1,227 @@
+package split
+
+import (
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
+
+	"tfstage.internal/tfstage/internal/addr"
+	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/lists"
+	"tfstage.internal/tfstage/internal/tfconfig"
+)
+
+// rewrite returns a file as one side has it.
+func (w *writer) rewrite(s side, file *tfconfig.File) string {
+	var edits []edit
+	isEmpty := true
+	for _, block := range file.Body.Blocks {
+		inner, keep := w.rewriteBlock(s, file.Source, block)
+		if !keep {
+			inner = []edit{removing(file.Source, block.Range())}
+		}
+		edits, isEmpty = append(edits, inner...), isEmpty && !keep
+		// Such a file's blocks are merged with others, or have no text of their own to edit.
+		if (tfconfig.IsJSON(file.Name) || tfconfig.IsOverride(file.Name)) &&
+			(len(inner) > 0 && s == kept || keep && s == taken) {
+			w.fail(refuse(block.DefRange(), "split cannot rewrite a JSON or override file. Put this in an ordinary one first"))
+			return string(file.Source)
+		}
+	}
+	if isEmpty && s == taken {
+		return ""
+	}
+	return finished(file.Source, apply(file.Source, edits), s == taken)
+}
+
+func (w *writer) unitFor(block *hclsyntax.Block) *graph.Node {
+	name := block.Type + "." + strings.Join(block.Labels, ".")
+	if alias := (&tfconfig.Block{Body: block.Body}).Text("alias"); block.Type == "provider" && alias != "" {
+		name += "." + alias
+	}
+	return w.graph.Root.Node(strings.Replace(strings.TrimPrefix(name, "resource."), "variable.", "var.", 1))
+}
+
+func (w *writer) rewriteBlock(s side, source []byte, block *hclsyntax.Block) (edits []edit, keep bool) {
+	switch block.Type {
+	case "terraform":
+		return w.rewriteSettings(s, source, block), true
+	case "locals":
+		for _, local := range tfconfig.Arguments(block.Body) {
+			if !w.has[s][w.graph.Root.Node("local."+local.Name)] {
+				edits = append(edits, removing(source, local.SrcRange))
+			} else {
+				edits, keep = append(edits, w.rewriteExpression(s, source, local.Expr, true)...), true
+			}
+		}
+		return edits, keep || (s == kept && len(edits) == 0)
+	case "moved", "import":
+		keep = w.homeOfAddress(block) == s
+	case "check":
+		keep = w.checks[block] == s
+	default:
+		keep = w.has[s][w.unitFor(block)] || (s == kept && w.unitFor(block) == nil)
+	}
+	if !keep || block.Type == "moved" || block.Type == "removed" || block.Type == "variable" {
+		return nil, keep
+	}
+	return w.rewriteBody(s, source, block, block.Type == "resource" || block.Type == "module"), true
+}
+
+// homeOfAddress follows a chain of moved blocks to the unit that it ends in.
+func (w *writer) homeOfAddress(block *hclsyntax.Block) side {
+	address, _ := (&tfconfig.Block{Body: block.Body}).Address("to")
+	moves := lists.Where(w.graph.Moves(), func(m addr.Move) bool { return len(m.In) == 0 })
+	for range len(moves) + 1 {
+		name := address.LocalName()
+		if len(address.Module) > 0 {
+			name = "module." + address.Module[0].Name
+		}
+		if unit := w.graph.Root.Node(name); unit != nil {
+			return w.sideOf(unit)
+		}
+		if i := slices.IndexFunc(moves, func(m addr.Move) bool { return m.From.Block().Contains(address.Block()) }); i >= 0 {
+			address = moves[i].To
+		}
+	}
+	return kept
+}
+
+func (w *writer) rewriteBody(s side, source []byte, block *hclsyntax.Block, isStored bool) (edits []edit) {
+	for _, argument := range tfconfig.Arguments(block.Body) {
+		text, isText := tfconfig.Constant(argument.Expr, cty.String)
+		switch name := block.Type + "." + argument.Name; {
+		case argument.Name == "depends_on":
+			edits = append(edits, w.withoutAcross(s, source, argument)...)
+		case name == "lifecycle.replace_triggered_by" && len(w.referencesIn(s, argument.Expr)) > 0:
+			w.fail(refuse(argument.SrcRange, "replace_triggered_by cannot reach across roots"))
+		case name == "lifecycle.ignore_changes", name == "import.to", argument.Name == "provider", name == "module.providers":
+		case name == "module.source" && s == taken && !isText:
+			w.fail(refuse(argument.SrcRange, "this source is made from variables, and may be relative to the root"))
+		case name == "module.source" && s == taken && graph.IsLocalSource(text.AsString()):
+			from := w.relocated(text.AsString())
+			edits = append(edits, replacing(argument.Expr.Range(), quoted(strings.Replace("./"+from, "./../", "../", 1))))
+		case s == taken && (name == "provisioner.working_dir" || block.Type == "provider" && isText && w.isFile(text.AsString())):
+			edits = slices.Concat(edits, w.keepPath(source, argument.Expr), w.rewriteExpression(s, source, argument.Expr, false))
+		case name == "provisioner.command" && block.Body.Attributes["working_dir"] == nil:
+			edits = append(edits, w.referenceEdits(s, argument.Expr)...) // its paths hold, from the old folder
+		default:
+			edits = append(edits, w.rewriteExpression(s, source, argument.Expr, isStored)...)
+		}
+	}
+	for _, inner := range block.Body.Blocks {
+		isStep := inner.Type == "provisioner" || inner.Type == "connection"
+		edits = append(edits, w.rewriteBody(s, source, inner, isStored && !isStep)...)
+		if command := inner.Body.Attributes["command"]; s == taken && isStep && command != nil &&
+			inner.Body.Attributes["working_dir"] == nil {
+			open, end := inner.OpenBraceRange.End.Byte, inner.CloseBraceRange.Start.Byte
+			line := lineEnd(source) + "working_dir = " + quoted(w.relocated("."))
+			if inner.OpenBraceRange.Start.Line == inner.CloseBraceRange.Start.Line {
+				edits, line = append(edits, edit{end, end, lineEnd(source)}), line+lineEnd(source)
+			}
+			edits = append(edits, edit{open, open, line})
+		}
+	}
+	return edits
+}
+
+func (w *writer) isFile(name string) bool {
+	info, err := os.Stat(filepath.Join(w.old.Dir, name))
+	return err == nil && !info.IsDir()
+}
+
+func (w *writer) referenceEdits(s side, expr hclsyntax.Expression) []edit {
+	return slices.Concat(lists.Map(w.referencesIn(s, expr), w.read)...)
+}
+
+func (w *writer) rewriteExpression(s side, source []byte, expr hclsyntax.Expression, isStored bool) []edit {
+	if s == kept {
+		return w.referenceEdits(s, expr)
+	}
+	return append(w.referenceEdits(s, expr), w.keepPaths(source, expr, isStored)...)
+}
+
+// withoutAcross drops from a depends_on what the order of the roots now sees to.
+func (w *writer) withoutAcross(s side, source []byte, argument *hclsyntax.Attribute) (edits []edit) {
+	all := tfconfig.Elements(argument.Expr)
+	var left []string
+	for _, element := range all {
+		if unit, _ := w.graph.Root.Resolve(tfconfig.StaticPart(element)); w.isAcross(s, unit) {
+			edits = append(edits, removing(source, element.Range()))
+		} else {
+			left = append(left, string(element.Range().SliceBytes(source)))
+		}
+	}
+	switch {
+	case len(edits) == 0:
+		return nil
+	case len(left) == 0:
+		return []edit{removing(source, argument.SrcRange)}
+	case slices.ContainsFunc(edits, func(e edit) bool { return source[e.end-1] != '\n' }):
+		return []edit{replacing(argument.Expr.Range(), "["+strings.Join(left, ", ")+"]")}
+	}
+	return edits
+}
+
+// placeChecks puts each check block where an output with its references would go, with what it needs.
+func (w *writer) placeChecks() {
+	for _, file := range w.graph.Root.Module.Files {
+		for _, block := range lists.Where(file.Body.Blocks, func(b *hclsyntax.Block) bool { return b.Type == "check" }) {
+			var start []*graph.Node
+			_ = hclsyntax.VisitAll(block.Body, func(node hclsyntax.Node) hcl.Diagnostics {
+				if e, ok := node.(*hclsyntax.ScopeTraversalExpr); ok {
+					if unit, _ := w.graph.Root.Resolve(e.Traversal); unit != nil {
+						start = append(start, unit)
+					}
+				}
+				return nil
+			})
+			needs := w.needs(lists.Except(start, func(n *graph.Node) bool { return w.owned[n] })...)
+			maps.Copy(needs, graph.SetOf(start...))
+			w.checks[block] = w.homeOf(needs)
+			for _, unit := range lists.Except(needs.Sorted(), func(n *graph.Node) bool { return w.owned[n] }) {
+				w.has[w.checks[block]][unit] = true
+			}
+		}
+	}
+}
+
+// uses reports whether a side needs a provider. One that nothing uses stays where it is.
+func (w *writer) uses(s side, provider tfconfig.Source) bool {
+	var users [2]bool
+	for _, node := range w.graph.Providers() {
+		for _, each := range sides {
+			users[each] = users[each] || (node.Source.Short() == provider.Short() && w.has[each][unitOf(node)])
+		}
+	}
+	return users[s] || (!users[s.other()] && (s == kept || w.graph.Root.Module.CallsProviders))
+}
+
+func (w *writer) rewriteSettings(s side, source []byte, settings *hclsyntax.Block) (edits []edit) {
+	for _, block := range settings.Body.Blocks {
+		if block.Type == "required_providers" {
+			unneeded := lists.Except(tfconfig.Arguments(block.Body), func(entry *hclsyntax.Attribute) bool {
+				return w.uses(s, w.graph.Root.Module.SourceOf(entry.Name))
+			})
+			if len(unneeded) > 0 && len(unneeded) == len(block.Body.Attributes) {
+				edits = append(edits, removing(source, block.Range()))
+			}
+			for _, entry := range unneeded {
+				edits = append(edits, removing(source, entry.SrcRange))
+			}
+		} else if block.Type == "backend" && s == taken {
+			for name, value := range w.blockSettings {
+				if argument := block.Body.Attributes[name]; argument != nil {
+					edits = append(edits, replacing(argument.Expr.Range(), literal(value)))
+				}
+			}
+		}
+	}
+	return edits
+}

@@ -1,0 +1,131 @@
+package split
+
+import (
+	"bytes"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
+
+	"tfstage.internal/tfstage/internal/eval"
+	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/lists"
+	"tfstage.internal/tfstage/internal/sketch"
+	"tfstage.internal/tfstage/internal/tfconfig"
+)
+
+// relocated is a path from the old folder as a path from the new one.
+func (w *writer) relocated(name string) string {
+	if filepath.IsAbs(name) || strings.HasPrefix(name, "~") {
+		return name
+	}
+	return relative(w.Folder, filepath.Join(w.old.Dir, name))
+}
+
+func relative(base, target string) string {
+	name, _ := filepath.Rel(base, target) // both are absolute
+	return filepath.ToSlash(name)
+}
+
+func isPathFunction(name string) bool {
+	return name == "templatefile" || strings.HasPrefix(name, "file")
+}
+
+// folderReferences finds path.module, path.root and path.cwd.
+func folderReferences(expr hclsyntax.Expression) []hcl.Range {
+	var ranges []hcl.Range
+	for _, traversal := range expr.Variables() {
+		if traversal.RootName() == "path" {
+			ranges = append(ranges, traversal.SourceRange())
+		}
+	}
+	return ranges
+}
+
+func pathArguments(expr hclsyntax.Expression) (paths []hclsyntax.Expression) {
+	for _, call := range graph.Calls(expr, isPathFunction) {
+		paths = append(paths, call.Args[:min(len(call.Args), 1)]...)
+	}
+	return paths
+}
+
+// loosePaths are the folder references whose text, and not a file's, becomes a value.
+func loosePaths(expr hclsyntax.Expression) []hcl.Range {
+	paths := pathArguments(expr)
+	return lists.Except(folderReferences(expr), func(r hcl.Range) bool {
+		return slices.ContainsFunc(paths, func(path hclsyntax.Expression) bool { return path.Range().Overlaps(r) })
+	})
+}
+
+// keepPaths has an expression in the new root lead to the same files. Where a path may be stored
+// in an object, another spelling of it would be a change.
+func (w *writer) keepPaths(source []byte, expr hclsyntax.Expression, isStored bool) (edits []edit) {
+	if loose := loosePaths(expr); isStored && len(loose) > 0 {
+		w.fail(refuse(loose[0], "this path would be another in the new root, which could change an object"))
+	}
+	for _, r := range folderReferences(expr) {
+		if before, after := source[:r.Start.Byte], source[r.End.Byte:]; bytes.HasSuffix(before, []byte("${")) &&
+			bytes.HasPrefix(after, []byte("}")) {
+			edits = append(edits, edit{r.End.Byte + 1, r.End.Byte + 1, "/" + inTemplate(w.relocated("."))})
+		} else {
+			edits = append(edits, replacing(r, fmt.Sprintf(`"${%s}/%s"`, r.SliceBytes(source), inTemplate(w.relocated(".")))))
+		}
+	}
+	for _, path := range pathArguments(expr) {
+		edits = append(edits, w.keepPath(source, path)...)
+	}
+	return edits
+}
+
+// keepPath is for a file's name that has no folder reference.
+func (w *writer) keepPath(source []byte, expr hclsyntax.Expression) []edit {
+	r, text := expr.Range(), w.old.Values.SketchText(eval.Instance{}, expr)
+	switch name, isConstant := tfconfig.Constant(expr, cty.String); {
+	case len(folderReferences(expr)) > 0 || w.relocated(text) == text && filepath.IsAbs(text) || strings.HasPrefix(text, "~"):
+		return nil
+	case isConstant:
+		return []edit{replacing(r, quoted(w.relocated(name.AsString())))}
+	case source[r.Start.Byte] == '"' && source[r.Start.Byte+1] != '$':
+		return []edit{{r.Start.Byte + 1, r.Start.Byte + 1, inTemplate(w.relocated(".")) + "/"}}
+	}
+	w.fail(refuse(r, "this file's name may be relative to the root. Start it with ${path.module}, or make it absolute"))
+	return nil
+}
+
+// checkModulePaths refuses a module whose objects, or files, depend on where its root is.
+func (w *writer) checkModulePaths() {
+	for _, node := range w.graph.Nodes {
+		if !w.has[taken][unitOf(node)] {
+			continue
+		}
+		if node.IsFile() {
+			for _, name := range []string{"filename", "output_path"} {
+				w.old.Values.Each(node, func(module *eval.Module, instance eval.Instance) {
+					if text := module.SketchText(instance, node.Block.Expr(name)); text != "" && !filepath.IsAbs(text) {
+						w.fail(refuse(node.Range(), "%s writes a file from the root's folder, and would not find it again", node))
+					}
+				})
+			}
+		}
+		if scope, _ := node.WrittenIn(); scope.Parent == nil {
+			continue
+		}
+		for _, expr := range node.Expressions() {
+			isLocal := !strings.Contains(node.Scope.Module.Dir, ".terraform")
+			if loose := loosePaths(expr); len(loose) > 0 && isLocal && node.Kind != graph.Data && !node.IsScript() {
+				w.fail(refuse(loose[0], "this path would be another in the new root, which could change an object"))
+			}
+			for _, path := range pathArguments(expr) {
+				text := w.old.Values.Static(node.Scope).SketchText(eval.Instance{}, path)
+				if !strings.Contains(node.Scope.Module.Source(path.Range()), "path.module") && !filepath.IsAbs(text) &&
+					!strings.HasPrefix(text, "~") && !strings.HasPrefix(text, sketch.Any) {
+					w.fail(refuse(path.Range(), "this file is read from the root's folder, which would be another"))
+				}
+			}
+		}
+	}
+}

@@ -1,0 +1,90 @@
+package split
+
+import (
+	"path/filepath"
+	"strings"
+	"testing"
+
+	tfjson "github.com/hashicorp/terraform-json"
+
+	"tfstage.internal/tfstage/internal/addr"
+	"tfstage.internal/tfstage/internal/fixture"
+	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/lists"
+	"tfstage.internal/tfstage/internal/repo"
+)
+
+func plan(t *testing.T, code string, take ...string) (map[string]string, error) {
+	dir := fixture.Dir(t, "-- site/main.tf --\n"+code)
+	folder := filepath.Join(dir, "new")
+	roots := fixture.Must(repo.Around(t.Context(), repo.Options{Chdir: filepath.Join(dir, "site")}, folder))
+	cut, err := Take(roots.Selection()[0].Graph, lists.Map(take, func(text string) addr.Address {
+		return fixture.Must(addr.Parse(text))
+	}))
+	if err != nil {
+		return nil, err
+	}
+	files, err := Plan(Request{cut, roots, roots.Selection(), folder, func(*graph.Node) (*tfjson.SchemaBlock, error) {
+		return &tfjson.SchemaBlock{Attributes: map[string]*tfjson.SchemaAttribute{
+			"secret": {Sensitive: true}, "maybe": {Optional: true},
+		}}, nil
+	}})
+	texts := map[string]string{}
+	for path, file := range files {
+		texts[relative(dir, path)] = file.Text
+	}
+	return texts, err
+}
+
+const first = "resource \"x_y\" \"a\" {}\n"
+
+func second(body string) string { return "resource \"x_y\" \"b\" {\n  " + body + "\n}\n" }
+
+func TestRewrites(t *testing.T) {
+	const read = "data.terraform_remote_state.site.outputs."
+	counted := strings.Replace(first, "{}", "{ count = 2 }", 1)
+	for name, c := range map[string]struct{ code, file, want string }{
+		"attribute":   {first + second("v = x_y.a.tags.name"), "new/main.tf", "v = " + read + "a_tags.name\n"},
+		"sensitive":   {first + second("v = x_y.a.secret"), "new/main.tf", "sensitive(" + read + "a_secret)"},
+		"may be null": {first + second("v = x_y.a.maybe"), "new/remote_state.tf", "a_maybe = null"},
+		"splat":       {counted + second("v = x_y.a[*].id"), "new/main.tf", "v = " + read + "a_id\n"},
+		"index":       {counted + second("v = try(x_y.a[3].id, 0)"), "new/main.tf", read + "a_id[3], 0)"},
+		"only order":  {first + second("depends_on = [x_y.a]"), "stages.yaml", "depends_on:\n      - site"},
+		"file":        {first + second(`v = file("keys/a.pub")`), "new/main.tf", `file("../site/keys/a.pub")`},
+		"script": {
+			first + second(`provisioner "local-exec" { command = "./run" }`), "new/main.tf", `working_dir = "../site"`,
+		},
+		"marked by a variable": {
+			"variable \"p\" { sensitive = true }\nresource \"x_y\" \"a\" { v = var.p }\n" + second("v = x_y.a.v"),
+			"site/outputs.tf", "sensitive = true",
+		},
+		"import":   {first + second("") + "import {\n  to = x_y.b\n  id = \"i\"\n}\n", "new/main.tf", "to = x_y.b"},
+		"comments": {first + "\n/* One\n   two */\n# three\n" + second(""), "new/main.tf", "/* One\n   two */\n# three\nresource"},
+		"untouched text": {
+			"\ufeffresource   \"x_y\" \"a\" {}\r\n\r\n# b\r\nresource \"x_y\" \"b\" {}\r\n\r\n# end\r\n", "site/main.tf",
+			"\ufeffresource   \"x_y\" \"a\" {}\r\n\r\n# end\r\n",
+		},
+	} {
+		if files, err := plan(t, c.code, "x_y.b"); err != nil || !strings.Contains(files[c.file], c.want) {
+			t.Errorf("%s: %v: %s lacks %q:\n%s", name, err, c.file, c.want, files[c.file])
+		}
+	}
+}
+
+func TestRefusals(t *testing.T) {
+	for want, code := range map[string]string{
+		"main.tf:3: all of x_y.a would cross":   first + second("v = x_y.a"),
+		"main.tf:3: this path would be another": first + second(`v = "${path.module}/f"`),
+		"may be relative to the root":           first + second("v = file(var.f)") + `variable "f" {}`,
+		"cannot reach across roots":             first + second("lifecycle { replace_triggered_by = [x_y.a] }"),
+		"an ephemeral value cannot cross": "ephemeral \"x_t\" \"t\" {}\n" + second("v = ephemeral.x_t.t.v") +
+			`resource "x_y" "a" { v = ephemeral.x_t.t.v }`,
+		"x_y.c (main.tf:5) needs x_y.b":  first + second("v = x_y.a.id") + `resource "x_y" "c" { v = x_y.b.id }`,
+		"JSON or override file":          first + second("") + "-- site/override.tf --\n" + second("v = 1"),
+		"do not say where this state is": first + second("") + "terraform {\n  backend \"s3\" {}\n}\n",
+		"with no resource":               second(""),
+	} {
+		_, err := plan(t, code, "x_y.b")
+		fixture.Error(t, err, want)
+	}
+}

@@ -1,0 +1,88 @@
+package split
+
+import (
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"tfstage.internal/tfstage/internal/backend"
+	"tfstage.internal/tfstage/internal/lists"
+	"tfstage.internal/tfstage/internal/plugins"
+	"tfstage.internal/tfstage/internal/source"
+	"tfstage.internal/tfstage/internal/tfconfig"
+)
+
+// ownValueFiles are the files of variables that are in the old folder, and so are split with it.
+func (w *writer) ownValueFiles() []string {
+	names := source.AutomaticFiles(w.old.Dir)
+	for _, member := range w.Roots {
+		for _, assignment := range member.Assignments() {
+			if name := relative(w.old.Dir, source.Resolve(w.old.Dir, assignment.File)); assignment.File != "" &&
+				filepath.IsLocal(name) {
+				names = append(names, name)
+			}
+		}
+	}
+	others, _ := fs.Glob(os.DirFS(w.old.Dir), "*.tfvars") // the pattern is valid
+	return slices.Compact(slices.Sorted(slices.Values(append(names, lists.Except(others, backend.IsSettingsFile)...))))
+}
+
+// copyValues gives each side its part of the variables' files and the lock file, and the version files whole.
+func (w *writer) copyValues() {
+	for _, name := range append(w.ownValueFiles(), plugins.LockFile) {
+		text := []byte(w.textOf(filepath.Join(w.old.Dir, name)))
+		for _, s := range sides {
+			part, err := w.valuesFor(s, name, text)
+			if w.fail(err); part == "" && !slices.Contains(append(source.AutomaticFiles(w.old.Dir), plugins.LockFile), name) {
+				part = map[bool]string{true: "{}\n", false: "\n"}[tfconfig.IsJSON(name)] // a command line may name it
+			}
+			w.put(s, name, part)
+		}
+	}
+	for _, name := range []string{".gitignore", ".terraform-version", ".opentofu-version", ".tool-versions"} {
+		w.put(taken, name, w.textOf(filepath.Join(w.old.Dir, name)))
+	}
+}
+
+func (w *writer) valuesFor(s side, name string, text []byte) (string, error) {
+	drops := func(variable string) bool {
+		unit := w.graph.Root.Node("var." + variable)
+		return !w.has[s][unit] && (unit != nil || s == taken)
+	}
+	if tfconfig.IsJSON(name) {
+		var values map[string]json.RawMessage
+		if err := json.Unmarshal(text, &values); err != nil {
+			return "", fmt.Errorf("%s: %w", name, err)
+		}
+		before := len(values)
+		if maps.DeleteFunc(values, func(name string, _ json.RawMessage) bool { return drops(name) }); len(values) == before {
+			return string(text), nil
+		}
+		document, err := json.MarshalIndent(values, "", "  ")
+		return string(document) + "\n", err
+	}
+	file, err := tfconfig.Parse(name, text)
+	if err != nil {
+		return "", err
+	}
+	var edits []edit
+	for _, value := range file.Body.Attributes {
+		if drops(value.Name) {
+			edits = append(edits, removing(text, value.SrcRange))
+		}
+	}
+	for _, entry := range file.Body.Blocks {
+		if !w.uses(s, tfconfig.ParseSource(strings.Join(entry.Labels, ""))) {
+			edits = append(edits, removing(text, entry.Range()))
+		}
+	}
+	if len(edits) == len(file.Body.Attributes)+len(file.Body.Blocks) && (s == taken || len(edits) > 0) {
+		return "", nil
+	}
+	return finished(text, apply(text, edits), s == taken), nil
+}

@@ -1,0 +1,233 @@
+package split
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/hashicorp/hcl/v2/hclwrite"
+	tfjson "github.com/hashicorp/terraform-json"
+	"github.com/zclconf/go-cty/cty"
+
+	"tfstage.internal/tfstage/internal/addr"
+	"tfstage.internal/tfstage/internal/backend"
+	"tfstage.internal/tfstage/internal/eval"
+	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/lists"
+	"tfstage.internal/tfstage/internal/repo"
+	"tfstage.internal/tfstage/internal/scratch"
+)
+
+// Request is a cut, and where its new root goes.
+type Request struct {
+	*Cut
+	Repo *repo.Repo
+	// Roots are the old folder's, one for each environment.
+	Roots []*repo.Root
+	// Folder is absolute.
+	Folder string
+	Schema func(resource *graph.Node) (*tfjson.SchemaBlock, error)
+}
+
+// Files has the new text of each file, by its absolute path. One with no text is removed.
+type Files map[string]File
+
+// File is one of them.
+type File struct {
+	Text string
+	Mode fs.FileMode
+}
+
+type writer struct {
+	Request
+	old      *repo.Root
+	files    Files
+	problems []error
+	// names are the two roots', without an environment, and dirs their folders.
+	names, dirs [2]string
+	// readName is that of the terraform_remote_state, and blockSettings what differs in the new backend block.
+	readName      string
+	blockSettings map[string]cty.Value
+	// backends has each environment's, for both sides.
+	backends  [][2]backend.Config
+	rules     []rule
+	crossings []*crossing
+	marked    map[part]bool
+	checks    map[*hclsyntax.Block]side
+}
+
+func (w *writer) fail(err error) {
+	if err != nil && !slices.ContainsFunc(w.problems, func(old error) bool { return old.Error() == err.Error() }) {
+		w.problems = append(w.problems, err)
+	}
+}
+
+// Plan works out all that changes. Its error lists what cannot be rewritten safely.
+func Plan(request Request) (Files, error) {
+	old := request.Roots[0]
+	w := &writer{
+		Request: request, old: old, files: Files{}, marked: map[part]bool{}, checks: map[*hclsyntax.Block]side{},
+		dirs: [2]string{old.Dir, request.Folder},
+	}
+	if entries, err := os.ReadDir(w.Folder); len(entries) > 0 || (err != nil && !errors.Is(err, fs.ErrNotExist)) {
+		return nil, fmt.Errorf("%s is there already, and the new root needs a folder of its own", w.Folder)
+	}
+	if err := w.placeRoot(); err != nil {
+		return nil, err
+	}
+	w.readName = w.nameOfRead(w.graph, w.upstream)
+	w.placeChecks()
+	w.checkModulePaths()
+	for _, s := range sides {
+		for _, file := range w.graph.Root.Module.Files {
+			w.put(s, file.Name, w.rewrite(s, file))
+		}
+	}
+	w.copyValues()
+	w.addCrossings()
+	w.addGuard()
+	w.redirectReaders()
+	w.writeSettings()
+	if len(w.problems) > 0 {
+		return nil, fmt.Errorf("%w\nNo file was changed", errors.Join(w.problems...))
+	}
+	return w.files, nil
+}
+
+var notInName = regexp.MustCompile(`\W+`)
+
+func (w *writer) nameOfRead(in *graph.Graph, of side) string {
+	name := notInName.ReplaceAllString(filepath.Base(w.dirs[of]), "_")
+	if !hclsyntax.ValidIdentifier(name) {
+		name = "layer_" + name
+	}
+	return unused(name, func(name string) bool { return in.Root.Node("data.terraform_remote_state."+name) != nil })
+}
+
+// put gives a side a file, with the mode of the old root's of that name.
+func (w *writer) put(s side, name, text string) {
+	w.putAt(filepath.Join(w.dirs[s], name), filepath.Join(w.old.Dir, name), text)
+}
+
+func (w *writer) putAt(path, like, text string) {
+	if before, _ := os.ReadFile(path); string(before) == text { // most are not there yet
+		delete(w.files, path)
+		return
+	}
+	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
+		w.fail(fmt.Errorf("%s is a link, so editing it would change other roots too", path))
+	}
+	file := File{text, 0o644}
+	if info, err := os.Stat(like); err == nil {
+		file.Mode = info.Mode().Perm()
+	}
+	w.files[path] = file
+}
+
+func (w *writer) textOf(path string) string {
+	if file, changed := w.files[path]; changed {
+		return file.Text
+	}
+	text, _ := os.ReadFile(path) // it may be new
+	return string(text)
+}
+
+// add appends code to a file.
+func (w *writer) add(dir, name, code string) {
+	path := filepath.Join(dir, name)
+	before := w.textOf(path)
+	code = strings.ReplaceAll(string(hclwrite.Format([]byte(code))), "\n", lineEnd([]byte(before)))
+	if before != "" {
+		before = strings.TrimRight(before, "\r\n") + strings.Repeat(lineEnd([]byte(before)), 2)
+	}
+	w.putAt(path, path, before+code)
+}
+
+func (w *writer) addCrossings() {
+	var defaults string
+	for _, x := range w.crossings {
+		code := fmt.Sprintf("output %q {\nvalue = %s\n", x.name, x.expression())
+		if x.sensitive {
+			code += "sensitive = true\n"
+		}
+		if w.add(w.dirs[w.upstream], "outputs.tf", code+"}\n"); x.mayBeNull {
+			defaults += x.name + " = null\n"
+		}
+	}
+	if defaults != "" {
+		defaults = "\n# A state does not hold an output that is null.\ndefaults = {\n" + defaults + "}\n"
+	}
+	if len(w.crossings) > 0 {
+		w.add(w.dirs[w.upstream.other()], "remote_state.tf", fmt.Sprintf(
+			"data \"terraform_remote_state\" %q {\nbackend = %q\nworkspace = terraform.workspace\n\nconfig = {\n%s}\n%s}\n",
+			w.readName, w.old.BackendType(), w.readSettings(), defaults))
+	} else if w.isOrdered {
+		w.declareOrder()
+	}
+}
+
+// addGuard makes plain Terraform fail in the old root while its state has what has left its code. A
+// removed block would have it forget those objects, and they would then be in no state at all.
+func (w *writer) addGuard() {
+	name := unused("moved_to_"+notInName.ReplaceAllString(filepath.Base(w.Folder), "_"), func(name string) bool {
+		return w.graph.Root.Node("terraform_data."+name) != nil
+	})
+	code := fmt.Sprintf("# Until `tfstage apply` has moved these objects to %q, this makes plain\n"+
+		"# Terraform fail here rather than destroy them. Afterwards it does nothing, and can go.\n"+
+		"resource \"terraform_data\" %q {\ncount = 0\n\nlifecycle {\nprevent_destroy = true\n}\n}\n", w.names[taken], name)
+	for i, address := range w.witnesses() {
+		code += fmt.Sprintf("\nmoved {\nfrom = %s\nto = terraform_data.%s[%d]\n}\n", address, name, i)
+	}
+	w.add(w.old.Dir, "moved.tf", code)
+}
+
+// witnesses has one object of each unit that moves, in each environment. Any one of them stops a plan.
+func (w *writer) witnesses() (addresses []addr.Address) {
+	for _, member := range w.Roots {
+		found := map[string]bool{}
+		for _, node := range member.Graph.Nodes {
+			unit := unitOf(node).Name
+			if node.Kind != graph.Managed || !w.isTaken[w.graph.Root.Node(unit)] {
+				continue
+			}
+			member.Values.Each(node, func(module *eval.Module, instance eval.Instance) {
+				address := node.Address
+				if address.Module, address.Key = module.Path, instance.Key; !found[unit] &&
+					(node.Repetition() == nil) == (instance.Key == addr.NoKey) {
+					found[unit], addresses = true, append(addresses, address)
+				}
+			})
+		}
+	}
+	if len(addresses) == 0 && w.Objects(w.old.Values) > 0 {
+		w.fail(refuse(w.Taken[0].Range(), "the files name no instance of what moves, so plain Terraform could not be "+
+			"kept from destroying it. Give the variables with -var-file, or take one more resource"))
+	}
+	return addr.Distinct(addresses)
+}
+
+// Write stores the files, the new root's first: a stop then leaves code twice, and loses none.
+func (f Files) Write(folder string) error {
+	paths := slices.Sorted(maps.Keys(f))
+	isNew := func(path string) bool { return strings.HasPrefix(path, folder+string(filepath.Separator)) }
+	for _, path := range append(lists.Where(paths, isNew), lists.Except(paths, isNew)...) {
+		err := os.MkdirAll(filepath.Dir(path), 0o755)
+		if f[path].Text == "" {
+			err = os.Remove(path)
+		} else if err = cmp.Or(err, scratch.Publish(path, []byte(f[path].Text))); err == nil {
+			err = os.Chmod(path, f[path].Mode)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

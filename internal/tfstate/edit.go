@@ -1,0 +1,103 @@
+package tfstate
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"maps"
+	"slices"
+
+	"tfstage.internal/tfstage/internal/addr"
+	"tfstage.internal/tfstage/internal/lists"
+)
+
+// document is a state with every field kept, whether or not tfstage knows it.
+type document struct {
+	fields    map[string]any
+	resources []any
+}
+
+func (s *State) open() document {
+	d := document{fields: map[string]any{"version": 4, "outputs": map[string]any{}}}
+	decoder := json.NewDecoder(bytes.NewReader(s.Raw))
+	decoder.UseNumber()
+	_ = decoder.Decode(&d.fields) // Parse has read it, or there is none yet
+	d.resources, _ = d.fields["resources"].([]any)
+	return d
+}
+
+func (d document) resource(i int) (resource map[string]any, instances []any) {
+	resource, _ = d.resources[i].(map[string]any)
+	instances, _ = resource["instances"].([]any)
+	return resource, instances
+}
+
+// next is the state that follows s. Terraform stores it only while s is still the one there.
+func (s *State) next(d document, lineage string) (*State, error) {
+	d.fields["resources"], d.fields["serial"] = append([]any{}, d.resources...), s.Serial+1
+	d.fields["lineage"] = cmp.Or(s.Lineage, lineage)
+	delete(d.fields, "check_results") // they may name what has left, and the next apply writes them anew
+	text, err := json.Marshal(d.fields)
+	if err != nil {
+		return nil, err
+	}
+	return Parse(text)
+}
+
+// Without returns the state that follows this one, and lacks some of its objects.
+func (s *State) Without(objects []*Object) (*State, error) {
+	d := s.open()
+	for _, object := range objects {
+		_, instances := d.resource(object.at[0])
+		instances[object.at[1]] = nil
+	}
+	var kept []any
+	for i := range d.resources {
+		resource, instances := d.resource(i)
+		if instances = slices.DeleteFunc(instances, func(instance any) bool { return instance == nil }); len(instances) > 0 {
+			resource["instances"], kept = instances, append(kept, resource)
+		}
+	}
+	d.resources = kept
+	return s.next(d, "")
+}
+
+// Arrival is an object of another state, and its address in this one.
+type Arrival struct {
+	*Object
+	To addr.Address
+}
+
+// With returns the state that follows this one, and has objects from another. If there is none yet, it gets the lineage.
+func (s *State) With(from *State, arrivals []Arrival, lineage string) (*State, error) {
+	d, source := s.open(), from.open()
+	places, renamed := map[string]int{}, map[string]string{}
+	for _, object := range s.Objects {
+		places[object.Stored.Resource().String()] = object.at[0]
+	}
+	for _, a := range arrivals {
+		renamed[a.Stored.Block().String()] = a.To.Block().String()
+	}
+	for _, a := range arrivals {
+		original, instances := source.resource(a.at[0])
+		if _, has := places[a.To.Resource().String()]; !has {
+			resource := maps.Clone(original)
+			resource["name"], resource["instances"] = a.To.Name, []any{}
+			resource["module"] = addr.Address{Module: a.To.Module}.String()
+			places[a.To.Resource().String()], d.resources = len(d.resources), append(d.resources, resource)
+		}
+		instance, _ := instances[a.at[1]].(map[string]any)
+		instance["dependencies"] = lists.Map(
+			a.Dependencies,
+			func(block string) string { return cmp.Or(renamed[block], block) },
+		)
+		if delete(instance, "index_key"); a.To.Key == addr.StringKey(a.To.Key.Text()) {
+			instance["index_key"] = a.To.Key.Text()
+		} else if a.To.Key != addr.NoKey {
+			instance["index_key"] = json.Number(a.To.Key.Text())
+		}
+		resource, others := d.resource(places[a.To.Resource().String()])
+		resource["instances"] = append(others, instance)
+	}
+	return s.next(d, lineage)
+}

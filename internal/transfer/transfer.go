@@ -1,0 +1,127 @@
+// Package transfer works out what the moves in stages.yaml make of two states. It changes nothing.
+package transfer
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"slices"
+
+	"tfstage.internal/tfstage/internal/addr"
+	"tfstage.internal/tfstage/internal/eval"
+	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/lists"
+	"tfstage.internal/tfstage/internal/tfplan"
+	"tfstage.internal/tfstage/internal/tfstate"
+)
+
+// Side is one root's code and state.
+type Side struct {
+	Name   string
+	Values *eval.Module
+	Graph  *graph.Graph
+	State  *tfstate.State
+}
+
+// Move is one entry, and where it is written.
+type Move struct {
+	addr.Move
+	Place string
+}
+
+// Result has both states as they are to be. The destination must be stored first.
+type Result struct {
+	From, To *tfstate.State
+	// Leaving has all that the source gives up, also what a run that stopped has already copied.
+	Leaving []tfstate.Arrival
+}
+
+// Of returns nil where nothing is left to move. A destination that does not exist yet gets the lineage.
+func Of(from, to Side, moves []Move, lineage string) (*Result, error) {
+	there, result := map[string][]*tfstate.Object{}, &Result{}
+	for _, object := range to.State.Objects {
+		for _, address := range slices.Compact([]string{object.Stored.String(), object.Address.String()}) {
+			there[address] = append(there[address], object)
+		}
+	}
+	var arriving []tfstate.Arrival
+	places, taken := map[string]string{}, map[string]addr.Address{}
+	for _, object := range lists.Where(from.State.Objects, (*tfstate.Object).IsManaged) {
+		for _, move := range moves {
+			address, applies := move.Apply(object.Stored)
+			if !applies {
+				continue
+			}
+			others, arrival := there[address.String()], tfstate.Arrival{Object: object, To: address}
+			isCopied := slices.ContainsFunc(others, func(other *tfstate.Object) bool { return isSame(object, other) })
+			switch first, isTaken := taken[address.String()]; {
+			case from.declares(object.Stored, move.From) && len(others) > 0 && !isCopied: // a new object has the old name
+				continue
+			case from.declares(object.Stored, move.From):
+				return nil, fmt.Errorf("%s: %s is still in the code of root %s, which would create it again. Nothing was moved",
+					move.Place, object.Stored, from.Name)
+			case len(others) > 0 && !isCopied, isTaken && !first.Equal(object.Stored):
+				return nil, fmt.Errorf("%s: root %s has another object at %s, so %s cannot move there. Nothing was moved.\n"+
+					"If this move was made long ago, remove the entry", move.Place, to.Name, address, object.Stored)
+			case !isCopied:
+				arriving = append(arriving, arrival)
+			}
+			result.Leaving = append(result.Leaving, arrival)
+			places[address.String()], taken[address.String()] = move.Place, object.Stored
+			break
+		}
+	}
+	if len(result.Leaving) == 0 {
+		return nil, nil
+	}
+	var fromErr, toErr error
+	result.From, fromErr = from.State.Without(lists.Map(result.Leaving, func(a tfstate.Arrival) *tfstate.Object {
+		return a.Object
+	}))
+	result.To, toErr = to.State.With(from.State, arriving, lineage)
+	if err := cmp.Or(fromErr, toErr); err != nil {
+		return nil, err
+	}
+	result.From.FollowMoves(from.Graph)
+	result.To.FollowMoves(to.Graph)
+	for _, object := range result.To.Objects {
+		if place := places[object.Stored.String()]; place != "" && !to.hasBlockFor(object.Address) {
+			return nil, fmt.Errorf("%s: the code of root %s has no %s, so it would be destroyed there. Nothing was moved", place,
+				to.Name, object.Address.Block())
+		}
+	}
+	return result, nil
+}
+
+// isSame also knows an object that one side has refreshed since it was copied.
+func isSame(a, b *tfstate.Object) bool {
+	var first, second any
+	_, _ = json.Unmarshal(a.Attributes, &first), json.Unmarshal(b.Attributes, &second) // both were read as JSON
+	id := tfplan.Part(first, "id")
+	return reflect.DeepEqual(first, second) || (id != nil && id != "" && reflect.DeepEqual(id, tfplan.Part(second, "id")))
+}
+
+func (s Side) hasBlockFor(address addr.Address) bool { return s.Graph.Resource(address) != nil }
+
+// declares takes an entry's word that one instance of a block has left, unless the files show otherwise.
+func (s Side) declares(instance, entry addr.Address) bool {
+	node := s.Graph.Resource(instance)
+	if node == nil || entry.Equal(entry.Block()) {
+		return node != nil
+	}
+	declared := false
+	s.Values.Each(node, func(module *eval.Module, each eval.Instance) {
+		address := node.Address
+		address.Module, address.Key = module.Path, each.Key
+		declared = declared || address.Equal(instance)
+	})
+	return declared
+}
+
+// HasArrived reports whether a destination has something for each move, so that the source need not be read.
+func HasArrived(state *tfstate.State, moves []Move) bool {
+	return !slices.ContainsFunc(moves, func(move Move) bool {
+		return !slices.ContainsFunc(state.Objects, func(o *tfstate.Object) bool { return move.To.Contains(o.Stored) })
+	})
+}
