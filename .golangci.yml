@@ -69,6 +69,7 @@ linters:
             - tfstage.internal/tfstage/internal/lists$
             - tfstage.internal/tfstage/internal/sketch$
             - tfstage.internal/tfstage/internal/homes$
+            - tfstage.internal/tfstage/internal/diff$
         below-cli:
           files: ["**/internal/**", "!**/internal/cli/**", "!$test"]
           deny:

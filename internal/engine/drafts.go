@@ -57,6 +57,9 @@ func (d *drafts) State() (*tfstate.State, error) {
 }
 
 func (d *drafts) Plan(request stage.Request) (*stage.Draft, error) {
+	if request.Aside {
+		return d.Client.Plan(request, d.job.Flags, false)
+	}
 	d.discard()
 	if err := d.before(request.Awaits); err != nil {
 		return nil, err

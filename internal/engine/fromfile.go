@@ -77,7 +77,7 @@ func (r *run) apply(s *stage.Stage) error {
 			r.Console.Output(message)
 		}
 	})
-	if tfdiag.FailureIn(err) != nil && !s.Final &&
+	if tfdiag.FailureIn(err) != nil && !s.Final && !s.Plan.IsOutline &&
 		planner.FailedOnlyPrematurely(r.tf.Root.Graph, s.Plan, result.Errors(), done) {
 		result, err = tfdiag.Result{Trailer: slices.DeleteFunc(result.Trailer, tfdiag.Message.IsError)}, nil
 	}

@@ -87,6 +87,8 @@ type Options struct {
 	stage.Selection
 	terraform.Flags
 	Minimal, AutoApprove, NoInput bool
+	// RefreshChanged is -refresh=changed.
+	RefreshChanged bool
 	// Bootstrap lets a root make or remove the place that holds its own state.
 	Bootstrap bool
 	// OnlyPlans is set for the command plan.

@@ -47,6 +47,13 @@ func (c *recovery) remember(s *stage.Stage) {
 
 // noteFailure takes what a failed apply did make out of the approval: nothing may happen twice.
 func (r *run) noteFailure(s *stage.Stage, done planner.Completions) {
+	// A plan that is made again is held to this one's values. Without them, it is admitted to nothing.
+	if s.Plan.IsOutline && r.recovery.shown == s {
+		if whole, err := r.tf.Inspect(s.PlanFile); err == nil {
+			s.Plan = whole
+			r.recovery.remember(s)
+		}
+	}
 	c, made := &r.recovery, lists.Where(s.Plan.Effective(),
 		func(c tfplan.Change) bool { return c.Alters() && done.Has(c) })
 	if s.Kind == stage.Ordinary {

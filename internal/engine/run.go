@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"tfstage.internal/tfstage/internal/planner"
@@ -44,11 +45,13 @@ type run struct {
 	owed         replacements
 	drafts       *drafts
 	sawVersion   bool
+	isMinimal    func() bool
 }
 
 func newRun(j *Job, tf *terraform.Client, review reviewer) *run {
 	r := &run{Job: j, tf: tf, review: review, drafts: newDrafts(j, tf), owed: newReplacements(j, tf)}
 	r.drafts.before, r.asks = r.awaitCommands, !j.AutoApprove && j.earlier == nil
+	r.isMinimal = sync.OnceValue(tf.HasMinimalRefresh)
 	switch {
 	case tf.Root.IsRemote():
 		r.execution = planner.Remotely
@@ -127,6 +130,7 @@ func (r *run) next() (s *stage.Stage, err error) {
 		return nil, err
 	}
 	r.hideSecrets(s.Rendering)
+	r.keepQuiet(s.Quiet)
 	s.Owed, s.Duration = slices.Concat(r.owed.list.Replacements, s.Owed), time.Since(started)
 	if r.keepsBackend && s.Final {
 		s.Final, s.Kind, s.Rendering = false, stage.Bootstrap, tfdiag.AllWithout(s.Rendering, tfdiag.Targeting)
@@ -150,6 +154,11 @@ func (r *run) snapshot() planner.Snapshot {
 		HasIdleProvider: r.tf.HasIdleProvider(), Upstream: r.Preview.Upstream, Withdrawn: r.Withdrawn, History: r.History,
 		Fresh: r.Fresh, Served: r.Served, Applies: !r.OnlyPlans,
 		Name: r.tf.Root.Name, Homes: r.Homes, MayHoldHome: r.mayHoldHome(), MayBootstrap: r.Bootstrap, Outside: r.outside,
+	}
+	snapshot.Quiet, snapshot.Setting = r.readQuiet(), r.tf.Setting()
+	snapshot.TakesOutline = !r.OnlyPlans && !r.Reported && r.earlier == nil && r.recovery.shown == nil && r.tf == r.TF
+	if r.RefreshChanged {
+		snapshot.Refresh = map[bool]planner.Refresh{false: planner.Changed, true: planner.ChangedByTerraform}[r.isMinimal()]
 	}
 	snapshot.Replaces = stage.Replaced(r.owed.list.Replacements)
 	if r.execution == planner.Invoking {

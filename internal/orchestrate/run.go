@@ -73,8 +73,8 @@ func New(host *terraform.Host, roots *repo.Repo, options Options, consoles Conso
 	// Other runs may be consulting such a root too, and it is changed by none.
 	consulted := engine.Options{
 		Selection: stage.Selection{Mode: options.Mode, NoRefresh: options.NoRefresh}, NoInput: options.NoInput,
-		OnlyPlans: true,
-		Flags:     terraform.Flags{NoLock: true, JSON: options.JSON, Shared: options.Shared},
+		OnlyPlans: true, RefreshChanged: options.RefreshChanged,
+		Flags: terraform.Flags{NoLock: true, JSON: options.JSON, Shared: options.Shared},
 	}
 	for _, member := range roots.Roots {
 		t := &task{Job: engine.New(host, member.Root, consulted, consoles(member)), root: member, run: run}

@@ -55,7 +55,15 @@ func planGuard(s *search) *draft {
 	for _, object := range own {
 		sources[s.inv.NodeOf[object]] = true
 	}
-	d.request.Targets = targetsFor(s.inv, sources, avoid, own)
+	d.request.Targets, d.request.NeedsDrift = targetsFor(s.inv, sources, avoid, own), s.Refresh != Everything
+	if !refresh && len(moving)+len(s.Replaces)+len(s.Upstream) == 0 {
+		d.digest = guardDigest(s, d, above)
+	}
+	if d.digest != "" && slices.Contains(s.Quiet, d.digest) {
+		s.quiet = append(s.quiet, d.digest)
+		s.settle(next)
+		return planGuard(s)
+	}
 	return d
 }
 

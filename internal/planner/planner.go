@@ -40,6 +40,16 @@ const (
 	Invoking
 )
 
+// Refresh says how much is read from the servers.
+type Refresh uint8
+
+// The degrees of it. The last two are -refresh=changed.
+const (
+	Everything Refresh = iota
+	Changed
+	ChangedByTerraform
+)
+
 // Snapshot is a root, and its run so far.
 type Snapshot struct {
 	Graph  *graph.Graph
@@ -65,6 +75,13 @@ type Snapshot struct {
 	// MayBootstrap is -bootstrap. Outside names the backend while the state is not in it.
 	MayBootstrap bool
 	Outside      string
+	// Quiet has the digests of earlier guard plans that found nothing to do, and Setting all that
+	// goes into one besides the code, the variables and the state.
+	Quiet   []string
+	Setting string
+	// TakesOutline is set when nobody needs the values of the stage's plan.
+	TakesOutline bool
+	Refresh      Refresh
 	// Applies is set when the run is going to change the state.
 	Applies bool
 	History
@@ -132,7 +149,7 @@ func nextDraft(s *search) *draft {
 // judge has a draft planned, and reports whether another must be. Each rule that asks
 // for another defers more, or takes a step that it can take only once, so the search ends.
 func judge(s *search, d *draft) (again bool, err error) {
-	d.request.Awaits = awaitedBy(s, d)
+	d.request.Awaits, d.request.Suffices = awaitedBy(s, d), outlineFor(s, d)
 	if d.Draft, err = s.tf.Plan(d.request); err == nil {
 		again, err = applyRules(s, d)
 	}
@@ -159,7 +176,7 @@ func applyRules(s *search, d *draft) (again bool, err error) {
 
 func describe(s *search, d *draft) (*stage.Stage, error) {
 	next := &stage.Stage{Kind: stage.Ordinary, Final: !d.narrowed, Selection: d.request.Selection, Plan: tfplan.Of()}
-	if d.Draft != nil {
+	if next.Quiet = s.quiet; d.Draft != nil {
 		next.PlanFile, next.Plan, next.HasChanges = d.File, d.Plan, d.HasChanges
 		// An early stage that says "No changes" would be telling half the truth.
 		if next.HasChanges || next.Final {

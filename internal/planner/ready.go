@@ -8,6 +8,7 @@ import (
 // planReady asks for everything that is not deferred.
 func planReady(s *search) *draft {
 	d := &draft{goal: whole, request: stage.Request{Selection: s.Selection}}
+	d.request.NoRefresh, d.request.MinimalRefresh = s.NoRefresh || s.Refresh == Changed, s.Refresh == ChangedByTerraform
 	if len(s.deferred.list) == 0 {
 		return d
 	}
@@ -30,7 +31,7 @@ func planReady(s *search) *draft {
 // planNothing leaves the plan to the apply. In one process that saves two starts of every
 // provider, and is right only where the files show no gate for a rule to be about.
 func planNothing(s *search) *draft {
-	ungated := s.Execution == InOneProcess && s.Mode == stage.Normal && !s.hasState &&
+	ungated := s.Execution == InOneProcess && s.Mode == stage.Normal && !s.hasState && s.Refresh == Everything &&
 		len(s.Graph.Forecast().Gates) == 0 &&
 		len(s.Served)+len(awaited(s.Snapshot)) == 0 && !holdsHome(s)
 	if !ungated && s.Execution != Remotely && s.Execution != Invoking {

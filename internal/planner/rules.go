@@ -35,6 +35,7 @@ var goals = []func(*search) *draft{
 	planRefresh,
 	planMoves,    // Terraform plans nothing that leaves a pending move out
 	planEmptying, // asked for by emptyServerFirst
+	planDrifted,  // asked for by refreshChanged
 }
 
 // refuseToPlan ends a run before a plan that could itself do harm.
@@ -90,6 +91,7 @@ var refuseToApply = []check{
 // precedeRules put another plan before one that has passed.
 var precedeRules = []retry{
 	{guarding, func(*search, *draft) (bool, error) { return true, nil }},
+	{changing, refreshChanged},
 	{partial, emptyServerFirst},
 	{destroying, destroyTiedFirst},
 }
@@ -108,6 +110,7 @@ var notes = []struct {
 	{partial, noteUnheld},
 	{whole, noteRepeated},
 	{whole, noteBootstrap},
+	{changing, noteRefresh},
 	{destroying, noteDestroy},
 	{unplanned, noteRemoteGates},
 }

@@ -22,6 +22,10 @@ type search struct {
 	hasState bool
 	// refreshGuards is set once a guard plan without a refresh has misled.
 	refreshGuards bool
+	// quiet has the digests of this search's guard plans that found nothing to do, or were known to.
+	quiet []string
+	// drifted has the targets of a stage that must be planned with a refresh after all.
+	drifted []addr.Address
 	progress
 }
 
@@ -67,7 +71,8 @@ type draft struct {
 	// narrowed is set when the targets are tfstage's choice.
 	narrowed bool
 	// gates are those that a guard plan settles.
-	gates []*graph.Gate
+	gates  []*graph.Gate
+	digest string
 	// files are those that it restores, and tokens those that it renews.
 	files  []graph.Read
 	tokens []*tfstate.Object
@@ -79,6 +84,10 @@ func newSearch(snapshot Snapshot, tf Terraform) (*search, error) {
 	s := &search{Snapshot: snapshot, tf: tf}
 	s.inv = &inventory.Inventory{Selection: s.Selection, Graph: s.Graph, Values: s.Values, Console: tf.Console}
 	s.inv.Load(&tfstate.State{})
+	if s.Mode != stage.Normal || s.Execution > InOneProcess {
+		s.Refresh = Everything
+	}
+	s.refreshGuards = s.Refresh != Everything
 	if s.Stages > 0 || len(s.Graph.ProviderGates()) > 0 || s.HasIdleProvider {
 		// A remote run may be allowed more than this machine is, and reports its own errors.
 		if err := s.loadState(); err != nil && (s.Execution != Remotely || tfdiag.FailureIn(err) == nil) {
@@ -119,6 +128,12 @@ func (s *search) begin() {
 // learn takes in what a plan shows, whatever becomes of it.
 func (s *search) learn(d *draft) error {
 	s.vanished = append(s.vanished, d.Plan.Vanished...)
+	if hasDriftedSource(d) {
+		s.Refresh = Everything
+	}
+	if !d.Failed && !d.HasChanges && d.digest != "" {
+		s.quiet = append(s.quiet, d.digest)
+	}
 	if !d.Failed {
 		s.settle(d.gates)
 		return nil

@@ -26,6 +26,8 @@ type Selection struct {
 	Mode                        Mode
 	Targets, Excludes, Replaces []addr.Address
 	NoRefresh                   bool
+	// MinimalRefresh has Terraform itself refresh only what changes.
+	MinimalRefresh bool
 }
 
 // Request asks Terraform for one plan.
@@ -33,6 +35,12 @@ type Request struct {
 	Selection
 	// Guard is set for a plan that is never shown or applied.
 	Guard bool
+	// Aside is set for one that is made while the last draft is still wanted.
+	Aside bool
+	// NeedsDrift has a plan read in full if its refresh found anything. Suffices, where set, says
+	// whether an outline of the plan will do, which saves starting every provider again.
+	NeedsDrift bool
+	Suffices   func(outline *tfplan.Plan) bool
 	// State, where set, stands in for the root's own.
 	State []byte
 	// Awaits has the providers that the plan configures, whose servers this run has made or changed.

@@ -74,6 +74,8 @@ type Stage struct {
 	// InOneProcess is set when a provider goes through a tunnel that closes with the process that planned.
 	InOneProcess bool
 
+	// Quiet has the digests of guard plans that found nothing to do.
+	Quiet []string
 	// Saved is set for a stage that another run planned.
 	Saved, Applied bool
 	Duration       time.Duration

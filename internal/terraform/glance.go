@@ -8,8 +8,11 @@ import (
 	"reflect"
 	"slices"
 
+	tfjson "github.com/hashicorp/terraform-json"
 	"google.golang.org/protobuf/encoding/protowire"
 
+	"tfstage.internal/tfstage/internal/addr"
+	"tfstage.internal/tfstage/internal/tfplan"
 	"tfstage.internal/tfstage/internal/tfstate"
 )
 
@@ -19,6 +22,9 @@ import (
 type Glance struct {
 	// Idle is set when the plan surely changes no resource or output, and runs no action.
 	Idle bool
+	// Drifted is set when its refresh found a difference.
+	Drifted bool
+	plan    message
 
 	refreshed *snapshot
 }
@@ -52,7 +58,8 @@ func GlanceAt(planFile string) Glance {
 	if planErr != nil || stateErr != nil {
 		return Glance{}
 	}
-	return Glance{isIdle(plan), parseSnapshot(state)}
+	fields := decode(plan)
+	return Glance{isIdle(plan), len(fields[fieldDrift]) > 0, fields, parseSnapshot(state)}
 }
 
 // Start returns the version of the state that the plan was made from, where that is known.
@@ -75,6 +82,7 @@ const (
 	fieldVersion, fieldResource, fieldOutput = 1, 3, 4
 	fieldChange, fieldAddress, fieldPrevious = 9, 13, 14
 	fieldOutputChange                        = 2
+	fieldDrift, fieldDeposed, fieldAction    = 18, 7, 1
 	knownVersion                             = 3
 )
 
@@ -100,6 +108,34 @@ func isIdle(document []byte) bool {
 	return !slices.ContainsFunc(plan[fieldOutput], func(entry []byte) bool {
 		return !decode(entry).isNoOp(fieldOutputChange)
 	})
+}
+
+// outlined has the actions that an outline may hold, by their number in the file.
+var outlined = map[string]tfjson.Action{"": tfjson.ActionNoop, "\x01": tfjson.ActionCreate, "\x03": tfjson.ActionUpdate}
+
+// Outline lists what a plan creates and updates. It is nil if the plan does anything else, or finds anything gone.
+func (g Glance) Outline() *tfplan.Plan {
+	if !g.plan.hasOnly(inertInPlan) || g.plan.text(fieldVersion) != string(rune(knownVersion)) {
+		return nil
+	}
+	var changes []tfplan.Change
+	for i, entry := range slices.Concat(g.plan[fieldResource], g.plan[fieldDrift]) {
+		resource := decode(entry)
+		change, previous := decode([]byte(resource.text(fieldChange))), resource.text(fieldPrevious)
+		action, isPlain := outlined[change.text(fieldAction)]
+		address, err := addr.Parse(resource.text(fieldAddress))
+		if !isPlain || err != nil || !change.hasOnly(append([]protowire.Number{fieldAction}, inertInChange...)) ||
+			len(resource[fieldChange]) != 1 || resource.text(fieldDeposed) != "" ||
+			(previous != "" && previous != resource.text(fieldAddress)) {
+			return nil
+		}
+		if i < len(g.plan[fieldResource]) && action != tfjson.ActionNoop {
+			changes = append(changes, tfplan.Change{Address: address, Change: &tfjson.Change{Actions: tfjson.Actions{action}}})
+		}
+	}
+	plan := tfplan.Of(changes...)
+	plan.IsOutline, plan.Acts, plan.Drifted = true, !g.Idle, g.Drifted
+	return plan
 }
 
 // message is a protobuf message's values by field. It is nil for one that is damaged.

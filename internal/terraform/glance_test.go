@@ -41,7 +41,7 @@ func TestIdle(t *testing.T) {
 
 func TestKeeps(t *testing.T) {
 	const state = `{"lineage": "l", "serial": 2, "terraform_version": "1", "resources": [{"provider": "east"}]}`
-	glance := Glance{true, parseSnapshot([]byte(state))}
+	glance := Glance{Idle: true, refreshed: parseSnapshot([]byte(state))}
 	for stored, want := range map[string]bool{
 		strings.Replace(state, `"1"`, `"2"`, 1): true, strings.Replace(state, "east", "west", 1): false, "": false,
 	} {

@@ -54,6 +54,7 @@ func valued(flag, value string) []string { return when(value != "", flag+"="+val
 
 func selecting(s stage.Selection) []string {
 	return slices.Concat(when(s.Mode != stage.Normal, "-"+string(s.Mode)), when(s.NoRefresh, "-refresh=false"),
+		when(s.MinimalRefresh, minimalRefresh),
 		addr.Flags("-target", s.Targets), addr.Flags("-exclude", s.Excludes), addr.Flags("-replace", s.Replaces))
 }
 
@@ -95,10 +96,10 @@ func (c *Client) Plan(request stage.Request, flags Flags, inspect bool) (*stage.
 	if d.Failed = d.Status == statusFailed; d.Failed && request.Mode == stage.Destroy {
 		return d, nil // one that fails in its refresh leaves no plan to read
 	}
-	return d, c.readDraft(d, request.Mode, inspect)
+	return d, c.readDraft(d, request, inspect)
 }
 
-func (c *Client) readDraft(d *stage.Draft, mode stage.Mode, inspect bool) error {
+func (c *Client) readDraft(d *stage.Draft, request stage.Request, inspect bool) error {
 	// Without a plan file, it failed before any gate could matter.
 	if info, err := os.Stat(d.File); err != nil || info.Size() == 0 || d.Status > statusChanges {
 		said := slices.DeleteFunc(d.Output, func(m tfdiag.Message) bool {
@@ -107,7 +108,15 @@ func (c *Client) readDraft(d *stage.Draft, mode stage.Mode, inspect bool) error 
 		return &tfdiag.Failure{Command: "plan", Result: tfdiag.Result{Status: d.Status, Trailer: append(said, d.Trailer...)}}
 	}
 	// A wrapper may have changed the exit status, so that can only add to what the plan says.
-	if d.Status != 0 || inspect || mode == stage.RefreshOnly || !GlanceAt(d.File).Idle {
+	glance, mode := GlanceAt(d.File), request.Mode
+	var outline *tfplan.Plan
+	if request.Suffices != nil && !inspect && !d.Failed {
+		outline = glance.Outline()
+	}
+	if outline != nil && request.Suffices(outline) {
+		d.Plan = outline
+	} else if d.Status != 0 || inspect || mode == stage.RefreshOnly || !glance.Idle ||
+		(request.NeedsDrift && glance.Drifted) {
 		var err error
 		if d.Plan, err = c.Inspect(d.File); err != nil && d.Failed {
 			return &tfdiag.Failure{Command: "plan", Result: d.Result}

@@ -2,11 +2,17 @@ package terraform
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"tfstage.internal/tfstage/internal/backend"
+	"tfstage.internal/tfstage/internal/lists"
+	"tfstage.internal/tfstage/internal/naming"
+	"tfstage.internal/tfstage/internal/plugins"
 	"tfstage.internal/tfstage/internal/source"
 	"tfstage.internal/tfstage/internal/tfplan"
 	"tfstage.internal/tfstage/internal/tfstate"
@@ -76,4 +82,24 @@ func (c *Client) Outputs() ([]byte, error) { return c.read([]string{"output"}, c
 func (c *Client) Help(command string) string {
 	text, _ := c.capture("", command, "-help") // a program that has none lists no flag
 	return string(text)
+}
+
+const minimalRefresh = "-minimal-refresh"
+
+// HasMinimalRefresh reports whether the program can itself refresh only what changes. No older one is asked.
+func (c *Client) HasMinimalRefresh() bool {
+	return c.Program.AtLeast("1.16.0", "1.12.0") && strings.Contains(c.Help("plan"), minimalRefresh)
+}
+
+// Setting is the same for as long as all that a plan may depend on, outside its code and state, is:
+// the program, the providers, the workspace, and the environment apart from its credentials.
+func (c *Client) Setting() string {
+	lock, _ := os.ReadFile(filepath.Join(c.Root.Dir, plugins.LockFile)) // a root with no provider has none
+	env := lists.Except(c.Root.Env.Except(c.login.first), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return naming.IsCredential(strings.ToLower(name)) ||
+			slices.Contains([]string{"_", "OLDPWD", "SHLVL", "TFSTAGE_COMMAND"}, name)
+	})
+	slices.Sort(env)
+	return fmt.Sprintf("%q", []any{c.Program.Name(), c.Program.Version, lock, c.Root.CurrentWorkspace(), c.overridden(), env})
 }

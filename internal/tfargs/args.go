@@ -103,6 +103,8 @@ func (a *Args) validate() error {
 	switch {
 	case a.Mode == stage.RefreshOnly && a.NoRefresh:
 		return errors.New("-refresh-only has nothing to do with -refresh=false")
+	case a.RefreshChanged && (a.Mode == stage.RefreshOnly || a.Command == "drift"):
+		return errors.New("-refresh=changed looks for no drift, which is all that this command does")
 	case len(a.Targets)+len(a.TargetFiles) > 0 && len(a.Excludes)+len(a.ExcludeFiles) > 0:
 		return errors.New("-target and -exclude cannot be used together")
 	case a.Reviewed != "" && a.PullRequest, a.FollowsReview() && len(a.Operands) > 0:

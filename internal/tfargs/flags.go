@@ -123,7 +123,13 @@ func (p *parser) defineTerraform() {
 	set.Func("exclude-file", "read excludes from `file` (OpenTofu)", appendTo(&p.ExcludeFiles))
 	set.BoolVar(&p.destroy, "destroy", false, "plan to destroy everything")
 	set.BoolVar(&p.refreshOnly, "refresh-only", false, "only bring the state up to date")
-	set.BoolFunc("refresh", "read real objects before planning", turnsOff(&p.NoRefresh))
+	set.BoolFunc("refresh", "read real objects before planning; with =changed, only what changes and what gates read",
+		func(value string) error {
+			if p.RefreshChanged, p.NoRefresh = value == "changed", false; p.RefreshChanged {
+				return nil
+			}
+			return turnsOff(&p.NoRefresh)(value)
+		})
 	set.BoolFunc("input", "ask for missing variables", turnsOff(&p.NoInput))
 	set.BoolFunc("lock", "lock the state", turnsOff(&p.NoLock))
 	set.StringVar(&p.Repo.StatePath, "state", "", "local state `file`")

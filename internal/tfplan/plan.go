@@ -17,6 +17,8 @@ import (
 type Plan struct {
 	// Errored marks a plan that failed. Its changes are those planned until then.
 	Errored bool
+	// IsOutline is set where only addresses and actions are known, and no values.
+	IsOutline bool
 	// Acts is set when the plan changes a resource or an output, or runs an action.
 	// Drifted is set when its refresh found a difference.
 	Acts, Drifted bool

@@ -42,9 +42,9 @@ type Object struct {
 	Address, Stored addr.Address
 	Provider        Provider
 	// Dependencies has the blocks that it depended on when it was last applied.
-	Dependencies []string
-	Attributes   json.RawMessage
-	Deposed      bool
+	Dependencies     []string
+	Attributes       json.RawMessage
+	Deposed, Tainted bool
 	// at is its resource's place in the document, and its own within that.
 	at [2]int
 }
@@ -75,11 +75,11 @@ func (o *Object) Fingerprint() string {
 type storedResource struct {
 	Module, Mode, Type, Name, Provider string
 	Instances                          []struct {
-		IndexKey     any `json:"index_key"`
-		Deposed      string
-		Provider     string // set in place of the resource's under OpenTofu's provider for_each
-		Attributes   json.RawMessage
-		Dependencies []string
+		IndexKey        any `json:"index_key"`
+		Deposed, Status string
+		Provider        string // set in place of the resource's under OpenTofu's provider for_each
+		Attributes      json.RawMessage
+		Dependencies    []string
 	}
 }
 
@@ -134,7 +134,7 @@ func Parse(document []byte) (*State, error) {
 			state.Objects = append(state.Objects, &Object{
 				Address: address, Stored: address, Provider: providers[provider],
 				Dependencies: instance.Dependencies, Attributes: instance.Attributes, Deposed: instance.Deposed != "",
-				at: [2]int{i, j},
+				Tainted: instance.Status == "tainted", at: [2]int{i, j},
 			})
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"log"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -23,21 +24,26 @@ var rounds = flag.Int("rounds", 5, "how many times each program runs")
 
 // sample is one timed run.
 type sample struct {
-	seconds   float64
-	processes int
-	megabytes int64
+	seconds float64
+	// processes counts Terraform's, and providers the starts of providers.
+	processes, providers int
+	megabytes            int64
 }
 
 // bench makes sandboxes, and ends the program when a command fails.
 type bench struct {
-	tools *testbed.Tools
-	dirs  []string
+	tools   *testbed.Tools
+	dirs    []string
+	servers []*exec.Cmd
+	hasAWS  bool
+	// counting has Terraform log, which would spoil a timed run.
+	counting bool
 }
 
 func main() {
 	flag.Parse()
 	os.Exit(testbed.Main(func(tools *testbed.Tools) int {
-		b := &bench{tools: tools}
+		b := &bench{tools: tools, hasAWS: tools.AddRealProvider("hashicorp/aws")}
 		fmt.Printf("%s %s, %d cores, median of %d alternating runs.\n\n", tools.Terraform.Name(), tools.Terraform.Version,
 			runtime.NumCPU(), *rounds)
 		b.speed()
@@ -62,7 +68,10 @@ func (b *bench) clean() {
 	for _, dir := range b.dirs {
 		_ = os.RemoveAll(dir)
 	}
-	b.dirs = nil
+	for _, server := range b.servers {
+		_, _ = server.Process.Kill(), server.Wait()
+	}
+	b.dirs, b.servers = nil, nil
 }
 
 // sandbox holds files in which @WORK@ stands for its folder.
@@ -82,6 +91,10 @@ func (b *bench) sandbox(files map[string]string) *testbed.Sandbox {
 func (b *bench) run(s *testbed.Sandbox, lines ...string) sample {
 	s.ClearLogs()
 	var measured sample
+	log := filepath.Join(s.Top, "terraform.log")
+	if _ = os.Remove(log); b.counting {
+		s.Env = append(s.Env, "TF_LOG_CORE=debug", "TF_LOG_PROVIDER=debug", "TF_LOG_PATH="+log)
+	}
 	started := time.Now()
 	for _, line := range lines {
 		cmd := s.Command(strings.Fields(line)...)
@@ -93,6 +106,8 @@ func (b *bench) run(s *testbed.Sandbox, lines ...string) sample {
 		}
 	}
 	measured.seconds, measured.processes = time.Since(started).Seconds(), len(s.Commands(""))
+	logged, _ := os.ReadFile(log) // there is none in a timed run
+	measured.providers = strings.Count(string(logged), "provider: starting plugin:")
 	return measured
 }
 

@@ -95,9 +95,11 @@ func (b *bench) speed() {
 	flat := oneRoot("resource \"vmc_sddc\" \"s\" {\n count = 300\n sddc_name = \"s${count.index}\"\n}\n")
 	gated := oneRoot(server("main", 0) + gate + segments(300))
 	twoServers := oneRoot(server("main", 10) + server("db", 10) + gate + segments(50))
+	large := oneRoot("variable \"v\" { default = 0 }\nresource \"vmc_sddc\" \"s\" {\n count = 1000\n" +
+		" sddc_name = \"s${count.index}\"\n num_host = count.index == 0 ? var.v : 1\n}\n")
 	initialised := []string{"tf init"}
-	fmt.Println("| Workload | Peer | tfstage | Peer's time | Ratio | Target | Terraform processes, tfstage : peer |\n" +
-		"|---|---|--:|--:|--:|--:|--:|")
+	fmt.Println("| Workload | Peer | tfstage | Peer's time | Ratio | Target | Terraform starts | Provider starts |\n" +
+		"|---|---|--:|--:|--:|--:|--:|--:|")
 	for _, w := range []workload{
 		{"No gates, 300 resources, no changes", "`terraform apply`", 1.05, b.settled(flat, apply, slow+apply),
 			b.settled(flat, apply, slow+plainApply)},
@@ -115,14 +117,49 @@ func (b *bench) speed() {
 			b.settled(grid(false), apply+" -all", slow+"tfstage plan -all"),
 			b.settled(grid(true), terragrunt+"apply", slow+terragrunt+"plan"),
 		},
+		{"One change among 1,000 objects, `-refresh=changed`", "`terraform apply`", 0.50,
+			b.changing(large, apply, slow+apply+" -refresh=changed"), b.changing(large, apply, slow+plainApply)},
+		{"Real aws provider, one gate, no changes", "`terraform apply`", 1.20,
+			b.onAWS(b.settled, apply), b.onAWS(b.settled, plainApply)},
+		{"Real aws provider, one update behind the gate", "`terraform apply`", 1.80,
+			b.onAWS(b.changing, apply), b.onAWS(b.changing, plainApply)},
 	} {
-		if _, err := exec.LookPath("terragrunt"); wanted(w.name) && err != nil && strings.Contains(w.peer, "terragrunt") {
-			fmt.Printf("| %s | terragrunt is not on PATH | | | | %.2f | |\n", w.name, w.target)
-		} else if wanted(w.name) {
-			our, their, ratio := compare(w.ours(), w.theirs())
-			fmt.Printf("| %s | %s | %.2f s | %.2f s | %.2f | %.2f | %d : %d |\n", w.name, w.peer, our.seconds, their.seconds,
-				ratio, w.target, our.processes, their.processes)
-			b.clean()
+		if !wanted(w.name) {
+			continue
+		} else if lacking := b.lacks(w); lacking != "" {
+			fmt.Printf("| %s | %s is missing | | | | %.2f | | |\n", w.name, lacking, w.target)
+			continue
+		}
+		ours, theirs := w.ours(), w.theirs()
+		our, their, ratio := compare(ours, theirs)
+		b.counting = true
+		fmt.Printf("| %s | %s | %.2f s | %.2f s | %.2f | %.2f | %d : %d | %d : %d |\n", w.name, w.peer, our.seconds,
+			their.seconds, ratio, w.target, our.processes, their.processes, ours().providers, theirs().providers)
+		b.counting = false
+		b.clean()
+	}
+}
+
+func (b *bench) lacks(w workload) string {
+	for word, program := range map[string]string{"terragrunt": "terragrunt", "aws": "moto_server"} {
+		if _, err := exec.LookPath(program); err != nil && strings.Contains(w.name+w.peer, word) {
+			return program + " on PATH"
+		}
+	}
+	if strings.Contains(w.name, "aws") && !b.hasAWS {
+		return "the aws provider in TFSTAGE_TEST_PROVIDERS"
+	}
+	return ""
+}
+
+// changing is settled, with another value of the variable v each time.
+func (b *bench) changing(files map[string]string, setUp string, lines ...string) func() func() sample {
+	return func() func() sample {
+		s, round := b.sandbox(files), 1
+		b.run(s, setUp)
+		return func() sample {
+			round++
+			return b.run(s, fmt.Sprintf("%s -var=v=%d", lines[0], round))
 		}
 	}
 }

@@ -30,13 +30,7 @@ func TestMain(m *testing.M) {
 			"cyrilgdn/postgresql", "hashicorp/vault", "hashicorp/kubernetes", "hashicorp/azurerm", "hashicorp/local",
 			"hashicorp/aws",
 		} {
-			name := filepath.Base(source)
-			found, _ := filepath.Glob(filepath.Join(os.Getenv("TFSTAGE_TEST_PROVIDERS"), "*", "*", name, "*", testbed.Platform,
-				"terraform-provider-*"))
-			if len(found) > 0 {
-				version := filepath.Base(filepath.Dir(filepath.Dir(found[0])))
-				providers[name] = tools.AddProvider(source, version, found[0]) == nil
-			}
+			providers[filepath.Base(source)] = tools.AddRealProvider(source)
 		}
 		return m.Run()
 	}))

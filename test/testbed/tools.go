@@ -101,3 +101,10 @@ func Main(use func(*Tools) int) int {
 	}
 	return status
 }
+
+// AddRealProvider takes a provider from the mirror that TFSTAGE_TEST_PROVIDERS names, and reports whether it is there.
+func (t *Tools) AddRealProvider(source string) bool {
+	found, _ := filepath.Glob(filepath.Join(os.Getenv("TFSTAGE_TEST_PROVIDERS"), "*", "*", filepath.Base(source), "*",
+		Platform, "terraform-provider-*"))
+	return len(found) > 0 && t.AddProvider(source, filepath.Base(filepath.Dir(filepath.Dir(found[0]))), found[0]) == nil
+}
