@@ -123,7 +123,8 @@ func (a *app) parse(command string, words []string) (*tfargs.Args, error) {
 	var fromEnvironment []string
 	if (&tfargs.Args{Command: command}).Runs() {
 		var err error
-		if fromEnvironment, err = tfargs.FromEnvironment(strings.Replace(command, "drift", "plan", 1), a.env.Get); err != nil {
+		if fromEnvironment, err = tfargs.FromEnvironment(strings.Replace(command, "drift", "plan", 1),
+			a.env.Get); err != nil {
 			return nil, err
 		}
 	}
@@ -170,48 +171,6 @@ func flagHelp(command string) string {
 		}
 	}
 	return out.String()
-}
-
-func (a *app) completer(command string) cobra.CompletionFunc {
-	return func(_ *cobra.Command, before []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
-		name, _, hasValue := strings.Cut(strings.TrimLeft(typed, "-"), "=")
-		values := map[string][]string{
-			"scope": {"ready", "minimal"}, "format": {"text", "json", "dot", "mermaid"},
-			"unreviewed": {"none", "create", "create,update", "create,update,delete"},
-		}[name]
-		switch {
-		case !strings.HasPrefix(typed, "-"):
-			if operands := map[string][]string{"ci": {"github", "gitlab", "jobs"}, "pool": {"install"}}[command]; operands != nil &&
-				len(before) == 0 {
-				return operands, cobra.ShellCompDirectiveNoFileComp
-			}
-			return nil, cobra.ShellCompDirectiveDefault
-		case hasValue && (name == "root" || name == "skip"):
-			return a.rootNames(), cobra.ShellCompDirectiveNoFileComp
-		case hasValue && values != nil:
-			return values, cobra.ShellCompDirectiveNoFileComp
-		case hasValue:
-			return nil, cobra.ShellCompDirectiveDefault
-		}
-		var flags []cobra.Completion
-		for _, f := range tfargs.Flags(command) {
-			if strings.HasPrefix(f.Name, name) {
-				flags = append(flags, cobra.CompletionWithDesc("-"+f.Name, f.Usage))
-			}
-		}
-		return flags, cobra.ShellCompDirectiveNoFileComp
-	}
-}
-
-func (a *app) rootNames() []string {
-	if a.start(ui.Options{}) != nil {
-		return nil
-	}
-	roots, err := repo.Open(a.host.Context, a.located(repo.Options{Lists: true}))
-	if err != nil {
-		return nil
-	}
-	return namesOf(roots.Roots)
 }
 
 func namesOf(selection []*repo.Root) []string {

@@ -40,7 +40,8 @@ func (a *app) keepPipedVariables(args *tfargs.Args) error {
 
 // checkWritable finds a bad path before the run, not after it.
 func (a *app) checkWritable(args *tfargs.Args) error {
-	for flag, name := range map[string]string{"-out": args.Out, "-report": args.Report, "-summary": args.Summary, "-record": args.Record} {
+	for flag, name := range map[string]string{"-out": args.Out, "-report": args.Report, "-summary": args.Summary,
+		"-record": args.Record} {
 		if name == "" {
 			continue
 		}

@@ -22,7 +22,8 @@ func (r *run) readQuiet() []string {
 }
 
 func (r *run) keepQuiet(digests []string) {
-	if len(digests) > 0 && !slices.Equal(digests, r.readQuiet()) && os.MkdirAll(filepath.Dir(r.quietFile()), 0o750) == nil {
+	if len(digests) > 0 && !slices.Equal(digests, r.readQuiet()) &&
+		os.MkdirAll(filepath.Dir(r.quietFile()), 0o750) == nil {
 		_ = scratch.Publish(r.quietFile(), []byte(strings.Join(digests, "\n")))
 	}
 }

@@ -49,7 +49,8 @@ func (r *Run) pendingIn(entry *repo.Transfer, involved map[*repo.Root]bool) (*pe
 	side := func(l *repo.Root, state *tfstate.State) transfer.Side {
 		return transfer.Side{Name: l.Name, Values: l.Values, Graph: l.Graph, State: state}
 	}
-	if p.Result, err = transfer.Of(side(entry.From, p.source), side(entry.To, p.dest), moves, rand.Text()); p.Result == nil {
+	if p.Result, err = transfer.Of(side(entry.From, p.source), side(entry.To, p.dest), moves,
+		rand.Text()); p.Result == nil {
 		return nil, err
 	}
 	return p, p.check(entry)

@@ -70,11 +70,15 @@ func refreshChanged(s *search, d *draft) (bool, error) {
 	}
 	// A stage of its own is not worth it after another, and would run twice what changes in every plan.
 	if d.goal != whole || s.Stages+len(s.Targets)+len(s.Excludes) > 0 ||
-		slices.ContainsFunc(s.Graph.Nodes, func(n *graph.Node) bool { return n.Kind == graph.Managed && n.MayChangeEveryRun() }) {
+		slices.ContainsFunc(s.Graph.Nodes, func(n *graph.Node) bool {
+			return n.Kind == graph.Managed &&
+				n.MayChangeEveryRun()
+		}) {
 		return true, nil
 	}
 	err = s.loadState()
-	targets := slices.Concat(addresses(d.Plan.Effective()), targetsFor(s.inv, graph.Downstream(users...), nil, s.inv.Moving()))
+	targets := slices.Concat(addresses(d.Plan.Effective()),
+		targetsFor(s.inv, graph.Downstream(users...), nil, s.inv.Moving()))
 	if targets = lists.Except(targets, nothing.Equal); !isTooLong(targets) {
 		s.drifted = targets
 	}

@@ -110,3 +110,10 @@ func TestRead(t *testing.T) {
 		fixture.Error(t, err, want)
 	}
 }
+
+// TestVersion1 holds a change to a stored record.
+func TestVersion1(t *testing.T) {
+	stored := fixture.Must(Read("testdata/v1.json"))[0].Approval
+	fixture.Error(t, stored.Admit(tfplan.Of(change("create", `"after": {"n": 1, "id": "any"}`)), nil), "")
+	fixture.Error(t, stored.Admit(tfplan.Of(change("create", `"after": {"n": 2}`)), nil), "differs from the review in n")
+}

@@ -45,6 +45,9 @@ func nameOf(member *Root) string { return member.Name }
 // Environment is the one that the root belongs to, if any.
 func (l *Root) Environment() string { return l.settings().Environment }
 
+// Tags are those that stages.yaml gives the root.
+func (l *Root) Tags() []string { return settings.Values(l.settings().Tags) }
+
 func (l *Root) settings() *settings.Root {
 	if l.Entry == nil {
 		return &settings.Root{Stem: l.Name}
@@ -95,7 +98,7 @@ func (r *Repo) choose(here *settings.Root) error {
 		chosen, err = r.having("env", args.Environments, chosen, func(l *Root) []string { return []string{l.Environment()} })
 	}
 	if err == nil {
-		chosen, err = r.having("tag", args.Tags, chosen, func(l *Root) []string { return settings.Values(l.settings().Tags) })
+		chosen, err = r.having("tag", args.Tags, chosen, (*Root).Tags)
 	}
 	if err != nil {
 		return err
@@ -202,7 +205,8 @@ func (s Selection) Flags() []string {
 			flags = append(flags, name)
 		}
 	}
-	for name, values := range map[string][]string{"-root=": s.Names, "-env=": s.Environments, "-tag=": s.Tags, "-skip=": s.Skips} {
+	for name, values := range map[string][]string{"-root=": s.Names, "-env=": s.Environments, "-tag=": s.Tags,
+		"-skip=": s.Skips} {
 		flags = append(flags, lists.Map(values, func(value string) string { return name + value })...)
 	}
 	slices.Sort(flags)

@@ -34,7 +34,7 @@ type Job struct {
 type OIDC struct{ Cloud, Plan, Apply, Region, Provider string }
 
 type ciRule struct {
-	Rule
+	match Rule
 	Job
 }
 
@@ -42,8 +42,8 @@ type ciRule struct {
 func (c CI) JobFor(environment string, names ...string) Job {
 	var job Job
 	for _, rule := range c.jobs {
-		if rule.AppliesTo(names...) {
-			job.Image, job.Environment = cmp.Or(rule.Image, job.Image), cmp.Or(rule.Job.Environment, job.Environment)
+		if rule.match.AppliesTo(names...) {
+			job.Image, job.Environment = cmp.Or(rule.Image, job.Image), cmp.Or(rule.Environment, job.Environment)
 			job.OIDC = cmp.Or(rule.OIDC, job.OIDC)
 			job.Setup, job.Secrets = append(job.Setup, rule.Setup...), append(job.Secrets, rule.Secrets...)
 			if rule.Runner != nil {
@@ -85,9 +85,9 @@ func (p *parser) ci(node *yaml.Node) (ci CI) {
 
 func (p *parser) ciRule(node *yaml.Node) (rule ciRule) {
 	p.object(node, fields{
-		"match":  func(n *yaml.Node) { p.match(n, &rule.Rule) },
+		"match":  func(n *yaml.Node) { p.match(n, &rule.match) },
 		"runner": func(n *yaml.Node) { rule.Runner = Values(p.texts(asList(n), nil)) },
-		"image":  p.into(&rule.Image), "environment": p.into(&rule.Job.Environment),
+		"image":  p.into(&rule.Image), "environment": p.into(&rule.Environment),
 		"secrets": func(n *yaml.Node) {
 			rule.Secrets = Values(p.texts(n, func(name string) error {
 				if !secretName.MatchString(name) {

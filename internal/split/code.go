@@ -107,7 +107,8 @@ func (w *writer) rewriteBody(s side, source []byte, block *hclsyntax.Block, isSt
 		case name == "module.source" && s == taken && graph.IsLocalSource(text.AsString()):
 			from := w.relocated(text.AsString())
 			edits = append(edits, replacing(argument.Expr.Range(), quoted(strings.Replace("./"+from, "./../", "../", 1))))
-		case s == taken && (name == "provisioner.working_dir" || block.Type == "provider" && isText && w.isFile(text.AsString())):
+		case s == taken && (name == "provisioner.working_dir" || block.Type == "provider" && isText &&
+			w.isFile(text.AsString())):
 			edits = slices.Concat(edits, w.keepPath(source, argument.Expr), w.rewriteExpression(s, source, argument.Expr, false))
 		case name == "provisioner.command" && block.Body.Attributes["working_dir"] == nil:
 			edits = append(edits, w.referenceEdits(s, argument.Expr)...) // its paths hold, from the old folder

@@ -35,7 +35,8 @@ func (w *writer) redirectReaders() {
 			}
 		}
 		edits := map[string][]edit{}
-		for _, read := range lists.Where(reader.Reads, func(r repo.StateRead) bool { return slices.Contains(w.Roots, r.From) }) {
+		for _, read := range lists.Where(reader.Reads,
+			func(r repo.StateRead) bool { return slices.Contains(w.Roots, r.From) }) {
 			w.redirect(reader, read, moves, edits, done)
 		}
 		for name, list := range edits {

@@ -58,8 +58,9 @@ func TestRewrites(t *testing.T) {
 			"variable \"p\" { sensitive = true }\nresource \"x_y\" \"a\" { v = var.p }\n" + second("v = x_y.a.v"),
 			"site/outputs.tf", "sensitive = true",
 		},
-		"import":   {first + second("") + "import {\n  to = x_y.b\n  id = \"i\"\n}\n", "new/main.tf", "to = x_y.b"},
-		"comments": {first + "\n/* One\n   two */\n# three\n" + second(""), "new/main.tf", "/* One\n   two */\n# three\nresource"},
+		"import": {first + second("") + "import {\n  to = x_y.b\n  id = \"i\"\n}\n", "new/main.tf", "to = x_y.b"},
+		"comments": {first + "\n/* One\n   two */\n# three\n" + second(""), "new/main.tf",
+			"/* One\n   two */\n# three\nresource"},
 		"untouched text": {
 			"\ufeffresource   \"x_y\" \"a\" {}\r\n\r\n# b\r\nresource \"x_y\" \"b\" {}\r\n\r\n# end\r\n", "site/main.tf",
 			"\ufeffresource   \"x_y\" \"a\" {}\r\n\r\n# end\r\n",

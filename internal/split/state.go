@@ -95,7 +95,8 @@ func (w *writer) placeState(member *repo.Root, ruled []string) (items []string, 
 	if differs {
 		config.Settings[setting] = cty.StringVal(value)
 	}
-	if byRules, err := backend.Overrides(w.Folder, ruled); err == nil && len(ruled) > 0 && len(byRules) == len(overrides) &&
+	if byRules, err := backend.Overrides(w.Folder, ruled); err == nil && len(ruled) > 0 &&
+		len(byRules) == len(overrides) &&
 		byRules[setting] != cty.NilVal &&
 		w.isFree(member, declared.With(byRules)) {
 		config, items = declared.With(byRules), ruled

@@ -4,9 +4,11 @@ import (
 	"archive/zip"
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"io/fs"
 	"reflect"
 	"slices"
+	"strings"
 
 	tfjson "github.com/hashicorp/terraform-json"
 	"google.golang.org/protobuf/encoding/protowire"
@@ -43,7 +45,23 @@ func parseSnapshot(document []byte) *snapshot {
 	if decoder.Decode(&s) != nil || s.Resources == nil {
 		return nil
 	}
+	// Terraform writes these two lists in any order.
+	for _, resource := range asList(s.Resources) {
+		for _, instance := range asList(tfplan.Part(resource, "instances")) {
+			sortList(tfplan.Part(instance, "sensitive_attributes"))
+		}
+	}
+	sortList(s.CheckResults)
 	return &s
+}
+
+func asList(value any) []any {
+	list, _ := value.([]any)
+	return list
+}
+
+func sortList(value any) {
+	slices.SortFunc(asList(value), func(a, b any) int { return strings.Compare(fmt.Sprint(a), fmt.Sprint(b)) })
 }
 
 // GlanceAt looks into a plan file.
@@ -82,7 +100,8 @@ const (
 	fieldVersion, fieldResource, fieldOutput = 1, 3, 4
 	fieldChange, fieldAddress, fieldPrevious = 9, 13, 14
 	fieldOutputChange                        = 2
-	fieldDrift, fieldDeposed, fieldAction    = 18, 7, 1
+	fieldDrift, fieldApplyable               = 18, 25
+	fieldDeposed, fieldAction                = 7, 1
 	knownVersion                             = 3
 )
 
@@ -115,7 +134,8 @@ var outlined = map[string]tfjson.Action{"": tfjson.ActionNoop, "\x01": tfjson.Ac
 
 // Outline lists what a plan creates and updates. It is nil if the plan does anything else, or finds anything gone.
 func (g Glance) Outline() *tfplan.Plan {
-	if !g.plan.hasOnly(inertInPlan) || g.plan.text(fieldVersion) != string(rune(knownVersion)) {
+	if !g.plan.hasOnly(append([]protowire.Number{fieldApplyable}, inertInPlan...)) ||
+		g.plan.text(fieldVersion) != string(rune(knownVersion)) {
 		return nil
 	}
 	var changes []tfplan.Change

@@ -101,5 +101,6 @@ func (c *Client) Setting() string {
 			slices.Contains([]string{"_", "OLDPWD", "SHLVL", "TFSTAGE_COMMAND"}, name)
 	})
 	slices.Sort(env)
-	return fmt.Sprintf("%q", []any{c.Program.Name(), c.Program.Version, lock, c.Root.CurrentWorkspace(), c.overridden(), env})
+	return fmt.Sprintf("%q", []any{c.Program.Name(), c.Program.Version, lock, c.Root.CurrentWorkspace(), c.overridden(),
+		env})
 }

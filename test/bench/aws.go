@@ -34,7 +34,8 @@ resource "aws_ssm_parameter" "second" {
 `
 
 // onAWS runs a workload with the real provider, against a moto of its own.
-func (b *bench) onAWS(kind func(map[string]string, string, ...string) func() func() sample, line string) func() func() sample {
+func (b *bench) onAWS(kind func(map[string]string, string, ...string) func() func() sample,
+	line string) func() func() sample {
 	return func() func() sample {
 		listener, err := new(net.ListenConfig).Listen(context.Background(), "tcp", "127.0.0.1:0")
 		b.check(err)

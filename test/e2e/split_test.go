@@ -117,7 +117,8 @@ func TestMovesSurviveEveryStop(t *testing.T) {
 		s.ok("tfstage", "apply", "-root=left", "-auto-approve")
 		s.ok("tfstage", "init", "-root=right")
 		must(t, s.Write(map[string]string{
-			"left/db.tf": "", "right/db.tf": server, "stages.yaml": `moves: [{from: "left:vmc_sddc.db", to: "right:vmc_sddc.db"}]`,
+			"left/db.tf": "", "right/db.tf": server,
+			"stages.yaml": `moves: [{from: "left:vmc_sddc.db", to: "right:vmc_sddc.db"}]`,
 		}))
 	}, func(s sandbox) {
 		left, right := s.ok("tf", "-chdir=left", "state", "list").Stdout, s.ok("tf", "-chdir=right", "state", "list").Stdout
