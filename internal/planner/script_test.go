@@ -37,6 +37,9 @@ func requestText(r stage.Request) string {
 	if r.NoRefresh {
 		words = append(words, "stale")
 	}
+	if r.MinimalRefresh {
+		words = append(words, "minimal")
+	}
 	if r.State != nil {
 		words = append(words, "stand-in")
 	}

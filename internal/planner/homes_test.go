@@ -1,0 +1,47 @@
+package planner
+
+import (
+	"testing"
+
+	"tfstage.internal/tfstage/internal/addr"
+	"tfstage.internal/tfstage/internal/fixture"
+	"tfstage.internal/tfstage/internal/homes"
+	"tfstage.internal/tfstage/internal/stage"
+)
+
+func TestHomes(t *testing.T) {
+	const bucket, code = "aws_s3_bucket.b", "resource \"aws_s3_bucket\" \"b\" {}\nresource \"s_x\" \"rest\" {}\n"
+	const deleted, created = "plan => " + bucket + ` delete "before": {"bucket": "n"}`, ` create "after": {"bucket": "n"}`
+	housing := func(housed stage.Housed, empty bool, more ...func(*Snapshot)) func(*Snapshot) {
+		return func(s *Snapshot) {
+			housed.IsEmpty = func() (bool, error) { return empty, nil }
+			s.Name, s.Homes = "own", map[homes.Home][]stage.Housed{{Kind: homes.S3Bucket, Name: "n"}: {housed}}
+			for _, set := range more {
+				set(s)
+			}
+		}
+	}
+	own, other, refused := stage.Housed{Root: "own"}, stage.Housed{Root: "other"}, "refused: holds a state"
+	outside := func(s *Snapshot) { s.Outside, s.Targets = "s3:n/k", []addr.Address{fixture.Must(addr.Parse(bucket))} }
+	remade := steps("plan => " + bucket + created + "; " + bucket + " vanished")
+	play(t, map[string]scene{
+		"own":            {code: code, with: housing(own, false), steps: steps(deleted), want: refused, says: "-bootstrap"},
+		"another root's": {code: code, with: housing(other, false), steps: steps(deleted), want: refused, says: "root other"},
+		"emptied":        {code: code, with: housing(other, true), steps: steps(deleted), want: "final:"},
+		"a namesake": {
+			code: code, with: housing(stage.Housed{Root: "other", Maker: "third"}, false), steps: steps(deleted), want: "final:",
+		},
+		"vanished": {code: code, with: housing(other, false), steps: remade, want: refused, says: "may be lost"},
+		"made again": {
+			code: code, with: housing(other, false, func(s *Snapshot) { s.MayBootstrap = true }), steps: remade, want: "final:",
+		},
+		"first stage": {
+			code: code, with: housing(own, true, outside), steps: steps("plan " + bucket + " => " + bucket + created),
+			want: "bootstrap: s_x.rest",
+		},
+		"another name": {
+			code: code, with: housing(own, true, outside), want: refused,
+			steps: steps("plan " + bucket + " => " + bucket + ` create "after": {"bucket": "x"}`),
+		},
+	})
+}
