@@ -53,7 +53,8 @@ func (w *writer) placeRoot() error {
 	if !filepath.IsLocal(w.names[taken]) {
 		return fmt.Errorf("the new root must be under %s, where stages.yaml is or will be", w.Repo.Dir)
 	} else if slices.ContainsFunc(w.Roots, func(l *repo.Root) bool { return entryOf(l).Stem != w.names[kept] }) {
-		return errors.New("this folder is several roots that are not environments of one. Describe them with environments first")
+		return errors.New("this folder is several roots that are not environments of one. " +
+			"Describe them with environments first")
 	}
 	own := settings.Root{Name: settings.Text{Value: w.names[taken]}, Path: settings.Text{Value: w.names[taken]}}
 	ruled, err := w.Repo.Settings.Resolve([]settings.Root{own})

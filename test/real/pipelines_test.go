@@ -29,7 +29,8 @@ func TestPipelines(t *testing.T) {
 			needs(t, "actionlint", "git", "rsync", runner)
 			s := &team{sandbox: newSandbox(t, ""), Forge: fixture.ServeForge(t), system: system}
 			files := layered("pg", postgresStates(s.sandbox))
-			files["stages.yaml"] += "ci:\n  unreviewed: [create]\n  jobs:\n    - { match: sddc, environment: prod, setup: ['true'] }\n"
+			files["stages.yaml"] += "ci:\n  unreviewed: [create]\n" +
+				"  jobs:\n    - { match: sddc, environment: prod, setup: ['true'] }\n"
 			files[".gitignore"] += ".gitlab-ci-local\n"
 			s.ok("sh", "-ec", "git init -qb main . && git remote add origin http://127.0.0.1/acme/infra.git")
 			s.base = s.commit(nil)
