@@ -89,7 +89,9 @@ func (s *State) With(from *State, arrivals []Arrival, lineage string) (*State, e
 		instance, _ := instances[a.at[1]].(map[string]any)
 		instance["dependencies"] = lists.Map(
 			a.Dependencies,
-			func(block string) string { return cmp.Or(renamed[block], block) },
+			func(block string) string {
+				return cmp.Or(renamed[block], block)
+			},
 		)
 		if delete(instance, "index_key"); a.To.Key == addr.StringKey(a.To.Key.Text()) {
 			instance["index_key"] = a.To.Key.Text()
