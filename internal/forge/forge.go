@@ -48,6 +48,9 @@ var ErrFork = errors.New("the request comes from a fork, and its job has no toke
 // ErrChanged says that a comment is no longer as it was just read.
 var ErrChanged = errors.New("the comment keeps changing, or who edited it cannot be told")
 
+// TokenVariable wins over a forge's usual one, which its Terraform provider reads too.
+const TokenVariable = "TFSTAGE_FORGE_TOKEN"
+
 const timeout = time.Minute
 
 // Find reads the CI system's own variables.

@@ -34,7 +34,7 @@ func newGitHub(env environ.Env) (Forge, error) {
 			return nil, fmt.Errorf("the event in GITHUB_EVENT_PATH cannot be read: %w", err)
 		}
 	}
-	token := cmp.Or(env.Get("GITHUB_TOKEN"), env.Get("GH_TOKEN"))
+	token := cmp.Or(env.Get(TokenVariable), env.Get("GITHUB_TOKEN"), env.Get("GH_TOKEN"))
 	if token == "" && g.isFork() {
 		return nil, ErrFork
 	} else if token == "" {

@@ -23,7 +23,7 @@ type gitLab struct {
 
 func newGitLab(env environ.Env) (Forge, error) {
 	g := &gitLab{env: env, project: cmp.Or(env.Get("CI_MERGE_REQUEST_PROJECT_ID"), env.Get("CI_PROJECT_ID"))}
-	token := env.Get("GITLAB_TOKEN")
+	token := cmp.Or(env.Get(TokenVariable), env.Get("GITLAB_TOKEN"))
 	if token == "" && cmp.Or(env.Get("CI_MERGE_REQUEST_SOURCE_PROJECT_ID"), g.project) != g.project {
 		return nil, ErrFork
 	} else if token == "" {

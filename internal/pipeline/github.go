@@ -7,6 +7,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"tfstage.internal/tfstage/internal/forge"
 	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/repo"
 	"tfstage.internal/tfstage/internal/settings"
@@ -31,7 +32,7 @@ func onPush(apply, other string) string {
 }
 
 func github(p *pipeline) *yaml.Node {
-	token := mapping("GITHUB_TOKEN", "${{ github.token }}")
+	token := mapping(forge.TokenVariable, "${{ github.token }}")
 	plain := p.JobFor("")
 	unprivileged := settings.Job{Runner: plain.Runner, Image: plain.Image}
 	jobs := []any{
@@ -43,7 +44,7 @@ func github(p *pipeline) *yaml.Node {
 			mapping("name", "Check", "env", token, "run", inert(strings.Join(p.checks("github"), "\n"))+"\n")),
 	}
 	for _, member := range p.roots.Selection() {
-		job, run := p.jobOf(member), p.commandsOf("-root="+member.Name)
+		job, run := p.jobOf(member), p.commandsOf(member)
 		fields := []any{
 			"name", strings.ReplaceAll(member.Name, "${{", "${{ '$' }}{{"),
 			"needs", append([]string{"select"}, needs(member, githubID)...),
@@ -60,7 +61,7 @@ func github(p *pipeline) *yaml.Node {
 		}
 		jobs = append(jobs, githubID(member), p.githubJob(job, true, fields,
 			mapping("name", "Plan", "if", isPull, "env", token, "run", findBase+"\n"+inert(run.plan)+stepSummary+"\n"),
-			mapping("name", "Apply what was reviewed", "if", isPush, "env", token,
+			mapping("name", "Apply", "if", isPush, "env", token,
 				"run", findBase+"\n"+inert(run.apply)+stepSummary+"\n"),
 			mapping("name", "Look for drift", "if", isDrift, "run", inert(run.drift)+stepSummary)))
 	}

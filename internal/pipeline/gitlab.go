@@ -62,7 +62,7 @@ func gitlab(p *pipeline) *yaml.Node {
 				"script", []string{"true"}))
 			before = append(before[maxNeeds:], join)
 		}
-		job, run, to := p.jobOf(member), p.commandsOf("-root="+member.Name), `"$CI_PROJECT_DIR/`+summary+`"`
+		job, run, to := p.jobOf(member), p.commandsOf(member), `"$CI_PROJECT_DIR/`+summary+`"`
 		fields := []any{
 			"needs", before, "rules", []any{always, mapping("when", "on_success")}, "resource_group", group(member),
 			"interruptible", false, "artifacts", mapping("when", "always", "paths", []string{summary}),

@@ -104,18 +104,26 @@ func (p *pipeline) again(operand string, flags ...string) string {
 	return p.line([]string{"ci", operand}, p.chosen, flags)
 }
 
-// commands are a job's for each event. Each lacks the value of its last flag, -summary=.
+// commands are a job's for each event. Each lacks its last word, the file for a summary.
 type commands struct{ plan, apply, drift string }
 
-func (p *pipeline) commandsOf(selection ...string) commands {
+func (p *pipeline) commandsOf(member *repo.Root) commands {
 	line := func(command string, flags ...string) string {
-		return p.line([]string{command}, selection, flags, []string{"-input=false", "-lock-timeout=20m"})
+		return p.line([]string{command, "-root=" + member.Name}, flags, []string{"-input=false", "-lock-timeout=20m"})
 	}
 	unreviewed := "-unreviewed=" + cmp.Or(strings.Join(p.Unreviewed, ","), "none")
-	return commands{
+	run := commands{
 		plan:  line("plan", "-pull-request", unreviewed) + since + " -summary=",
 		apply: line("apply", "-pull-request") + since + " -summary=", drift: line("drift") + " -summary=",
 	}
+	if member.IsRemote() {
+		run.apply = `echo "Remote execution leaves no plan to hold to a review. Apply this root where it runs." >`
+		run.drift = line("plan", "-detailed-exitcode") + " -summary="
+	}
+	if auto := p.jobOf(member).AutoApprove; auto != nil && *auto {
+		run.apply = line("apply", "-auto-approve") + since + " -summary="
+	}
+	return run
 }
 
 // checks fail a request whose pipeline is out of date, and report the roots that it deletes.

@@ -8,6 +8,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"tfstage.internal/tfstage/internal/fixture"
+	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/repo"
 	"tfstage.internal/tfstage/internal/source"
 )
@@ -43,4 +44,21 @@ func TestJobs(t *testing.T) {
 	}
 	_, err := Write("github", roots, repo.Options{Variables: []source.Assignment{{Name: "secret", Text: "x"}}})
 	fixture.Error(t, err, "would put its value in the pipeline")
+}
+
+func TestOnlySettingsApplyUnreviewed(t *testing.T) {
+	const remote = "-- hcp/main.tf --\nterraform {\ncloud {\norganization = \"o\"\nworkspaces { name = \"w\" }\n}\n}\n"
+	for settings, want := range map[string][]int{
+		"": {1, 0, 0},
+		"ci: { jobs: [{ match: hcp, auto_approve: true }] }":                                {1, 1, 0},
+		"ci: { jobs: [{ match: a, oidc: { cloud: azure, plan: reader, apply: writer } }] }": {1, 0, 1},
+	} {
+		dir := fixture.Dir(t, rootAt("a", "")+remote+"-- stages.yaml --\n"+settings)
+		for _, system := range []string{"github", "gitlab"} {
+			roots := fixture.Must(repo.Open(t.Context(), repo.Options{Chdir: dir, Lists: true}))
+			text := fixture.Must(Write(system, roots, repo.Options{}))
+			fixture.Equal(t, lists.Map([]string{"apply -root=a -pull-request", "-auto-approve", "writer"},
+				func(part string) int { return strings.Count(text, part) }), want)
+		}
+	}
 }

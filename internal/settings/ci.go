@@ -28,6 +28,8 @@ type Job struct {
 	// Setup has shell commands, as strings, and steps for GitHub, as maps.
 	Setup []any
 	OIDC  OIDC
+	// AutoApprove applies a merge with no regard to its review.
+	AutoApprove *bool
 }
 
 // OIDC names the roles that a job takes on with its own identity token.
@@ -44,7 +46,7 @@ func (c CI) JobFor(environment string, names ...string) Job {
 	for _, rule := range c.jobs {
 		if rule.match.AppliesTo(names...) {
 			job.Image, job.Environment = cmp.Or(rule.Image, job.Image), cmp.Or(rule.Environment, job.Environment)
-			job.OIDC = cmp.Or(rule.OIDC, job.OIDC)
+			job.OIDC, job.AutoApprove = cmp.Or(rule.OIDC, job.OIDC), cmp.Or(rule.AutoApprove, job.AutoApprove)
 			job.Setup, job.Secrets = append(job.Setup, rule.Setup...), append(job.Secrets, rule.Secrets...)
 			if rule.Runner != nil {
 				job.Runner = rule.Runner
@@ -88,6 +90,7 @@ func (p *parser) ciRule(node *yaml.Node) (rule ciRule) {
 		"match":  func(n *yaml.Node) { p.match(n, &rule.match) },
 		"runner": func(n *yaml.Node) { rule.Runner = Values(p.texts(asList(n), nil)) },
 		"image":  p.into(&rule.Image), "environment": p.into(&rule.Environment),
+		"auto_approve": func(n *yaml.Node) { rule.AutoApprove = p.flag(n, "auto_approve") },
 		"secrets": func(n *yaml.Node) {
 			rule.Secrets = Values(p.texts(n, func(name string) error {
 				if !secretName.MatchString(name) {

@@ -68,7 +68,7 @@ type Arrival struct {
 	To addr.Address
 }
 
-// With returns the state that follows this one, and has objects from another. If there is none yet, it gets the lineage.
+// With returns the state that follows this one, and has objects from another. A first one gets the lineage.
 func (s *State) With(from *State, arrivals []Arrival, lineage string) (*State, error) {
 	d, source := s.open(), from.open()
 	places, renamed := map[string]int{}, map[string]string{}
