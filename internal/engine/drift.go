@@ -27,8 +27,11 @@ func (j *Job) Drift() error {
 		return j.unseen(options)
 	}
 	whole, err := look(stage.Selection{Mode: stage.Normal})
-	if errors.Is(err, runner.ErrInterrupted) || (err == nil && whole.Final && !whole.HasChanges) {
+	if errors.Is(err, runner.ErrInterrupted) {
 		return err
+	} else if err == nil && whole.Final && !whole.HasChanges {
+		j.Console.Notice("No drift, and no code that is not applied.")
+		return nil
 	}
 	refreshed := whole
 	if err != nil || !whole.Final { // only a refresh reaches what waits behind a gate

@@ -81,7 +81,8 @@ func (r *Run) plan(t *task, isRead bool) error {
 		return errors.New("remote execution gives no plan that could be saved with those of other roots")
 	}
 	before := &tfstate.State{}
-	if saves && (r.repo.Layered || t.unmoved != nil) { // before the plan, so that a change meanwhile makes it stale
+	if saves && (r.repo.Layered || t.unmoved != nil ||
+		t.Bootstrap) { // before the plan, so that a change meanwhile makes it stale
 		var err error
 		if before, err = t.currentState(); err != nil {
 			return err

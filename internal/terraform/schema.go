@@ -2,6 +2,7 @@ package terraform
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -15,17 +16,36 @@ import (
 	tfjson "github.com/hashicorp/terraform-json"
 	"github.com/zclconf/go-cty/cty"
 
+	"tfstage.internal/tfstage/internal/binary"
 	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/plugins"
+	"tfstage.internal/tfstage/internal/scratch"
 	"tfstage.internal/tfstage/internal/tfconfig"
 )
 
-// Schema returns one provider's schema. It asks in an empty scratch root, so it
-// needs no valid configuration, contacts no backend and writes nothing here.
-func (c *Client) Schema(source tfconfig.Source) (*tfjson.ProviderSchema, error) {
+// Schema returns one provider's schema. That of a locked provider is asked for once on a machine.
+func (c *Client) Schema(source tfconfig.Source) (schema *tfjson.ProviderSchema, err error) {
 	if err := c.Start(); err != nil {
 		return nil, err
 	}
+	full, cache := source.Full(c.Program.Tofu), binary.CacheDir(c.Root.Env)
+	locked := plugins.ReadLock(c.Root.Dir)[full]
+	if cache == "" || !strings.Contains(locked.Text, "hashes") || slices.Contains(c.overridden(), full) {
+		return c.askSchema(source)
+	}
+	kept := filepath.Join(cache, "schemas", fmt.Sprintf("%x.json", sha256.Sum256([]byte(locked.Text))))
+	if document, err := os.ReadFile(kept); err == nil && json.Unmarshal(document, &schema) == nil {
+		return schema, nil
+	}
+	if schema, err = c.askSchema(source); err == nil && os.MkdirAll(filepath.Dir(kept), 0o750) == nil {
+		document, _ := json.Marshal(schema) // it was decoded from JSON
+		_ = scratch.Publish(kept, document) // it only saves time
+	}
+	return schema, err
+}
+
+// askSchema uses an empty scratch root, so it needs no valid configuration, contacts no backend and writes nothing here.
+func (c *Client) askSchema(source tfconfig.Source) (*tfjson.ProviderSchema, error) {
 	dir, err := c.Host.Scratch.Mkdir("schema-*")
 	if err != nil {
 		return nil, err
