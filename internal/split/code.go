@@ -1,6 +1,7 @@
 package split
 
 import (
+	"bytes"
 	"maps"
 	"os"
 	"path/filepath"
@@ -20,13 +21,13 @@ import (
 // rewrite returns a file as one side has it.
 func (w *writer) rewrite(s side, file *tfconfig.File) string {
 	var edits []edit
-	isEmpty := true
-	for _, block := range file.Body.Blocks {
+	isEmpty, has := true, make([]bool, len(file.Body.Blocks))
+	for i, block := range file.Body.Blocks {
 		inner, keep := w.rewriteBlock(s, file.Source, block)
 		if !keep {
 			inner = []edit{removing(file.Source, block.Range())}
 		}
-		edits, isEmpty = append(edits, inner...), isEmpty && !keep
+		edits, isEmpty, has[i] = append(edits, inner...), isEmpty && !keep, keep
 		// Such a file's blocks are merged with others, or have no text of their own to edit.
 		if (tfconfig.IsJSON(file.Name) || tfconfig.IsOverride(file.Name)) &&
 			(len(inner) > 0 && s == kept || keep && s == taken) {
@@ -36,8 +37,26 @@ func (w *writer) rewrite(s side, file *tfconfig.File) string {
 	}
 	if isEmpty && s == taken {
 		return ""
+	} else if s == taken {
+		edits = append(edits, idleHeadings(file, has)...)
 	}
 	return finished(file.Source, apply(file.Source, edits), s == taken)
+}
+
+// idleHeadings removes each comment that stands alone between blocks, unless one of those under it is there.
+func idleHeadings(file *tfconfig.File, has []bool) (edits []edit) {
+	end, isUsed := len(file.Source), false
+	for i, block := range slices.Backward(file.Body.Blocks) {
+		span := removing(file.Source, block.Range())
+		if span.end < end && len(bytes.TrimSpace(file.Source[span.end:end])) > 0 {
+			if !isUsed {
+				edits = append(edits, edit{span.end, end, ""})
+			}
+			isUsed = false
+		}
+		end, isUsed = span.start, isUsed || has[i]
+	}
+	return edits
 }
 
 func (w *writer) unitFor(block *hclsyntax.Block) *graph.Node {

@@ -138,6 +138,9 @@ func (w *writer) describe(x *crossing, at hcl.Range) {
 	} else {
 		stem = x.attribute
 	}
+	if x.attribute == "" && x.unit.Repetition() != nil {
+		stem = "all_" + stem
+	}
 	x.name = unused(stem, func(name string) bool {
 		return w.graph.Root.Module.Outputs[name] != nil ||
 			slices.ContainsFunc(w.crossings, func(other *crossing) bool { return other.name == name })

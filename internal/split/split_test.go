@@ -61,6 +61,13 @@ func TestRewrites(t *testing.T) {
 		"import": {first + second("") + "import {\n  to = x_y.b\n  id = \"i\"\n}\n", "new/main.tf", "to = x_y.b"},
 		"comments": {first + "\n/* One\n   two */\n# three\n" + second(""), "new/main.tf",
 			"/* One\n   two */\n# three\nresource"},
+		"last locals": {
+			"locals {\n  a = 1\n\n  b = 2\n  c = 3\n}\n" + first + second("v = [local.b, local.c]"), "site/main.tf", "a = 1\n}",
+		},
+		"headings": {
+			"# Licence\n\nterraform {}\n\n# Old\n\n" + first + "\n# New\n\n" + second(""), "new/main.tf",
+			"# Licence\n\nterraform {}\n\n# New\n\nresource",
+		},
 		"untouched text": {
 			"\ufeffresource   \"x_y\" \"a\" {}\r\n\r\n# b\r\nresource \"x_y\" \"b\" {}\r\n\r\n# end\r\n", "site/main.tf",
 			"\ufeffresource   \"x_y\" \"a\" {}\r\n\r\n# end\r\n",

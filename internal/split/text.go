@@ -26,16 +26,21 @@ func replacing(r hcl.Range, text string) edit { return edit{r.Start.Byte, r.End.
 // apply ignores an edit inside a range that another has replaced.
 func apply(source []byte, edits []edit) string {
 	slices.SortStableFunc(edits, func(a, b edit) int { return cmp.Compare(a.start, b.start) })
-	var out strings.Builder
+	var out []byte
 	done := 0
 	for _, e := range edits {
 		if e.start >= done {
-			out.Write(source[done:e.start])
-			out.WriteString(e.text)
+			out = append(append(out, source[done:e.start]...), e.text...)
 		}
 		done = max(done, e.end)
+		// Taking out the last lines of a block leaves no blank one before its brace.
+		end := []byte(lineEnd(source[max(done-2, 0):done]))
+		if e.text == "" && bytes.HasPrefix(bytes.TrimLeft(source[done:], " \t"), []byte("}")) &&
+			bytes.HasSuffix(out, bytes.Repeat(end, 2)) {
+			out = bytes.TrimSuffix(out, end)
+		}
 	}
-	return out.String() + string(source[done:])
+	return string(append(out, source[done:]...))
 }
 
 var (
@@ -70,11 +75,8 @@ func removing(source []byte, r hcl.Range) edit {
 	}
 	end := r.End.Byte + len(rest)
 	// One of the blank lines around it goes too.
-	from, line := above()
-	if after := blanks.Find(source[end:]); after != nil && (len(line) == 0 || bytes.HasSuffix(line, []byte("{"))) {
-		end += len(after)
-	} else if len(line) == 0 && bytes.HasPrefix(bytes.TrimSpace(source[end:]), []byte("}")) {
-		start = from
+	if _, line := above(); len(line) == 0 || bytes.HasSuffix(line, []byte("{")) {
+		end += len(blanks.Find(source[end:]))
 	}
 	return edit{start, end, ""}
 }

@@ -44,7 +44,8 @@ func (c *Client) Schema(source tfconfig.Source) (schema *tfjson.ProviderSchema, 
 	return schema, err
 }
 
-// askSchema uses an empty scratch root, so it needs no valid configuration, contacts no backend and writes nothing here.
+// askSchema uses an empty scratch root, so it needs no valid configuration, contacts no
+// backend and writes nothing here.
 func (c *Client) askSchema(source tfconfig.Source) (*tfjson.ProviderSchema, error) {
 	dir, err := c.Host.Scratch.Mkdir("schema-*")
 	if err != nil {
