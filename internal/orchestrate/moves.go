@@ -128,8 +128,7 @@ func (r *Run) makeMoves(involved map[*repo.Root]bool) error {
 		defer p.to.forgetState()
 		return owner.Transfer(p.changesIn(owner), func() error {
 			flags := r.options.Flags
-			// This changes nothing. It finds a source that is locked, or has changed, before there is a copy.
-			err := p.from.TF.Push(p.source.Raw, flags)
+			err := p.from.TF.CheckUnchanged(p.source, flags) // before there is a copy
 			if err == nil {
 				err = p.to.Store(p.dest, p.To, flags)
 			}

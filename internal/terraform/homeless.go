@@ -5,10 +5,8 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"tfstage.internal/tfstage/internal/environ"
-	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/shadow"
 	"tfstage.internal/tfstage/internal/tfdiag"
 )
@@ -57,18 +55,4 @@ func (c *Client) OnPrivateState(path string) (*Client, func(), error) {
 		twin.StatePath, twin.lasts = path, true
 	}
 	return twin, remove, err
-}
-
-// Push stores a state. Under its lock, Terraform refuses one that does not follow what is there.
-func (c *Client) Push(document []byte, flags Flags) error {
-	file, err := c.Host.Scratch.Write("state-*", document)
-	if err == nil {
-		_, err = c.read([]string{"state", "push"}, append(flags.locking(), file)...)
-	}
-	return err
-}
-
-func (f Flags) locking() []string {
-	timeout := lists.Where(f.Shared, func(flag string) bool { return strings.HasPrefix(flag, "-lock-timeout") })
-	return append(timeout, when(f.NoLock, "-lock=false")...)
 }

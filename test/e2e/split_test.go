@@ -12,6 +12,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 
 	"tfstage.internal/tfstage/test/testbed"
@@ -127,4 +128,25 @@ func TestMovesSurviveEveryStop(t *testing.T) {
 		}
 		s.holds("sddc-db")
 	}, "tfstage", "apply", "-auto-approve", "-jobs=1")
+}
+
+func TestMovesWaitForTheLock(t *testing.T) {
+	t.Parallel()
+	const object = "resource \"terraform_data\" \"db\" {}\n"
+	s := newSandbox(t, map[string]string{"left/main.tf": object,
+		"right/main.tf": "resource \"terraform_data\" \"r\" {}\n"})
+	s.ok("tfstage", "apply", "-all", "-auto-approve")
+	must(t, s.Write(map[string]string{
+		"left/main.tf": "output \"o\" { value = 1 }\n", "right/db.tf": object,
+		"stages.yaml": `moves: [{from: "left:terraform_data.db", to: "right:terraform_data.db"}]`,
+	}))
+	state, err := os.OpenFile(filepath.Join(s.Work, "left", "terraform.tfstate"), os.O_RDWR, 0)
+	must(t, err)
+	must(t, syscall.FcntlFlock(state.Fd(), syscall.F_SETLK, &syscall.Flock_t{Type: syscall.F_WRLCK}))
+	if said := s.exits(1, "tfstage", "apply", "-auto-approve").Said(); !strings.Contains(said, "state lock") ||
+		len(s.Commands("state push")) > 0 {
+		t.Fatal(said)
+	}
+	must(t, state.Close())
+	s.ok("tfstage", "apply", "-auto-approve")
 }
