@@ -97,7 +97,7 @@ func (c *Client) Setting() string {
 	lock, _ := os.ReadFile(filepath.Join(c.Root.Dir, plugins.LockFile)) // a root with no provider has none
 	env := lists.Except(c.Root.Env.Except(c.login.first), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
-		return naming.IsCredential(strings.ToLower(name)) ||
+		return naming.IsCredential(strings.ToLower(name)) || strings.HasPrefix(name, "TF_LOG") ||
 			slices.Contains([]string{"_", "OLDPWD", "SHLVL", "TFSTAGE_COMMAND"}, name)
 	})
 	slices.Sort(env)
