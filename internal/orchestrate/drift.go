@@ -22,7 +22,7 @@ func (r *Run) Drift() error {
 	r.each(involved, func(t *task) error {
 		defer func() { t.pending = t.HasChanges() }()
 		if t.unmoved != nil {
-			_, err := t.wait("objects have yet to move between it and another root")
+			_, err := t.wait(awaitsMove)
 			return err
 		}
 		behind := lists.Where(t.root.Upstream(), func(from *repo.Root) bool { return r.tasks[from].pending })

@@ -121,7 +121,7 @@ func (r *Run) planFirstStage(t *task) (*stage.Stage, error) {
 		return first, err
 	}
 	if t.unmoved != nil {
-		t.Outcome.Reason = "objects have yet to move between it and another root"
+		t.Outcome.Reason = awaitsMove
 		return r.previewOrWait(t, "")
 	}
 	if !r.looksAhead() {
@@ -169,3 +169,6 @@ func (r *Run) previewOrWait(t *task, hidden string) (*stage.Stage, error) {
 }
 
 func (t *task) planExactly() (*stage.Stage, error) { return t.Plan(t.TF, stage.Exact) }
+
+// awaitsMove is why a root is not planned as it stands.
+const awaitsMove = "objects have yet to move between it and another root"

@@ -73,7 +73,10 @@ func (l *Root) house(home homes.Home, makers []Maker) {
 
 // warnOfMove is for the commands that only read files. A run is refused where it needs the state.
 func (r *Repo) warnOfMove(member *Root) {
-	if err := member.CheckSettled(); err != nil && !r.options.Runs {
+	if r.options.Runs {
+		return
+	}
+	if err := member.CheckSettled(); err != nil {
 		r.Warn("", "", "Root %s: %v", member.Name, err)
 	}
 }

@@ -85,8 +85,7 @@ func (w *writer) keepPaths(source []byte, expr hclsyntax.Expression, isStored bo
 func (w *writer) keepPath(source []byte, expr hclsyntax.Expression) []edit {
 	r, text := expr.Range(), w.old.Values.SketchText(eval.Instance{}, expr)
 	switch name, isConstant := tfconfig.Constant(expr, cty.String); {
-	case len(folderReferences(expr)) > 0 || w.relocated(text) == text && filepath.IsAbs(text) ||
-		strings.HasPrefix(text, "~"):
+	case len(folderReferences(expr)) > 0 || filepath.IsAbs(text) || strings.HasPrefix(text, "~"):
 		return nil
 	case isConstant:
 		return []edit{replacing(r, quoted(w.relocated(name.AsString())))}

@@ -121,10 +121,9 @@ func (w *writer) checkInputs(member *repo.Root) {
 	for _, input := range member.Inputs {
 		w.has[kept][w.graph.Root.Node("var."+input.Variable.Value)] = true
 	}
-	for _, provider := range slices.Concat(member.Providers, w.Repo.Settings.Providers) {
+	for _, provider := range member.Providers {
 		for _, node := range w.graph.Providers() {
-			isOwn := slices.ContainsFunc(member.Providers, func(p settings.Provider) bool { return p.Name == provider.Name })
-			if strings.HasPrefix(node.ShortName()+".", provider.Name.Value+".") && w.has[taken][unitOf(node)] && isOwn {
+			if strings.HasPrefix(node.ShortName()+".", provider.Name.Value+".") && w.has[taken][unitOf(node)] {
 				w.fail(provider.Name.Errorf("provider %q would be in the new root. Take this setting out first, "+
 					"and give it to that root afterwards if it still has a use", provider.Name.Value))
 			}
