@@ -96,3 +96,19 @@ func TestRefusals(t *testing.T) {
 		fixture.Error(t, err, want)
 	}
 }
+
+func TestPasswordStaysOutOfCode(t *testing.T) {
+	for connection, hasPassword := range map[string]bool{
+		"postgres://u:s3cret@db/x": true, "host=db password = s3cret": true, "postgres://db/x?password=s3cret": true,
+		"postgres://u@db:5432/x": false,
+	} {
+		files, err := plan(t, first+second("v = x_y.a.id")+"terraform {\n  backend \"pg\" {}\n}\n"+
+			"-- site/pg.tfbackend --\nconn_str = \""+connection+"\"\n"+
+			"-- stages.yaml --\nversion: 1\nroots:\n  site:\n    path: site\n    backend_config: [pg.tfbackend]\n", "x_y.b")
+		if hasPassword {
+			fixture.Error(t, err, "conn_str has a password")
+		} else if err != nil || !strings.Contains(files["new/remote_state.tf"], connection) {
+			t.Errorf("%s: %v:\n%s", connection, err, files["new/remote_state.tf"])
+		}
+	}
+}

@@ -138,6 +138,19 @@ func (w *writer) readable(config backend.Config, of side, from string) map[strin
 	return values
 }
 
+// withPassword matches both forms of a PostgreSQL connection string.
+var withPassword = regexp.MustCompile(`(?i)password\s*=|://[^/@]*:[^/@]*@`)
+
+// checkConnection keeps a password that backend_config gives out of the code and stages.yaml.
+func (w *writer) checkConnection(values map[string]cty.Value) {
+	connection := cmp.Or(values["conn_str"], cty.NullVal(cty.String))
+	declared, _ := eval.Text(cmp.Or(backend.Declared(w.old.Values).Settings["conn_str"], cty.NullVal(cty.String)))
+	if text, _ := eval.Text(connection); text != declared && withPassword.MatchString(text) {
+		w.fail(refuse(w.graph.Root.Module.Backend.Header,
+			"the backend's conn_str has a password, which would be written into the code. Give it in PGPASSWORD first"))
+	}
+}
+
 // readSettings writes the config of the terraform_remote_state. A setting that differs between
 // environments becomes a variable, which stages.yaml gives its value.
 func (w *writer) readSettings() (code string) {
@@ -145,6 +158,9 @@ func (w *writer) readSettings() (code string) {
 	all := lists.Map(w.backends, func(pair [2]backend.Config) map[string]cty.Value {
 		return w.readable(pair[w.upstream], w.upstream, w.dirs[reader])
 	})
+	for _, values := range all {
+		w.checkConnection(values)
+	}
 	for _, name := range slices.Sorted(maps.Keys(all[0])) {
 		value, variable := all[0][name], w.readName+"_state_"+name
 		if !value.IsWhollyKnown() {
