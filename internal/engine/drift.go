@@ -35,10 +35,16 @@ func (j *Job) Drift() error {
 	}
 	refreshed := whole
 	if err != nil || !whole.Final { // only a refresh reaches what waits behind a gate
-		whole = nil
-		if refreshed, err = look(stage.Selection{Mode: stage.RefreshOnly}); err != nil {
-			return err
+		all, refreshErr := look(stage.Selection{Mode: stage.RefreshOnly})
+		switch {
+		case refreshErr == nil:
+			refreshed = all
+		case err == nil && tfdiag.Says(refreshErr, tfdiag.UnknownCount, tfdiag.UnknownForEach, tfdiag.UnknownEnabled):
+			j.Console.Notice("What is deferred was not checked for drift: it cannot be refreshed until the code is applied.")
+		default:
+			return refreshErr
 		}
+		whole = nil
 	}
 	j.noteSecrets(refreshed.Plan)
 	j.Outcome.Drift = lists.Where(refreshed.Plan.Drift, func(c tfplan.Change) bool { return matters(c, whole) })
