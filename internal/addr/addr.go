@@ -51,9 +51,9 @@ func Parse(text string) (Address, error) {
 	}
 	address, err := FromTraversal(traversal)
 	if err != nil {
-		return Address{}, fmt.Errorf("%q is not an address: %w", text, err)
+		err = fmt.Errorf("%q is not an address: %w", text, err)
 	}
-	return address, nil
+	return address, err
 }
 
 // FromTraversal reads an address written in a configuration.
@@ -132,12 +132,8 @@ func (a Address) String() string {
 
 // Block drops every key, leaving the address of the block in the configuration.
 func (a Address) Block() Address {
-	module := make([]Step, len(a.Module))
-	for i, step := range a.Module {
-		module[i].Name = step.Name
-	}
-	a.Module, a.Key = module, NoKey
-	return a
+	a.Module = lists.Map(a.Module, func(step Step) Step { return Step{Name: step.Name} })
+	return a.Resource()
 }
 
 // Resource drops the resource's own key.
@@ -187,23 +183,15 @@ func (a *Address) UnmarshalText(text []byte) (err error) {
 }
 
 // Strings prints each address.
-func Strings(addresses []Address) []string {
-	return lists.Map(addresses, func(a Address) string { return a.String() })
-}
+func Strings(addresses []Address) []string { return lists.Map(addresses, Address.String) }
 
 // Distinct sorts addresses by their text and drops repeats.
 func Distinct(addresses []Address) []Address {
 	byText := make(map[string]Address, len(addresses))
-	texts := Strings(addresses)
-	for i, text := range texts {
-		byText[text] = addresses[i]
+	for _, address := range addresses {
+		byText[address.String()] = address
 	}
-	slices.Sort(texts)
-	var distinct []Address
-	for _, text := range slices.Compact(texts) {
-		distinct = append(distinct, byText[text])
-	}
-	return distinct
+	return lists.Values(byText)
 }
 
 // Listed names a few addresses in a sentence.

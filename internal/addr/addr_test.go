@@ -63,7 +63,7 @@ func TestContains(t *testing.T) {
 
 func TestMove(t *testing.T) {
 	for _, c := range []struct {
-		in                       []string
+		in                       []Step
 		from, to, instance, want string
 	}{
 		{nil, "a.b", "a.c", "a.b[3]", "a.c[3]"},
@@ -73,8 +73,8 @@ func TestMove(t *testing.T) {
 		{nil, "a.b", "module.m[0].a.b", "a.b[2]", "module.m[0].a.b[2]"},
 		{nil, "module.m", "module.n", "module.m[1].module.x.a.b", "module.n[1].module.x.a.b"},
 		{nil, "module.m", "module.m[0]", "module.m.a.b", "module.m[0].a.b"},
-		{[]string{"m"}, "a.b", "a.c", `module.m["k"].a.b`, `module.m["k"].a.c`},
-		{[]string{"m"}, "a.b", "a.c", "a.b", "a.b"},
+		{[]Step{{Name: "m"}}, "a.b", "a.c", `module.m["k"].a.b`, `module.m["k"].a.c`},
+		{[]Step{{Name: "m"}}, "a.b", "a.c", "a.b", "a.b"},
 	} {
 		got, _ := Move{c.in, parse(c.from), parse(c.to)}.Apply(parse(c.instance))
 		fixture.Equal(t, got.String(), c.want)

@@ -5,20 +5,16 @@ import "slices"
 // Move is a moved block. Its ends are relative to every instance of the module
 // that holds it.
 type Move struct {
-	// In names the module calls down to the one with the block.
-	In       []string
+	// In has the module calls down to the one with the block, without keys.
+	In       []Step
 	From, To Address
 }
 
 // Apply returns where the move takes a resource instance, and whether it does.
 func (m Move) Apply(instance Address) (Address, bool) {
-	if len(instance.Module) < len(m.In) {
+	if len(instance.Module) < len(m.In) ||
+		!slices.EqualFunc(instance.Module[:len(m.In)], m.In, func(a, b Step) bool { return a.Name == b.Name }) {
 		return instance, false
-	}
-	for i, name := range m.In {
-		if instance.Module[i].Name != name {
-			return instance, false
-		}
 	}
 	base := instance.Module[:len(m.In)]
 	from, to := m.From.Under(base), m.To.Under(base)

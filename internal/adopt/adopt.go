@@ -10,10 +10,10 @@ import (
 	"strings"
 
 	"tfstage.internal/tfstage/internal/backend"
+	"tfstage.internal/tfstage/internal/disk"
 	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/repo"
 	"tfstage.internal/tfstage/internal/settings"
-	"tfstage.internal/tfstage/internal/source"
 	"tfstage.internal/tfstage/internal/tfconfig"
 )
 
@@ -47,7 +47,7 @@ type use struct {
 	own bool
 }
 
-type surveyor struct {
+type layout struct {
 	top    string
 	series map[string][]*series
 	// folders has the last part of each root's path, and environments any part that is named like one.
@@ -58,7 +58,7 @@ type surveyor struct {
 
 // Suggest returns the text of the file.
 func Suggest(roots *repo.Repo) (string, error) {
-	s := surveyor{top: roots.Dir, series: seriesByHome(roots), folders: map[string]bool{}, environments: map[string]bool{}}
+	s := layout{top: roots.Dir, series: seriesByHome(roots), folders: map[string]bool{}, environments: map[string]bool{}}
 	for _, member := range roots.Roots {
 		s.folders[filepath.Base(member.Dir)] = true
 		if env := environmentIn(member.Path); env != "" {
@@ -89,7 +89,7 @@ func isTagged(member *repo.Root) bool {
 }
 
 // uses returns the files that a root may take, the most general first.
-func (s surveyor) uses(member *repo.Root) []use {
+func (s layout) uses(member *repo.Root) []use {
 	var found []use
 	declared, folder := member.Graph.Root.Module.Variables, filepath.Base(member.Dir)
 	for home, up := member.Dir, ""; ; home, up = filepath.Dir(home), up+"../" {
@@ -124,7 +124,7 @@ func (u use) has(env string) bool {
 	return forEnv || forAll
 }
 
-func (s surveyor) find(member *repo.Root) finding {
+func (s layout) find(member *repo.Root) finding {
 	f := finding{extra: map[string][]string{}}
 	uses := s.uses(member)
 	config, _ := member.Backend() // one that cannot be read is a fault of its own
@@ -229,10 +229,8 @@ func (f *finding) chooseVarFiles(member *repo.Root, uses []use) {
 }
 
 func usesWorkspaces(member *repo.Root, uses []use) bool {
-	_, err := os.Stat(source.Resolve(member.Dir, "terraform.tfstate.d"))
-	return err == nil || slices.ContainsFunc(uses, func(u use) bool {
-		return strings.Contains(u.template, "workspace")
-	}) ||
+	return disk.Exists(member.Dir, "terraform.tfstate.d") ||
+		slices.ContainsFunc(uses, func(u use) bool { return strings.Contains(u.template, "workspace") }) ||
 		slices.ContainsFunc(member.Graph.Root.Module.Files, func(file *tfconfig.File) bool {
 			return strings.Contains(string(file.Source), "terraform.workspace")
 		})

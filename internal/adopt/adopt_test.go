@@ -52,10 +52,10 @@ func TestSuggest(t *testing.T) {
 		},
 	} {
 		dir := fixture.Dir(t, c.files)
-		text := fixture.Must(Suggest(fixture.Must(repo.Open(t.Context(), repo.Options{Lists: true, Chdir: dir}))))
+		text := fixture.Must(Suggest(fixture.Must(repo.Open(repo.Options{Context: t.Context(), Lists: true, Chdir: dir}))))
 		fixture.Error(t, os.WriteFile(filepath.Join(dir, "stages.yaml"), []byte(text), 0o600), "")
 		got := ""
-		for _, member := range fixture.Must(repo.Open(t.Context(), repo.Options{Lists: true, Chdir: dir})).Roots {
+		for _, member := range fixture.Must(repo.Open(repo.Options{Context: t.Context(), Lists: true, Chdir: dir})).Roots {
 			got += fmt.Sprintf("%s %s %s %s;", member.Name, member.Workspace, member.VarFiles, member.BackendConfig)
 		}
 		if fixture.Equal(t, name+": "+got, name+": "+c.want); !strings.Contains(text, c.says) {

@@ -1,7 +1,6 @@
 package adopt
 
 import (
-	"maps"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -9,6 +8,7 @@ import (
 	"strings"
 
 	"tfstage.internal/tfstage/internal/backend"
+	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/repo"
 	"tfstage.internal/tfstage/internal/settings"
 	"tfstage.internal/tfstage/internal/source"
@@ -39,7 +39,7 @@ func (s *series) environments() []string {
 	if _, isPlain := s.sets[""]; isPlain {
 		return nil
 	}
-	return slices.Sorted(maps.Keys(s.sets))
+	return lists.Keys(s.sets)
 }
 
 // seriesByHome sorts the repository's files. A file's home is the nearest folder above it that is or holds a root.
@@ -69,7 +69,7 @@ func seriesByHome(roots *repo.Repo) map[string][]*series {
 		sets := map[string][]string{}
 		for _, name := range names {
 			values, _ := source.ReadValues(home, name) // an encrypted one still shows its environment
-			sets[name] = slices.Sorted(maps.Keys(values))
+			sets[name] = lists.Keys(values)
 		}
 		found[home] = seriesOf(sets)
 	}
@@ -105,7 +105,7 @@ func seriesOf(sets map[string][]string) []*series {
 		})
 	}
 	var all []*series
-	for _, name := range slices.Sorted(maps.Keys(sets)) {
+	for _, name := range lists.Keys(sets) {
 		best := &series{name, map[string][]string{"": sets[name]}, isForBackend(name, sets[name])}
 		variants(name, func(template, _ string) {
 			if candidates[template].likelihood() > best.likelihood() {

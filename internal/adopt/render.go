@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"maps"
 	"reflect"
 	"slices"
 	"strconv"
@@ -47,7 +46,7 @@ func render(roots []*repo.Root, findings map[*repo.Root]finding) (string, error)
 			}
 			join(&general, member.Name, f.rule, f.reasons...)
 		}
-		for _, env := range slices.Sorted(maps.Keys(f.extra)) {
+		for _, env := range lists.Keys(f.extra) {
 			join(&particular, member.Name+"@"+env, rule{VarFiles: f.extra[env]}, "Not every environment has these files.")
 		}
 		for _, doubt := range f.doubts {
@@ -86,7 +85,7 @@ func render(roots []*repo.Root, findings map[*repo.Root]finding) (string, error)
 	if len(doubts) > 0 {
 		out.WriteString("\n# It could not tell:\n")
 	}
-	for _, doubt := range slices.Sorted(maps.Keys(doubts)) {
+	for _, doubt := range lists.Keys(doubts) {
 		fmt.Fprintf(out, "# - %s\n#   in %s\n", oneLine(doubt), oneLine(repo.Some(doubts[doubt])))
 	}
 	return out.String(), err

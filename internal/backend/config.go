@@ -2,17 +2,14 @@ package backend
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/zclconf/go-cty/cty"
-	ctyjson "github.com/zclconf/go-cty/cty/json"
 
+	"tfstage.internal/tfstage/internal/disk"
 	"tfstage.internal/tfstage/internal/eval"
 	"tfstage.internal/tfstage/internal/source"
 )
@@ -46,17 +43,14 @@ func Overrides(dir string, items []string) (map[string]cty.Value, error) {
 // Initialised reads the backend that `init` recorded in a data folder, or nil.
 func Initialised(dataDir string) (*Config, error) {
 	name := filepath.Join(dataDir, "terraform.tfstate")
-	text, err := os.ReadFile(name)
-	if errors.Is(err, fs.ErrNotExist) || (err == nil && len(text) == 0) {
-		return nil, nil
-	}
+	text, err := disk.ReadIfAny(name)
 	var record struct {
 		Backend struct {
 			Type   string
-			Config map[string]ctyjson.SimpleJSONValue
+			Config json.RawMessage
 		}
 	}
-	if err == nil {
+	if err == nil && len(text) > 0 {
 		err = json.Unmarshal(text, &record)
 	}
 	if err != nil {
@@ -65,9 +59,9 @@ func Initialised(dataDir string) (*Config, error) {
 	if record.Backend.Type == "" {
 		return nil, nil
 	}
-	config := &Config{record.Backend.Type, map[string]cty.Value{}}
-	for name, value := range record.Backend.Config {
-		config.Settings[name] = value.Value
+	config := &Config{Type: record.Backend.Type}
+	if settings := eval.FromJSON(record.Backend.Config); settings.Type().IsObjectType() {
+		config.Settings = settings.AsValueMap()
 	}
 	return config, nil
 }

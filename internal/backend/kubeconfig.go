@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -24,11 +25,13 @@ type kubeconfig struct {
 	}
 }
 
+var scheme = regexp.MustCompile(`^.*?://`)
+
 // cluster names the API server of a kubernetes backend. Where its kubeconfig cannot be
 // read, the file's own name still tells it from another.
 func cluster(r *reader) string {
 	if host := r.lenient("host", "KUBE_HOST"); host != "" {
-		return endpoint("https://" + withoutScheme(host))
+		return endpoint("https://" + scheme.ReplaceAllString(host, ""))
 	}
 	paths := r.list("config_paths")
 	if single := r.lenient("config_path", "KUBE_CONFIG_PATH"); single != "" {
@@ -59,11 +62,4 @@ func cluster(r *reader) string {
 		return endpoint(address)
 	}
 	return cmp.Or(name, context, strings.Join(paths, ","))
-}
-
-func withoutScheme(address string) string {
-	if _, rest, found := strings.Cut(address, "://"); found {
-		return rest
-	}
-	return address
 }

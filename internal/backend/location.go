@@ -3,8 +3,6 @@ package backend
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -54,11 +52,6 @@ func (l Location) Is(other Location) bool {
 	return l.MayBe(other) && (l.Server == other.Server || !kinds[l.Type].public)
 }
 
-// UnsetError says that a setting which locates the state has no value.
-type UnsetError struct{ Setting string }
-
-func (e *UnsetError) Error() string { return fmt.Sprintf("%s is not set", e.Setting) }
-
 // Locate finds the state of one workspace. A relative path is relative to dir.
 func (c Config) Locate(workspace, dir string, getenv func(string) string) (Location, error) {
 	r := &reader{settings: c.Settings, dir: dir, getenv: getenv}
@@ -82,9 +75,9 @@ func (c Config) Omits(getenv func(string) string) string {
 	if c.Type == "cloud" {
 		return "" // it takes no -backend-config
 	}
-	_, err := c.Locate(DefaultWorkspace, ".", getenv)
-	if unset := (*UnsetError)(nil); errors.As(err, &unset) {
-		return unset.Setting
+	r := &reader{settings: c.Settings, dir: ".", getenv: getenv}
+	if c.locate(r, DefaultWorkspace); r.unset != "" {
+		return r.unset
 	}
 	kind, known := kinds[c.Type]
 	if !known && len(c.Settings) == 0 {

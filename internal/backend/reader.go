@@ -18,6 +18,8 @@ type reader struct {
 	dir      string
 	getenv   func(string) string
 	err      error
+	// unset names the setting, where that problem is one with no value.
+	unset string
 	// gap stands in for a setting that is not known.
 	gap string
 }
@@ -68,10 +70,10 @@ func (r *reader) optional(name string, variables ...string) string {
 
 func (r *reader) required(name string, variables ...string) string {
 	text := r.optional(name, variables...)
-	if text == "" {
-		text, r.err = r.gap, cmp.Or(r.err, error(&UnsetError{name}))
+	if text == "" && r.err == nil {
+		r.unset, r.err = name, fmt.Errorf("%s is not set", name)
 	}
-	return text
+	return cmp.Or(text, r.gap)
 }
 
 // withDefault tells a setting that is empty from one that is not given.

@@ -48,16 +48,6 @@ func (n Need) accepts(program Program) error {
 	return fits(program, n.constraints())
 }
 
-// unmet returns the first constraint that a version fails, or nil.
-func unmet(constraints []Constraint, have *version.Version) *Constraint {
-	for _, constraint := range constraints {
-		if !constraint.allows(have) {
-			return &constraint
-		}
-	}
-	return nil
-}
-
 func (n Need) constraints() []Constraint {
 	constraints := slices.Concat(n.Versions, n.Required)
 	if len(n.Pinned) > 0 {

@@ -12,12 +12,12 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime/debug"
-	"slices"
 	"strings"
 	"sync"
 
 	"github.com/hashicorp/go-version"
 
+	"tfstage.internal/tfstage/internal/disk"
 	"tfstage.internal/tfstage/internal/environ"
 	"tfstage.internal/tfstage/internal/source"
 	"tfstage.internal/tfstage/internal/tfconfig"
@@ -107,9 +107,11 @@ func (f *Finder) named(ctx context.Context, dir string, need Need) (Program, err
 }
 
 func fits(program Program, constraints []Constraint) error {
-	if constraint := unmet(constraints, program.Version); constraint != nil {
-		return fmt.Errorf("%s is %s %s, and %s asks for %q", program.Path, program.Name(), program.Version, constraint.Place,
-			constraint.Text)
+	for _, constraint := range constraints {
+		if !constraint.allows(program.Version) {
+			return fmt.Errorf("%s is %s %s, and %s asks for %q", program.Path, program.Name(), program.Version, constraint.Place,
+				constraint.Text)
+		}
 	}
 	return nil
 }
@@ -168,7 +170,7 @@ func (f *Finder) identify(ctx context.Context, dir, path string, need Need) (Pro
 	}
 	args := []string{"version"}
 	if need.Chdir != "" {
-		args = slices.Insert(args, 0, "-chdir="+need.Chdir)
+		args = []string{"-chdir=" + need.Chdir, "version"}
 	}
 	cmd := exec.CommandContext(ctx, program.Path, args...)
 	cmd.Dir = dir
@@ -211,7 +213,7 @@ var managerFile = regexp.MustCompile(`(?i)^\.|version|\.(toml|ya?ml|nix)$|^(devb
 // and settings files there and above. Folders with the same list get the same answer.
 func managerFiles(dir string) []string {
 	var paths []string
-	for dir, _ = filepath.Abs(dir); ; dir = filepath.Dir(dir) {
+	for _, dir := range disk.Above(dir, "") {
 		entries, _ := os.ReadDir(dir) // nor could the manager list it
 		for _, entry := range entries {
 			name := entry.Name()
@@ -220,8 +222,6 @@ func managerFiles(dir string) []string {
 				paths = append(paths, filepath.Join(dir, name))
 			}
 		}
-		if filepath.Dir(dir) == dir {
-			return paths
-		}
 	}
+	return paths
 }

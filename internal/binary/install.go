@@ -94,7 +94,7 @@ func (i Installer) cached(constraints []Constraint) (Program, bool) {
 	entries, _ := os.ReadDir(i.Dir) // none before the first download
 	var fitting []*version.Version
 	for _, entry := range entries {
-		if release, err := version.NewVersion(entry.Name()); err == nil && unmet(constraints, release) == nil {
+		if release, err := version.NewVersion(entry.Name()); err == nil && fits(i.program(release), constraints) == nil {
 			fitting = append(fitting, release)
 		}
 	}

@@ -106,10 +106,10 @@ func (s Subject) Explain(errors []*tfdiag.Diagnostic) []*Finding {
 	says := func(kind tfdiag.Kind) bool {
 		return slices.ContainsFunc(errors, func(d *tfdiag.Diagnostic) bool { return d.Is(kind) })
 	}
-	schema := s.Schema
-	s.Schema = func(*graph.Node) *tfjson.SchemaBlock { return nil }
-	findings := slices.Concat(s.quotedReferences(), s.providersInModules())
-	if s.Schema = schema; says(tfdiag.WrongType) {
+	quick := s // it starts no provider
+	quick.Schema = func(*graph.Node) *tfjson.SchemaBlock { return nil }
+	findings := slices.Concat(quick.quotedReferences(), s.providersInModules())
+	if says(tfdiag.WrongType) {
 		findings = append(findings, s.listsForOneValue()...)
 	}
 	if says(tfdiag.UnexpectedSetting) {
@@ -129,11 +129,8 @@ func (s Subject) explains(f *Finding, d *tfdiag.Diagnostic) bool {
 	if strings.Contains(d.Summary+d.Detail, f.text) {
 		return true
 	}
-	if f.owner == nil || d.Address == "" {
-		return false
-	}
-	reached := graph.Downstream(f.owner)
-	return slices.ContainsFunc(s.Graph.At(d.File, d.Line), func(node *graph.Node) bool { return reached[node] })
+	return f.owner != nil && d.Address != "" &&
+		slices.ContainsFunc(s.Graph.At(d.File, d.Line), graph.Downstream(f.owner).Has)
 }
 
 // Under makes the findings' files relative to a folder above their root.

@@ -11,17 +11,13 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclwrite"
 
-	"tfstage.internal/tfstage/internal/scratch"
+	"tfstage.internal/tfstage/internal/disk"
+	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/source"
 	"tfstage.internal/tfstage/internal/tfconfig"
 )
 
-// edit replaces a range of a file. hclwrite makes the new code, and it is spliced
-// in: writing a whole file back through hclwrite would also reformat the rest.
-type edit struct {
-	at   hcl.Range
-	text string
-}
+type edit = tfconfig.Edit
 
 // formatted lays out generated code, indented to stand at a place in a file.
 func formatted(code, indent string) string {
@@ -58,10 +54,10 @@ func appendBlock(module *tfconfig.Module, block *tfconfig.Block, code string) ed
 		if inner := strings.TrimSpace(source[1 : len(source)-1]); inner != "" {
 			added = indent + "  " + inner + "\n\n" + added
 		}
-		return edit{whole, "{\n" + added}
+		return edit{Range: whole, Text: "{\n" + added}
 	}
 	whole.Start.Byte += len(strings.TrimRight(source[:len(source)-1], " \t"))
-	return edit{whole, "\n" + added}
+	return edit{Range: whole, Text: "\n" + added}
 }
 
 // Fix applies the corrections that are certain, and marks them as fixed. Each file
@@ -71,21 +67,19 @@ func Fix(dir string, findings []*Finding) error {
 	var applied []*Finding
 	for _, f := range findings {
 		clashes := slices.ContainsFunc(f.edits, func(e edit) bool {
-			return slices.ContainsFunc(byFile[e.at.Filename],
-				func(other edit) bool { return other != e && other.at.Overlaps(e.at) })
+			return slices.ContainsFunc(byFile[e.Range.Filename],
+				func(other edit) bool { return other != e && other.Range.Overlaps(e.Range) })
 		})
 		if !f.Fixable || clashes { // the next -fix gets to it
 			continue
 		}
 		for _, e := range f.edits {
-			if !slices.Contains(byFile[e.at.Filename], e) {
-				byFile[e.at.Filename] = append(byFile[e.at.Filename], e)
-			}
+			byFile[e.Range.Filename] = append(byFile[e.Range.Filename], e)
 		}
 		applied = append(applied, f)
 	}
 	for name, edits := range byFile {
-		if err := rewrite(source.Resolve(dir, name), edits); err != nil {
+		if err := rewrite(source.Resolve(dir, name), lists.Distinct(edits)); err != nil {
 			return fmt.Errorf("%s was not fixed: %w", name, err)
 		}
 	}
@@ -108,19 +102,14 @@ func rewrite(path string, edits []edit) error {
 	if err != nil {
 		return err
 	}
-	crlf := bytes.Contains(source, []byte("\r\n"))
-	slices.SortFunc(edits, func(a, b edit) int { return b.at.Start.Byte - a.at.Start.Byte })
-	for _, e := range edits {
-		if crlf {
-			e.text = strings.ReplaceAll(e.text, "\n", "\r\n")
+	if bytes.Contains(source, []byte("\r\n")) {
+		for i := range edits {
+			edits[i].Text = strings.ReplaceAll(edits[i].Text, "\n", "\r\n")
 		}
-		source = slices.Replace(source, e.at.Start.Byte, e.at.End.Byte, []byte(e.text)...)
 	}
+	source = tfconfig.Edited(source, edits)
 	if _, diags := hclwrite.ParseConfig(source, path, hcl.InitialPos); diags.HasErrors() {
 		return fmt.Errorf("the result would not parse: %w", tfconfig.SyntaxError(diags))
 	}
-	if err := scratch.Publish(path, source); err != nil {
-		return err
-	}
-	return os.Chmod(path, info.Mode().Perm())
+	return disk.Publish(path, source, info.Mode().Perm())
 }

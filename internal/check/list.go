@@ -18,15 +18,12 @@ import (
 func visitBodies(body *hclsyntax.Body, path []string, visit func(*hclsyntax.Body, []string)) {
 	visit(body, path)
 	for _, block := range body.Blocks {
-		inner := []*hclsyntax.Body{block.Body}
+		inner := []*tfconfig.Block{tfconfig.BlockOf(block)}
 		if block.Type == "dynamic" {
-			inner = nil
-			for _, content := range (&tfconfig.Block{Body: block.Body}).Nested("content") {
-				inner = append(inner, content.Body)
-			}
+			inner = inner[0].Nested("content")
 		}
 		for _, nested := range inner {
-			visitBodies(nested, append(slices.Clip(path), tfconfig.GeneratedType(block)), visit)
+			visitBodies(nested.Body, append(slices.Clip(path), tfconfig.GeneratedType(block)), visit)
 		}
 	}
 }
@@ -72,7 +69,7 @@ func isList(kind cty.Type) bool { return kind.IsListType() || kind.IsTupleType()
 
 func listFinding(node *graph.Node, attr *hclsyntax.Attribute, modules []*eval.Module) *Finding {
 	module := node.Scope.Module
-	list := module.Source(attr.Expr.Range())
+	list := module.Code(attr.Expr)
 	f := newFinding(ListForOneValue, attr.SrcRange, node)
 	f.Cause = fmt.Sprintf("%s of %s takes one value, and every instance is given the whole list %s.", attr.Name, node.Name,
 		list)
@@ -86,7 +83,7 @@ func listFinding(node *graph.Node, attr *hclsyntax.Attribute, modules []*eval.Mo
 	if !simple && !call {
 		indexed = "(" + list + ")[count.index]"
 	}
-	countsIt := module.Source(node.Repetition().Expr.Range()) == "length("+list+")"
+	countsIt := module.Code(node.Repetition().Expr) == "length("+list+")"
 	for _, instance := range modules {
 		value := instance.Value(attr.Expr)
 		if value.Type().IsSetType() {
@@ -97,7 +94,7 @@ func listFinding(node *graph.Node, attr *hclsyntax.Attribute, modules []*eval.Mo
 			(countsIt || (known && value.IsKnown() && !value.IsNull() && len(instances) <= value.LengthInt()))
 	}
 	if f.Correction = attr.Name + " = " + indexed; certain {
-		f.edits = []edit{{attr.Expr.Range(), indexed}}
+		f.edits = []edit{{Range: attr.Expr.Range(), Text: indexed}}
 	}
 	return f
 }

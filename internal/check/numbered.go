@@ -11,12 +11,12 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
-	"github.com/hashicorp/hcl/v2/hclwrite"
 	tfjson "github.com/hashicorp/terraform-json"
 	"github.com/zclconf/go-cty/cty"
 
 	"tfstage.internal/tfstage/internal/eval"
 	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/tfconfig"
 )
 
@@ -39,7 +39,7 @@ func familiesIn(schema *tfjson.SchemaBlock, container string) []family {
 		}
 	}
 	var families []family
-	for _, prefix := range slices.Sorted(maps.Keys(byPrefix)) {
+	for _, prefix := range lists.Keys(byPrefix) {
 		if slots := byPrefix[prefix]; len(slots) > 1 {
 			slices.SortFunc(slots, func(a, b string) int { return cmp.Or(len(a)-len(b), strings.Compare(a, b)) })
 			families = append(families, family{prefix, slots, container, schema.NestedBlocks[slots[0]].Block})
@@ -71,7 +71,7 @@ func familiesFor(schema *tfjson.SchemaBlock, label string, content *hclsyntax.Bo
 		}
 	} else if schema.Attributes[label] == nil {
 		if families = familiesIn(schema, ""); len(families) == 0 {
-			for _, name := range slices.Sorted(maps.Keys(schema.NestedBlocks)) {
+			for _, name := range lists.Keys(schema.NestedBlocks) {
 				families = append(families, familiesIn(schema.NestedBlocks[name].Block, name)...)
 			}
 		}
@@ -90,7 +90,7 @@ func (s Subject) numberedBlocks() []*Finding {
 		}
 		visitBodies(node.Block.Body, nil, func(body *hclsyntax.Body, path []string) {
 			for _, block := range body.Blocks {
-				dynamic := &tfconfig.Block{Body: block.Body}
+				dynamic := tfconfig.BlockOf(block)
 				contents := dynamic.Nested("content")
 				if block.Type != "dynamic" || len(block.Labels) != 1 || len(contents) != 1 || dynamic.Expr("for_each") == nil {
 					continue
@@ -127,19 +127,15 @@ func (s Subject) keysOf(node *graph.Node, collection hclsyntax.Expression) (keys
 func (s Subject) numbered(node *graph.Node, parent *hclsyntax.Body, block *hclsyntax.Block,
 	families []family) *Finding {
 	module, label := node.Scope.Module, block.Labels[0]
-	dynamic := &tfconfig.Block{Body: block.Body}
+	dynamic := tfconfig.BlockOf(block)
 	collection, content := dynamic.Expr("for_each"), dynamic.Nested("content")[0]
-	source, iterator := module.Source(collection.Range()), label
-	if named := dynamic.Expr("iterator"); named != nil {
-		iterator = module.Source(named.Range())
-	}
+	source, iterator := module.Code(collection), cmp.Or(module.Code(dynamic.Expr("iterator")), label)
 	keys, certain := s.keysOf(node, collection)
 	// With one family, keys may be bare slot numbers.
 	bare := len(families) == 1 && len(keys) > 0 &&
 		!slices.ContainsFunc(keys, func(key string) bool { _, err := strconv.Atoi(key); return err != nil })
 
-	var blocks, ranges []string
-	var valid []cty.Value
+	var blocks, ranges, valid []string
 	taken := map[string]bool{}
 	for _, sibling := range parent.Blocks {
 		taken[tfconfig.GeneratedType(sibling)] = sibling != block || taken[tfconfig.GeneratedType(sibling)]
@@ -154,7 +150,7 @@ func (s Subject) numbered(node *graph.Node, parent *hclsyntax.Body, block *hclsy
 			if taken[slot] && fam.container == "" {
 				continue // it is written out by hand
 			}
-			valid = append(valid, cty.StringVal(key))
+			valid = append(valid, key)
 			slots = append(slots, fmt.Sprintf("dynamic %q {\nfor_each = { for slot, settings in %s : slot => settings if "+
 				"slot == %q }\niterator = %s\ncontent %s\n}\n",
 				slot, source, key, iterator, module.Source(content.Braces)))
@@ -166,7 +162,7 @@ func (s Subject) numbered(node *graph.Node, parent *hclsyntax.Body, block *hclsy
 		certain = certain && accepts(fam.schema, content.Body) && !taken[fam.container]
 	}
 	certain = certain && len(valid) > 0 && !slices.ContainsFunc(keys,
-		func(key string) bool { return !slices.ContainsFunc(valid, cty.StringVal(key).RawEquals) })
+		func(key string) bool { return !slices.Contains(valid, key) })
 
 	code := strings.Join(blocks, "")
 	guard, guardEdit := slotGuard(node, collection, valid, strings.Join(ranges, ", "))
@@ -179,7 +175,7 @@ func (s Subject) numbered(node *graph.Node, parent *hclsyntax.Body, block *hclsy
 	if around := strings.Replace(module.Source(block.Range()), module.Source(content.Braces), "", 1); certain &&
 		!strings.Contains(code, "<<") {
 		indent := indentOf(module, block.Range())
-		f.edits = []edit{{block.Range(), commentsIn(around, indent) + formatted(code, indent)}, guardEdit}
+		f.edits = []edit{{Range: block.Range(), Text: commentsIn(around, indent) + formatted(code, indent)}, guardEdit}
 	}
 	return f
 }
@@ -198,18 +194,15 @@ func commentsIn(code, indent string) string {
 
 // slotGuard rejects keys that name no slot, which the guarded blocks would silently
 // drop: in the variable if the map is one, and else in the resource.
-func slotGuard(node *graph.Node, collection hclsyntax.Expression, valid []cty.Value, ranges string) (string, edit) {
+func slotGuard(node *graph.Node, collection hclsyntax.Expression, valid []string, ranges string) (string, edit) {
 	module := node.Scope.Module
-	source := module.Source(collection.Range())
+	source := module.Code(collection)
 	rule := fmt.Sprintf("{\ncondition = length(setsubtract(keys(%s), %s)) == 0\nerror_message = %s\n}\n", source,
-		hclwrite.TokensForValue(cty.TupleVal(valid)).Bytes(),
-		hclwrite.TokensForValue(cty.StringVal("Each key must name a slot: "+ranges+".")).Bytes())
-	if reference, ok := collection.(*hclsyntax.ScopeTraversalExpr); ok {
-		if variable, rest := node.Scope.Resolve(reference.Traversal); variable != nil && variable.Kind == graph.Variable &&
-			len(rest) == 0 && !tfconfig.IsJSON(variable.Range().Filename) {
-			return fmt.Sprintf("# in variable %q\nvalidation %s", variable.Block.Name, rule),
-				appendBlock(module, variable.Block, "validation "+rule)
-		}
+		tfconfig.Literal(cty.TupleVal(lists.Map(valid, cty.StringVal))),
+		tfconfig.Quote("Each key must name a slot: "+ranges+"."))
+	if variable := node.Scope.VariableIn(collection); variable != nil && !tfconfig.IsJSON(variable.Range().Filename) {
+		return fmt.Sprintf("# in variable %q\nvalidation %s", variable.Block.Name, rule),
+			appendBlock(module, variable.Block, "validation "+rule)
 	}
 	code := "lifecycle {\nprecondition " + rule + "}\n"
 	for _, lifecycle := range node.Block.Nested("lifecycle") {

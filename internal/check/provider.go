@@ -13,10 +13,8 @@ import (
 func (s Subject) providersInModules() []*Finding {
 	var findings []*Finding
 	for _, provider := range s.Graph.Providers() {
-		if len(provider.Settings()) == 0 {
-			continue // an empty block only stands for one that the caller passes
-		}
-		if call, argument := restrictedCall(provider.Scope); call != nil {
+		// An empty block only stands for one that the caller passes.
+		if call, argument := restrictedCall(provider.Scope); call != nil && len(provider.Settings()) > 0 {
 			findings = append(findings, providerFinding(provider, call, argument))
 		}
 	}
@@ -38,20 +36,20 @@ func providerFinding(provider, call *graph.Node, argument string) *Finding {
 	f := newFinding(ProviderInModule, provider.Range(), provider)
 	f.spans = append(f.spans, call.Block.Body.SrcRange)
 	f.Cause = fmt.Sprintf("provider %q is configured inside %s, and Terraform then refuses %s on %s (%s).",
-		provider.ShortName(), provider.Scope, argument, call, tfconfig.Place(call.Range()))
+		provider.ShortName(), provider.Scope, argument, call, call.Place())
 	local, _, _ := strings.Cut(provider.ShortName(), ".")
-	var settings strings.Builder
+	var settings string
 	for _, attr := range tfconfig.Arguments(provider.Block.Body) {
 		if attr.Name != "alias" {
-			settings.WriteString(provider.Scope.Module.Source(attr.SrcRange) + "\n")
+			settings += provider.Scope.Module.Source(attr.SrcRange) + "\n"
 		}
 	}
 	for _, block := range provider.Block.Body.Blocks {
-		settings.WriteString(provider.Scope.Module.Source(block.Range()) + "\n")
+		settings += provider.Scope.Module.Source(block.Range()) + "\n"
 	}
 	f.Correction = formatted(fmt.Sprintf("# in the root module\nprovider %q {\nalias = %q\n%s}\n\n# in module %[2]q\n"+
 		"providers = { %[4]s = %[1]s.%[2]s }\n",
-		local, call.Block.Name, settings.String(), provider.ShortName()), "")
+		local, call.Block.Name, settings, provider.ShortName()), "")
 	f.Advice = "Move the block to the root, give it the values that the module was given, and pass it in. " +
 		"It may read resources there, since tfstage stages that. All instances of the module then share it."
 	return f

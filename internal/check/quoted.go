@@ -10,8 +10,8 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/hashicorp/hcl/v2/hclwrite"
 
-	"tfstage.internal/tfstage/internal/eval"
 	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/source"
 	"tfstage.internal/tfstage/internal/tfconfig"
 )
@@ -39,37 +39,33 @@ type literal struct {
 
 func (s Subject) quotedReferences() []*Finding {
 	var findings []*Finding
-	for _, node := range s.Graph.Nodes {
-		scope, _ := node.WrittenIn()
-		var literals []literal
-		switch value, _ := node.Value(); {
-		case value != nil:
-			literals = literalsIn(node.ShortName(), value)
-		case node.Block != nil && (node.IsTargetable() || node.Kind == graph.Provider):
-			literals = literalsInBody(node.Block.Body)
-		}
+	judge := func(literals []literal, owner *graph.Node, scope *graph.Scope, referencesAllowed bool) {
 		for _, l := range literals {
-			findings = append(findings, s.quoted(l, node, scope, true))
+			if f := s.quoted(l, owner, scope, referencesAllowed); f != nil {
+				findings = append(findings, f)
+			}
+		}
+	}
+	for _, node := range s.Graph.Nodes {
+		if value, scope := node.Value(); value != nil {
+			judge(literalsIn(node.ShortName(), value), node, scope, true)
+		} else if node.Block != nil && (node.IsTargetable() || node.Kind == graph.Provider) {
+			judge(literalsInBody(node.Block.Body), node, scope, true)
 		}
 		if node.Kind == graph.Variable {
-			for _, l := range literalsIn(node.ShortName(), node.Block.Expr("default")) {
-				findings = append(findings, s.quoted(l, node, node.Scope, false))
-			}
+			judge(literalsIn(node.ShortName(), node.Block.Expr("default")), node, node.Scope, false)
 		}
 	}
 	for _, name := range s.VarFiles {
 		text, _ := os.ReadFile(source.Resolve(s.Graph.Dir, name)) // it has been read for its values
-		file, _ := hclsyntax.ParseConfig(text, name, hcl.InitialPos)
-		body, _ := file.Body.(*hclsyntax.Body)
-		for _, attr := range tfconfig.Arguments(body) {
+		file, _ := tfconfig.Parse(name, text)
+		for _, attr := range tfconfig.Arguments(file.Body) {
 			if variable := s.Graph.Root.Node("var." + attr.Name); variable != nil {
-				for _, l := range literalsIn(attr.Name, attr.Expr) {
-					findings = append(findings, s.quoted(l, variable, s.Graph.Root, false))
-				}
+				judge(literalsIn(attr.Name, attr.Expr), variable, s.Graph.Root, false)
 			}
 		}
 	}
-	return slices.DeleteFunc(findings, func(f *Finding) bool { return f == nil })
+	return findings
 }
 
 func literalsInBody(body *hclsyntax.Body) []literal {
@@ -96,20 +92,16 @@ func literalsIn(key string, expr hclsyntax.Expression) []literal {
 	var parts []hclsyntax.Expression
 	switch e := expr.(type) {
 	case *hclsyntax.TemplateExpr:
-		if text, _ := e.Value(nil); e.IsStringLiteral() {
-			if traversal, diags := hclsyntax.ParseTraversalAbs([]byte(text.AsString()), "",
-				hcl.InitialPos); !diags.HasErrors() && !strings.ContainsAny(text.AsString(), " \n") {
-				return []literal{{e.Range(), text.AsString(), traversal, key}}
-			}
+		text, _ := tfconfig.ConstantText(e)
+		traversal, diags := hclsyntax.ParseTraversalAbs([]byte(text), "", hcl.InitialPos)
+		if e.IsStringLiteral() && !diags.HasErrors() && !strings.ContainsAny(text, " \n") {
+			return []literal{{e.Range(), text, traversal, key}}
 		}
 	case *hclsyntax.ObjectConsExpr:
-		var literals []literal
-		for _, item := range e.Items {
-			name, _ := item.KeyExpr.Value(nil)
-			text, _ := eval.Text(name)
-			literals = append(literals, literalsIn(text, item.ValueExpr)...)
-		}
-		return literals
+		return lists.FlatMap(e.Items, func(item hclsyntax.ObjectConsItem) []literal {
+			name, _ := tfconfig.ConstantText(item.KeyExpr)
+			return literalsIn(name, item.ValueExpr)
+		})
 	case *hclsyntax.TupleConsExpr:
 		parts = e.Exprs
 	case *hclsyntax.ConditionalExpr:
@@ -121,42 +113,32 @@ func literalsIn(key string, expr hclsyntax.Expression) []literal {
 			parts = e.Args
 		}
 	}
-	var literals []literal
-	for _, part := range parts {
-		literals = append(literals, literalsIn(key, part)...)
-	}
-	return literals
+	return lists.FlatMap(parts, func(part hclsyntax.Expression) []literal { return literalsIn(key, part) })
 }
 
 // meant returns the resource or module that a literal would refer to in a scope, and
 // whether the reference is sure to be valid there.
 func (s Subject) meant(l literal, scope *graph.Scope) (target *graph.Node, valid bool) {
 	target, rest := scope.Resolve(l.traversal)
+	key, rest := graph.CutKey(rest)
 	if target == nil || (!target.IsTargetable() && target.Kind != graph.Call) || len(rest) == 0 {
 		return nil, false
 	}
-	_, keyed := rest[0].(hcl.TraverseIndex)
-	if keyed {
-		rest = rest[1:]
-	}
-	if len(rest) == 0 {
-		return nil, false
-	}
-	attr, _ := rest[0].(hcl.TraverseAttr)
-	exists := attr.Name == "id" || target.Block.Expr(attr.Name) != nil
+	attribute := graph.NameAt(rest, 0)
+	exists := attribute == "id" || target.Block.Expr(attribute) != nil
 	if target.Kind == graph.Call {
 		child := scope.Children[target.Block.Name]
-		if exists = child != nil && child.Node("output."+attr.Name) != nil; !exists {
+		if exists = child != nil && child.Node("output."+attribute) != nil; !exists {
 			return nil, false
 		}
 	} else if !exists {
 		schema := s.Schema(target)
-		exists = schema != nil && (schema.Attributes[attr.Name] != nil || schema.NestedBlocks[attr.Name] != nil)
+		exists = schema != nil && (schema.Attributes[attribute] != nil || schema.NestedBlocks[attribute] != nil)
 		if !exists && (schema != nil || slices.Contains(suffixes, l.text[strings.LastIndex(l.text, ".")+1:])) {
 			return nil, false
 		}
 	}
-	return target, exists && keyed == (target.Repetition() != nil)
+	return target, exists && (key != nil) == (target.Repetition() != nil)
 }
 
 // quoted judges a literal that is written in scope for owner. Where references are
@@ -172,18 +154,16 @@ func (s Subject) quoted(l literal, owner *graph.Node, scope *graph.Scope, refere
 			return nil // a resource may well carry its own address as a name
 		}
 		if valid && !graph.Upstream(target)[owner] {
-			f.edits = []edit{{l.at, reference}}
+			f.edits = []edit{{Range: l.at, Text: reference}}
 		} else if !valid && target.Repetition() != nil {
 			f.Advice = fmt.Sprintf("%s has %s, so the reference also needs a key.", target.Name, target.Repetition().Name)
 		}
 		return f
 	}
 	// The string may be on its way to the module that has the resource.
-	if target == nil {
-		for _, user := range graph.Downstream(owner).Sorted() {
-			if user.Kind == graph.Variable && user.Scope != scope && target == nil {
-				target, _ = s.meant(l, user.Scope)
-			}
+	for _, user := range graph.Downstream(owner).Sorted() {
+		if user.Kind == graph.Variable && user.Scope != scope && target == nil {
+			target, _ = s.meant(l, user.Scope)
 		}
 	}
 	if target == nil {
@@ -192,7 +172,7 @@ func (s Subject) quoted(l literal, owner *graph.Node, scope *graph.Scope, refere
 	_, rest := target.Scope.Resolve(l.traversal)
 	key, attribute := target.Block.Name, l.text[strings.LastIndex(l.text, ".")+1:]
 	if index, keyed := rest[0].(hcl.TraverseIndex); keyed {
-		key = strings.Trim(string(hclwrite.TokensForValue(index.Key).Bytes()), `"`)
+		key = strings.Trim(tfconfig.Literal(index.Key), `"`)
 	}
 	lookup := fmt.Sprintf("%s[each.value.%s].%s", target.Name, l.key, attribute)
 	if target.Repetition() == nil {
@@ -206,7 +186,7 @@ func (s Subject) quoted(l literal, owner *graph.Node, scope *graph.Scope, refere
 		lookup = fmt.Sprintf("{ %s }[each.value.%s]", strings.Join(choices, ", "), l.key)
 	}
 	f.Correction = fmt.Sprintf("# here\n%s = %q\n\n# where it is used, beside %s\n%s", l.key, key,
-		tfconfig.Place(target.Range()), lookup)
+		target.Place(), lookup)
 	f.Advice = fmt.Sprintf(
 		"%s cannot be referred to from here. Pass a key, and look the resource up in the module that has it.", target)
 	return f

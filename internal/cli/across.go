@@ -13,7 +13,6 @@ import (
 	"tfstage.internal/tfstage/internal/orchestrate"
 	"tfstage.internal/tfstage/internal/repo"
 	"tfstage.internal/tfstage/internal/runner"
-	"tfstage.internal/tfstage/internal/terraform"
 	"tfstage.internal/tfstage/internal/tfargs"
 )
 
@@ -27,17 +26,17 @@ func (a *app) passAcross(out io.Writer, selection repo.Selection, words []string
 	if len(members) == 1 && !selection.All && (members[0].Dir == roots.Dir || !tfargs.SuitsMany(words)) {
 		return a.passIn(out, members[0].Name, words)
 	} else if len(members) > 1 && !tfargs.SuitsMany(words) {
-		return fmt.Errorf("%s runs in one root, and %d are selected: %s", words[0], len(members), repo.Some(namesOf(members)))
+		return fmt.Errorf("%s runs in one root, and %d are selected: %s", words[0], len(members),
+			repo.Some(repo.Names(members)))
 	}
 	gathers := words[0] == "output" && (slices.Contains(words, "-json") || slices.Contains(words, "--json"))
 	gathered := map[string]json.RawMessage{}
 	err = a.visit(roots, 1, false, func(member *repo.Root) error {
-		tf := terraform.New(a.host, member.Root, a.silent(nil))
 		if !gathers {
-			return a.passWith(out, tf, member.Name, words)
+			return a.passWith(out, member.Root, member.Name, words)
 		}
 		var document bytes.Buffer
-		err := a.passWith(&document, tf, member.Name, words)
+		err := a.passWith(&document, member.Root, member.Name, words)
 		if err == nil {
 			var value json.RawMessage // a wrapper may print more around it
 			err = json.NewDecoder(bytes.NewReader(afterEcho(document.Bytes()))).Decode(&value)
@@ -72,17 +71,12 @@ func (a *app) runProgram(args *tfargs.Args) error {
 		return err
 	}
 	return a.visit(roots, args.Jobs, true, func(member *repo.Root) error {
-		tf := terraform.New(a.host, member.Root, a.silent(nil))
+		tf := a.client(member.Root)
 		if err := tf.Login(0); err != nil {
 			return err
 		}
-		cmd := runner.Command(member.Dir, tf.Env(), args.Operands[0], args.Operands[1:]...)
-		cmd.Stdin, cmd.Stdout, cmd.Stderr = a.streams.In, a.streams.Out, a.streams.Err
-		status, err := a.host.Supervisor.Run(cmd)
-		if err == nil && status != 0 {
-			return exitStatus(status)
-		}
-		return err
+		return a.host.Attach(runner.Command(member.Dir, tf.Env(), args.Operands[0], args.Operands[1:]...),
+			a.streams)
 	})
 }
 
@@ -93,7 +87,7 @@ func (a *app) visit(roots *repo.Repo, jobs int, skips bool, do func(*repo.Root) 
 	var last error
 	a.display.Close()
 	orchestrate.InOrder(roots, jobs, func(member *repo.Root) bool {
-		if a.host.Supervisor.Stopped() {
+		if a.host.Stopped() {
 			return true
 		}
 		if roots.Layered {
@@ -103,7 +97,7 @@ func (a *app) visit(roots *repo.Repo, jobs int, skips bool, do func(*repo.Root) 
 		mu.Lock()
 		defer mu.Unlock()
 		if err != nil {
-			if failed, last = append(failed, member.Name), err; !errors.As(err, new(exitStatus)) {
+			if failed, last = append(failed, member.Name), err; !errors.As(err, new(runner.Status)) {
 				a.display.Run().Fail(err)
 				last = exitFailed
 			}
@@ -113,7 +107,7 @@ func (a *app) visit(roots *repo.Repo, jobs int, skips bool, do func(*repo.Root) 
 		a.display.Run().Warn(fmt.Sprintf("%s was skipped, since %s failed.", member.Name, cause.Name))
 	})
 	switch {
-	case a.host.Supervisor.Stopped():
+	case a.host.Stopped():
 		return runner.ErrInterrupted
 	case failed == nil || !roots.Layered:
 		return last

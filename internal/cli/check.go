@@ -79,7 +79,7 @@ func (a *app) check(args *tfargs.Args) error {
 			skipped = append(skipped, fmt.Sprintf("%s is not installed, so it was not checked. `%s` fetches it.", call,
 				member.Command("init")))
 		}
-		found := subjectOf(terraform.New(a.host, member.Root, a.silent(nil)), unavailable).Run()
+		found := subjectOf(a.client(member.Root), unavailable).Run()
 		if args.Fix {
 			if err := check.Fix(member.Dir, found); err != nil {
 				return err
@@ -92,7 +92,7 @@ func (a *app) check(args *tfargs.Args) error {
 			})
 		})...)
 	}
-	for _, why := range slices.Sorted(slices.Values(lists.Map(slices.Collect(maps.Values(unavailable)), error.Error))) {
+	for _, why := range lists.Sorted(lists.Map(slices.Collect(maps.Values(unavailable)), error.Error)) {
 		skipped = slices.Insert(skipped, 0, "The checks that need a schema were skipped: "+why+".")
 	}
 	if args.JSON {

@@ -2,7 +2,6 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -24,19 +23,15 @@ import (
 	"tfstage.internal/tfstage/internal/ui"
 )
 
-// exitStatus ends a command that has said all there is to say.
-type exitStatus int
-
-func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
-
+// These end a command that has said all there is to say.
 const (
-	exitFailed  exitStatus = 1
-	exitChanges exitStatus = 2
+	exitFailed  runner.Status = 1
+	exitChanges runner.Status = 2
 )
 
 // app is one invocation.
 type app struct {
-	streams ui.Streams
+	streams runner.Streams
 	env     environ.Env
 	chdir   string
 	// words is the command line after -chdir.
@@ -50,27 +45,24 @@ type app struct {
 
 // Main runs the process's command line and returns its exit status.
 func Main() int {
-	return execute(os.Args[1:], os.Environ(), ui.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr})
+	return execute(os.Args[1:], os.Environ(), runner.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr})
 }
 
-func execute(words []string, env environ.Env, streams ui.Streams) int {
+func execute(words []string, env environ.Env, streams runner.Streams) int {
 	a := &app{streams: streams, env: env}
 	defer a.close()
 	served, err := pool.ServeIfAsked()
 	if !served {
 		err = a.dispatch(words)
 	}
-	var status exitStatus
-	switch {
-	case err == nil:
-	case errors.As(err, &status):
-	case orchestrate.IsShown(err) || errors.Is(err, runner.ErrInterrupted):
-		status = exitFailed
-	default:
+	if needsMessage(err) {
 		if a.display == nil {
 			a.show(ui.Options{NoColor: slices.Contains(words, "-no-color")})
 		}
 		a.display.Run().Fail(err)
+	}
+	status, isStatus := errors.AsType[runner.Status](err)
+	if err != nil && !isStatus {
 		status = exitFailed
 	}
 	if a.display != nil && a.display.Failure() != nil {
@@ -80,6 +72,11 @@ func execute(words []string, env environ.Env, streams ui.Streams) int {
 		status = exitFailed
 	}
 	return int(status)
+}
+
+func needsMessage(err error) bool {
+	return err != nil && !errors.As(err, new(runner.Status)) && !errors.Is(err, orchestrate.ErrShown) &&
+		!errors.Is(err, runner.ErrInterrupted)
 }
 
 func (a *app) dispatch(words []string) (err error) {
@@ -130,22 +127,14 @@ func (a *app) start(options ui.Options) error {
 	if err != nil {
 		return fmt.Errorf("no temporary folder could be made: %w", err)
 	}
-	ctx, cancel := context.WithCancel(context.Background())
-	go func() {
-		select {
-		case <-supervisor.Stopping():
-			cancel()
-		case <-ctx.Done():
-		}
-	}()
-	options.Stop, options.Stopping = supervisor.Stop, supervisor.Stopping()
+	options.Stop, options.Stopping = supervisor.Stop, supervisor.Context.Done()
 	a.show(options)
 	announce := func(text string) { _, _ = fmt.Fprintln(a.display, text) }
 	a.host = &terraform.Host{
-		Context: ctx, Supervisor: supervisor, Scratch: dir, Log: a.display,
+		Supervisor: supervisor, Scratch: dir, Log: a.display,
 		Finder: &binary.Finder{Env: a.env, Installer: binary.NewInstaller(a.env, announce)},
 	}
-	a.closers = append(a.closers, cancel, func() {
+	a.closers = append(a.closers, func() {
 		if err := dir.Close(); err != nil {
 			a.display.Run().Warn("Temporary files, which may hold secrets, are left: " + err.Error())
 		}
@@ -160,13 +149,13 @@ func (a *app) start(options ui.Options) error {
 
 // located adds where and in what environment the command runs.
 func (a *app) located(options repo.Options) repo.Options {
-	options.Chdir, options.Env, options.InitConfig = a.chdir, a.env, a.initConfig
+	options.Context, options.Chdir, options.Env, options.InitConfig = a.host.Context, a.chdir, a.env, a.initConfig
 	return options
 }
 
 // open reads the roots that a command is for, and shows what is odd about them.
 func (a *app) open(options repo.Options) (*repo.Repo, error) {
-	roots, err := repo.Open(a.host.Context, a.located(options))
+	roots, err := repo.Open(a.located(options))
 	if roots != nil {
 		a.warn(roots)
 	}

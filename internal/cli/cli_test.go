@@ -9,7 +9,7 @@ import (
 
 	"tfstage.internal/tfstage/internal/environ"
 	"tfstage.internal/tfstage/internal/fixture"
-	"tfstage.internal/tfstage/internal/ui"
+	"tfstage.internal/tfstage/internal/runner"
 )
 
 // TestWithoutTerraform has the commands that only read files, and the mistakes that are caught before any runs.
@@ -43,7 +43,7 @@ output "n" { value = 1 }
 		var said bytes.Buffer
 		status := execute(append([]string{"-chdir=" + dir}, strings.Fields(line)...),
 			environ.Env{"TFSTAGE_NO_DOWNLOAD=1", "TFSTAGE_CACHE_DIR=" + dir},
-			ui.Streams{In: strings.NewReader(""), Out: &said, Err: &said})
+			runner.Streams{In: strings.NewReader(""), Out: &said, Err: &said})
 		if got := fmt.Sprint(status, " ", said.String()); !regexp.MustCompile("(?s)^" + want).MatchString(got) {
 			t.Errorf("%s: got %q, want %q", line, got, want)
 		}

@@ -9,9 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/repo"
-	"tfstage.internal/tfstage/internal/terraform"
 	"tfstage.internal/tfstage/internal/tfargs"
 	"tfstage.internal/tfstage/internal/ui"
 )
@@ -108,8 +106,8 @@ func (a *app) command(use, short string, run func(*tfargs.Args) error, examples 
 		} else if err != nil {
 			return err
 		}
-		asks := args.Runs() && !args.OnlyPlans && !args.AutoApprove && !args.FollowsReview() && len(args.Operands) == 0
-		if err := a.start(ui.Options{NoColor: args.NoColor, JSON: args.JSON && args.Runs(), Asks: asks}); err != nil {
+		asks := tfargs.Runs(name) && !args.OnlyPlans && !args.AutoApprove && !args.FollowsReview() && len(args.Operands) == 0
+		if err := a.start(ui.Options{NoColor: args.NoColor, JSON: args.JSON && tfargs.Runs(name), Asks: asks}); err != nil {
 			return err
 		}
 		return run(args)
@@ -120,16 +118,15 @@ func (a *app) command(use, short string, run func(*tfargs.Args) error, examples 
 }
 
 func (a *app) parse(command string, words []string) (*tfargs.Args, error) {
-	var fromEnvironment []string
-	if (&tfargs.Args{Command: command}).Runs() {
-		var err error
-		if fromEnvironment, err = tfargs.FromEnvironment(strings.Replace(command, "drift", "plan", 1),
-			a.env.Get); err != nil {
-			return nil, err
-		}
+	if !tfargs.Runs(command) {
+		return tfargs.Parse(command, nil, words)
+	}
+	fromEnvironment, err := tfargs.FromEnvironment(strings.Replace(command, "drift", "plan", 1), a.env.Get)
+	if err != nil {
+		return nil, err
 	}
 	args, err := tfargs.Parse(command, fromEnvironment, words)
-	if errors.As(err, new(tfargs.UnknownFlagError)) && (&tfargs.Args{Command: command}).Runs() {
+	if errors.As(err, new(tfargs.UnknownFlagError)) {
 		return tfargs.Parse(command, fromEnvironment, words, a.listedFlags(words)...)
 	}
 	return args, err
@@ -145,34 +142,26 @@ func (a *app) listedFlags(words []string) []tfargs.Listed {
 	}
 	selection, _, _ := tfargs.TakeSelection(words)
 	name, _ := selection.One()
-	r, _ := repo.Single(asker.host.Context, asker.located(repo.Options{}), name)
+	r, _ := repo.Single(asker.located(repo.Options{}), name)
 	if r == nil {
 		return nil
 	}
-	tf := terraform.New(asker.host, r, asker.silent(nil))
+	tf := asker.client(r)
 	if tf.Start() != nil {
 		return nil
 	}
-	var listed []tfargs.Listed
-	for _, command := range []string{"plan", "apply"} {
-		listed = append(listed, tfargs.ListedIn(tf.Help(command), command == "plan")...)
-	}
-	return listed
+	return append(tfargs.ListedIn(tf.Help("plan"), true), tfargs.ListedIn(tf.Help("apply"), false)...)
 }
 
 func flagHelp(command string) string {
-	var out strings.Builder
-	for _, own := range []bool{true, false} {
-		out.WriteString(map[bool]string{true: "\nFlags:\n", false: "\nFlags as in Terraform:\n"}[own])
-		for _, f := range tfargs.Flags(command) {
-			if f.Own == own {
-				fmt.Fprintf(&out, "  %-28s %s\n", strings.TrimSuffix("-"+f.Name+"="+strings.ToUpper(f.Value), "="), f.Usage)
-			}
+	own, terraforms := "\nFlags:\n", "\nFlags as in Terraform:\n"
+	for _, f := range tfargs.Flags(command) {
+		line := fmt.Sprintf("  %-28s %s\n", strings.TrimSuffix("-"+f.Name+"="+strings.ToUpper(f.Value), "="), f.Usage)
+		if f.Own {
+			own += line
+		} else {
+			terraforms += line
 		}
 	}
-	return out.String()
-}
-
-func namesOf(selection []*repo.Root) []string {
-	return lists.Map(selection, func(member *repo.Root) string { return member.Name })
+	return own + terraforms
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -20,19 +19,15 @@ func (a *app) completer(command string) cobra.CompletionFunc {
 			"format":     {"text", "json", "dot", "mermaid"},
 			"unreviewed": {"none", "create", "create,update", "create,update,delete"},
 		}[name]
-		switch {
-		case !strings.HasPrefix(typed, "-"):
-			if operands := map[string][]string{"ci": {"github", "gitlab", "jobs"},
-				"pool": {"install"}}[command]; operands != nil &&
-				len(before) == 0 {
-				return operands, cobra.ShellCompDirectiveNoFileComp
-			}
-			return nil, cobra.ShellCompDirectiveDefault
-		case hasValue && labels[name] != nil:
+		operands := map[string][]string{"ci": {"github", "gitlab", "jobs"}, "pool": {"install"}}[command]
+		switch isFlag := strings.HasPrefix(typed, "-"); {
+		case !isFlag && operands != nil && len(before) == 0:
+			return operands, cobra.ShellCompDirectiveNoFileComp
+		case isFlag && hasValue && labels[name] != nil:
 			return a.labelsOfRoots(labels[name]), cobra.ShellCompDirectiveNoFileComp
-		case hasValue && values != nil:
+		case isFlag && hasValue && values != nil:
 			return values, cobra.ShellCompDirectiveNoFileComp
-		case hasValue:
+		case !isFlag || hasValue:
 			return nil, cobra.ShellCompDirectiveDefault
 		}
 		var flags []cobra.Completion
@@ -57,13 +52,9 @@ func (a *app) labelsOfRoots(of func(*repo.Root) []string) []string {
 	if a.start(ui.Options{}) != nil {
 		return nil
 	}
-	roots, err := repo.Open(a.host.Context, a.located(repo.Options{Lists: true}))
+	roots, err := repo.Open(a.located(repo.Options{Lists: true}))
 	if err != nil {
 		return nil
 	}
-	seen := map[string]bool{}
-	return lists.Except(slices.Concat(lists.Map(roots.Roots, of)...), func(label string) (repeated bool) {
-		repeated, seen[label] = seen[label], true
-		return repeated
-	})
+	return lists.Distinct(lists.FlatMap(roots.Roots, of))
 }

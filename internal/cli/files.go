@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -67,9 +68,13 @@ func (a *app) writeReports(args *tfargs.Args, run *report.Report) error {
 	if args.Report == "" {
 		return nil
 	}
-	document, err := run.JSON()
+	return a.writeJSON(args.Report, run)
+}
+
+func (a *app) writeJSON(name string, value any) error {
+	document, err := json.MarshalIndent(value, "", "  ")
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(a.path(args.Report), document, 0o644)
+	return os.WriteFile(a.path(name), append(document, '\n'), 0o644)
 }

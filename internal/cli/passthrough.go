@@ -13,6 +13,8 @@ import (
 	"tfstage.internal/tfstage/internal/engine"
 	"tfstage.internal/tfstage/internal/orchestrate"
 	"tfstage.internal/tfstage/internal/repo"
+	"tfstage.internal/tfstage/internal/root"
+	"tfstage.internal/tfstage/internal/runner"
 	"tfstage.internal/tfstage/internal/terraform"
 	"tfstage.internal/tfstage/internal/tfargs"
 	"tfstage.internal/tfstage/internal/ui"
@@ -54,15 +56,15 @@ func (a *app) passThroughTo(out io.Writer, words []string) error {
 
 // passIn runs a command in the named root, or else in the working folder.
 func (a *app) passIn(out io.Writer, name string, words []string) error {
-	r, err := repo.Single(a.host.Context, a.located(repo.Options{Command: words[0]}), name)
+	r, err := repo.Single(a.located(repo.Options{Command: words[0]}), name)
 	if err != nil && (r == nil || terraform.NeedsInit(words[0]) || words[0] == "init") {
 		return err
 	}
-	return a.passWith(out, terraform.New(a.host, r, a.silent(nil)), name, words)
+	return a.passWith(out, r, name, words)
 }
 
-func (a *app) passWith(out io.Writer, tf *terraform.Client, name string, words []string) (err error) {
-	r, command := tf.Root, words[0]
+func (a *app) passWith(out io.Writer, r *root.Root, name string, words []string) (err error) {
+	tf, command := a.client(r), words[0]
 	usesState := command == "init" || terraform.NeedsInit(command)
 	if err := r.CheckSettled(); err != nil && usesState {
 		return err
@@ -105,13 +107,11 @@ func (a *app) withInputs(name string, variables bool) (*terraform.Client, error)
 // silent is the console of a root whose command owns standard output.
 func (a *app) silent(*repo.Root) engine.Console { return a.display.Run().Silenced() }
 
+func (a *app) client(r *root.Root) *terraform.Client { return terraform.New(a.host, r, a.silent(nil)) }
+
 func (a *app) attach(tf *terraform.Client, words []string, out io.Writer) error {
 	a.display.Close()
-	status, err := tf.PassThrough(words, terraform.Streams{In: a.streams.In, Out: out, Err: a.streams.Err})
-	if err == nil && status != 0 {
-		return exitStatus(status)
-	}
-	return err
+	return tf.PassThrough(words, runner.Streams{In: a.streams.In, Out: out, Err: a.streams.Err})
 }
 
 // version adds to Terraform's answer, so that tools which parse it keep working.

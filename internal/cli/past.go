@@ -14,7 +14,7 @@ func (a *app) openAt(args *tfargs.Args) (*repo.Repo, error) {
 	if args.At == "" {
 		return a.open(args.Repo)
 	}
-	today, err := repo.Open(a.host.Context, a.located(repo.Options{Lists: true, MayBeEmpty: true}))
+	today, err := repo.Open(a.located(repo.Options{Lists: true, MayBeEmpty: true}))
 	base, baseErr := a.host.Scratch.Mkdir("past-*")
 	if err = cmp.Or(err, baseErr); err != nil {
 		return nil, err
@@ -29,7 +29,7 @@ func (a *app) openAt(args *tfargs.Args) (*repo.Repo, error) {
 
 // deletedRoots reports those that have gone since the commit of -changed-since, unless roots were named.
 func (a *app) deletedRoots(roots *repo.Repo, args *tfargs.Args) []*engine.Outcome {
-	if !roots.MayHaveLostRoots || len(args.Repo.Names) > 0 || a.host.Supervisor.Stopped() {
+	if !roots.MayHaveLostRoots || len(args.Repo.Names) > 0 || a.host.Stopped() {
 		return nil
 	}
 	var past *repo.Repo

@@ -1,12 +1,9 @@
 package cli
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 
 	"tfstage.internal/tfstage/internal/comment"
@@ -88,13 +85,12 @@ func (r *reviews) terms() string {
 
 // keep saves a plan's record, or an apply's result.
 func (r *reviews) keep(run *report.Report) error {
-	if r.run == nil || r.host.Supervisor.Stopped() || (r.args.Record == "" && r.thread == nil) {
+	if r.run == nil || r.host.Stopped() || (r.args.Record == "" && r.thread == nil) {
 		return nil
 	}
 	reviewed := r.run.Record(r.permit())
 	if r.args.Record != "" {
-		document, err := json.MarshalIndent(reviewed, "", "  ")
-		if err = cmp.Or(err, os.WriteFile(r.path(r.args.Record), append(document, '\n'), 0o644)); err != nil {
+		if err := r.writeJSON(r.args.Record, reviewed); err != nil {
 			return err
 		}
 	}

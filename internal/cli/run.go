@@ -22,9 +22,8 @@ import (
 func (a *app) run(args *tfargs.Args) error {
 	rev := &reviews{app: a, args: args}
 	outcomes, layered, err := a.runRoots(args, rev)
-	var status exitStatus
-	passedThrough := errors.As(err, &status)
-	if err != nil && !passedThrough && !orchestrate.IsShown(err) && !errors.Is(err, runner.ErrInterrupted) {
+	status, passedThrough := errors.AsType[runner.Status](err)
+	if needsMessage(err) {
 		a.display.Run().Fail(err)
 		if outcomes == nil && !layered {
 			outcomes = []*engine.Outcome{{Name: ".", Path: ".", Status: engine.Failed, Reason: err.Error()}}
@@ -125,7 +124,7 @@ func checkFlags(args *tfargs.Args, saved *planfile.File, layered bool, selected 
 }
 
 func (a *app) announce(roots *repo.Repo, args *tfargs.Args) {
-	names := namesOf(roots.Selection())
+	names := repo.Names(roots.Selection())
 	if args.Mode == stage.Destroy {
 		slices.Reverse(names)
 	}
@@ -166,23 +165,23 @@ func (a *app) runAsTyped(args *tfargs.Args, roots *repo.Repo) ([]*engine.Outcome
 		ready = job.TF.Start
 	}
 	job.AsTyped = func() error { return a.attach(job.TF, append([]string{args.Command}, args.Native...), a.streams.Out) }
+	status := runner.Status(0)
 	if err = ready(); err == nil {
-		var status error // with -detailed-exitcode, 2 is no failure
 		err = job.WithHooks(func() error {
-			if status = job.Apply(); args.DetailedExitCode && errors.Is(status, exitChanges) {
-				return nil
+			err := job.Apply()
+			if args.DetailedExitCode && errors.Is(err, exitChanges) { // that is no failure
+				status, err = exitChanges, nil
 			}
-			return status
+			return err
 		})
-		err = cmp.Or(err, status)
 	}
 	switch {
-	case err != nil && (!args.DetailedExitCode || !errors.Is(err, exitChanges)):
+	case err != nil:
 		job.Outcome.Status = engine.Failed
 	case args.OnlyPlans:
 		job.Outcome.Status = engine.Planned
 	default:
 		job.Outcome.Status = engine.Applied
 	}
-	return run.Outcomes(), cmp.Or(err, error(exitStatus(0)))
+	return run.Outcomes(), cmp.Or(err, error(status))
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -12,10 +11,10 @@ import (
 	"tfstage.internal/tfstage/internal/addr"
 	"tfstage.internal/tfstage/internal/environ"
 	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/repo"
 	"tfstage.internal/tfstage/internal/source"
 	"tfstage.internal/tfstage/internal/split"
-	"tfstage.internal/tfstage/internal/terraform"
 	"tfstage.internal/tfstage/internal/tfargs"
 )
 
@@ -28,7 +27,7 @@ func (a *app) split(args *tfargs.Args) error {
 	if len(args.Operands) > 0 {
 		folder = source.Resolve(here, args.Operands[0])
 	}
-	roots, err := repo.Around(a.host.Context, a.located(args.Repo), folder)
+	roots, err := repo.Around(a.located(args.Repo), folder)
 	if err != nil {
 		return err
 	}
@@ -43,7 +42,7 @@ func (a *app) split(args *tfargs.Args) error {
 		}
 		return err
 	}
-	tf := terraform.New(a.host, own[0].Root, a.silent(nil))
+	tf := a.client(own[0].Root)
 	if err := tf.Start(); err != nil {
 		return err
 	} else if !tf.Program.AtLeast("1.8.0", "1.10.0") {
@@ -60,7 +59,7 @@ func (a *app) split(args *tfargs.Args) error {
 		return err
 	}
 	a.display.Print(describeCut(own[0], cut) + "\nFiles:\n")
-	for _, path := range slices.Sorted(maps.Keys(files)) {
+	for _, path := range lists.Keys(files) {
 		name, _ := filepath.Rel(roots.Dir, path) // both are absolute
 		a.display.Print("  " + name + map[bool]string{true: " (removed)"}[files[path].Text == ""] + "\n")
 	}

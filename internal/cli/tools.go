@@ -35,7 +35,7 @@ func (a *app) roots(args *tfargs.Args) error {
 	if err != nil {
 		return err
 	}
-	for _, name := range namesOf(roots.Selection()) {
+	for _, name := range repo.Names(roots.Selection()) {
 		a.display.Print(name + "\n")
 	}
 	return nil

@@ -11,6 +11,7 @@ import (
 
 	"github.com/hashicorp/hcl"
 
+	"tfstage.internal/tfstage/internal/disk"
 	"tfstage.internal/tfstage/internal/tfconfig"
 )
 
@@ -74,7 +75,7 @@ func files(getenv func(string) string, tofu bool) []string {
 
 func firstExisting(paths []string) []string {
 	for _, path := range paths {
-		if _, err := os.Stat(path); err == nil {
+		if disk.Exists(path) {
 			return []string{path}
 		}
 	}

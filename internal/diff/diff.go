@@ -12,6 +12,7 @@ import (
 
 	tfjson "github.com/hashicorp/terraform-json"
 
+	"tfstage.internal/tfstage/internal/addr"
 	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/tfplan"
 )
@@ -24,13 +25,17 @@ const maxValue = 1000
 func Lines(name string, change *tfjson.Change, secrets tfplan.Secrets) []string {
 	w := &writer{secrets: secrets}
 	for _, path := range change.ReplacePaths {
-		steps, _ := path.([]any)
-		w.forcing = append(w.forcing, pathOf(steps))
+		w.forcing = append(w.forcing, pathOf(tfplan.AsList(path)))
 	}
 	w.walk(name, values{
 		change.Before, change.After, change.AfterUnknown, secrets.Hidden(change),
 	})
 	return w.lines
+}
+
+// IsDrift reports whether a refresh found an object gone, or with other values than the state has.
+func IsDrift(found tfplan.Change) bool {
+	return found.Address.Mode == addr.Managed && (found.Deletes() || len(Lines("", found.Change, nil)) > 0)
 }
 
 // Forcing names the arguments that force a replacement.
@@ -49,7 +54,8 @@ type writer struct {
 // values are the same part of a change's two values and two masks.
 type values struct{ before, after, unknown, hidden any }
 
-func (v values) at(part func(any) any) values {
+func (v values) at(key any) values {
+	part := func(value any) any { return tfplan.Part(value, key) }
 	return values{part(v.before), part(v.after), part(v.unknown), part(v.hidden)}
 }
 
@@ -66,7 +72,7 @@ func (w *writer) walk(path string, v values) {
 		w.leaf(path, v)
 	case fits(reflect.Map):
 		for _, name := range tfplan.Names(v.before, v.after, v.unknown) {
-			w.walk(step(path, w.secrets.Hide(name)), v.at(func(value any) any { return tfplan.Part(value, name) }))
+			w.walk(step(path, w.secrets.Hide(name)), v.at(name))
 		}
 	case fits(reflect.Slice):
 		w.list(path, v)
@@ -77,15 +83,11 @@ func (w *writer) walk(path string, v values) {
 
 // list leaves out the members that both sides have, unless only their order changes.
 func (w *writer) list(path string, v values) {
-	before, _ := v.before.([]any)
-	after, _ := v.after.([]any)
+	before, after := tfplan.AsList(v.before), tfplan.AsList(v.after)
 	gone, come := only(before, after), only(after, before)
 	if tfplan.Flagged(v.unknown) || tfplan.Flagged(v.hidden) || len(gone) == len(come) {
 		for i := range max(len(before), len(after)) {
-			w.walk(step(path, i), v.at(func(value any) any {
-				list, _ := value.([]any)
-				return append(list[min(i, len(list)):len(list):len(list)], nil)[0]
-			}))
+			w.walk(step(path, i), v.at(i))
 		}
 		return
 	}
@@ -157,8 +159,7 @@ func (w *writer) text(path string, v values) bool {
 
 func object(text string) any {
 	var value map[string]any
-	decoder := json.NewDecoder(strings.NewReader(text))
-	if decoder.UseNumber(); !json.Valid([]byte(text)) || decoder.Decode(&value) != nil || value == nil {
+	if !json.Valid([]byte(text)) || tfplan.Decode([]byte(text), &value) != nil || value == nil {
 		return nil
 	}
 	return value

@@ -62,12 +62,10 @@ func (j *Job) check(s *stage.Stage) error {
 	if j.StageCheck == "" || s.Plan.JSON == nil {
 		return nil
 	}
-	var output bytes.Buffer
-	cmd := runner.Shell("", j.TF.Env().With("TFSTAGE_STAGE", fmt.Sprint(s.Number)),
-		j.StageCheck)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(s.Plan.JSON), &output, &output
-	status, err := j.TF.Host.Supervisor.Run(cmd)
-	j.relay(output.String())
+	cmd := runner.Shell("", j.TF.Env().With("TFSTAGE_STAGE", fmt.Sprint(s.Number)), j.StageCheck)
+	cmd.Stdin = bytes.NewReader(s.Plan.JSON)
+	output, status, err := j.TF.Host.Hear(0, cmd)
+	j.relay(output)
 	if err == nil && status != 0 {
 		err = fmt.Errorf("the -stage-check command refused stage %d with status %d, so it was not applied", s.Number, status)
 	}
@@ -78,6 +76,12 @@ func (j *Job) check(s *stage.Stage) error {
 func (j *Job) relay(output string) {
 	for _, message := range tfdiag.Lines(output) {
 		message.Stderr = true
+		j.Console.Output(message)
+	}
+}
+
+func (j *Job) output(messages []tfdiag.Message) {
+	for _, message := range messages {
 		j.Console.Output(message)
 	}
 }

@@ -2,20 +2,18 @@ package engine
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"sync"
 
 	"tfstage.internal/tfstage/internal/addr"
+	"tfstage.internal/tfstage/internal/disk"
 	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/homes"
 	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/planner"
-	"tfstage.internal/tfstage/internal/scratch"
 	"tfstage.internal/tfstage/internal/stage"
 	"tfstage.internal/tfstage/internal/tfplan"
 	"tfstage.internal/tfstage/internal/tfstate"
@@ -42,8 +40,8 @@ func (j *Job) backendName() string {
 
 // PrivateState reads the state that is outside the backend. It is empty if there is none.
 func (j *Job) PrivateState() (*tfstate.State, error) {
-	document, err := os.ReadFile(j.TF.Root.PrivateState())
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	document, err := disk.ReadIfAny(j.TF.Root.PrivateState())
+	if err != nil {
 		return nil, err
 	}
 	return tfstate.Parse(document)
@@ -135,8 +133,8 @@ func (j *Job) Settle() (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	var stored *tfstate.State
-	if err = j.TF.WithInit(func() (err error) { stored, err = j.TF.State(); return err }); err != nil {
+	stored, err := j.TF.StateWithInit()
+	if err != nil {
 		return false, err
 	}
 	switch {
@@ -174,7 +172,7 @@ func (j *Job) RemoveBackend(state *tfstate.State, isOutside bool) error {
 	if !isOutside {
 		var err error
 		if state, err = j.destroyAllButBackend(state); err == nil {
-			err = scratch.Publish(r.PrivateState(), state.Raw)
+			err = disk.Publish(r.PrivateState(), state.Raw, disk.Private)
 		}
 		if err != nil {
 			return err
@@ -209,8 +207,8 @@ func (j *Job) destroyAllButBackend(state *tfstate.State) (*tfstate.State, error)
 		return held[h].String()
 	})
 	defer func() { j.Targets = nil }()
-	for _, object := range state.Objects {
-		if object.IsManaged() && !kept[g.Resource(object.Address)] && !slices.Contains(last, object.Address.String()) {
+	for _, object := range state.Managed() {
+		if !kept[g.Resource(object.Address)] && !slices.Contains(last, object.Address.String()) {
 			j.Targets = append(j.Targets, object.Address.Resource(), object.Stored.Resource())
 		}
 	}

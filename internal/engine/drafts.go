@@ -69,7 +69,7 @@ func (d *drafts) Plan(request stage.Request) (*stage.Draft, error) {
 		return draft, err
 	}
 	// Another run may have written the state while this plan waited for its lock.
-	if start, known := terraform.GlanceAt(draft.File).Start(); !known || start != d.state.Version() {
+	if draft.Start == nil || *draft.Start != d.state.Version() {
 		if now, err := d.Client.State(); err != nil || now.Version() != d.state.Version() {
 			return nil, cmp.Or(err, errReplan)
 		}

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"tfstage.internal/tfstage/internal/addr"
 	"tfstage.internal/tfstage/internal/diff"
 	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/runner"
@@ -21,12 +20,12 @@ func (j *Job) Drift() error {
 	if j.TF.Root.IsRemote() {
 		return errors.New("drift needs a plan file, which remote execution does not give")
 	}
-	look := func(selection stage.Selection) (*stage.Stage, error) {
+	look := func(mode stage.Mode, noRefresh bool) (*stage.Stage, error) {
 		options := j.Options
-		options.Mode, options.NoRefresh = selection.Mode, selection.NoRefresh
+		options.Mode, options.NoRefresh = mode, noRefresh
 		return j.unseen(options)
 	}
-	whole, err := look(stage.Selection{Mode: stage.Normal})
+	whole, err := look(stage.Normal, false)
 	if errors.Is(err, runner.ErrInterrupted) {
 		return err
 	} else if err == nil && whole.Final && !whole.HasChanges {
@@ -35,7 +34,7 @@ func (j *Job) Drift() error {
 	}
 	refreshed := whole
 	if err != nil || !whole.Final { // only a refresh reaches what waits behind a gate
-		all, refreshErr := look(stage.Selection{Mode: stage.RefreshOnly})
+		all, refreshErr := look(stage.RefreshOnly, false)
 		switch {
 		case refreshErr == nil:
 			refreshed = all
@@ -53,12 +52,10 @@ func (j *Job) Drift() error {
 		if !change.Deletes() {
 			lines = append(lines, diff.Lines("", change.Change, j.Outcome.Secrets)...)
 		}
-		for _, message := range tfdiag.Lines(strings.Join(lines, "\n  ")) {
-			j.Console.Output(message)
-		}
+		j.output(tfdiag.Lines(strings.Join(lines, "\n  ")))
 	}
 	if whole == nil || len(j.Outcome.Drift) > 0 {
-		if whole, err = look(stage.Selection{Mode: stage.Normal, NoRefresh: true}); err != nil {
+		if whole, err = look(stage.Normal, true); err != nil {
 			return err
 		}
 	}
@@ -73,12 +70,7 @@ func (j *Job) Drift() error {
 // matters leaves out the differences that a whole plan, if there is one, has no use for.
 // Providers report those on a state that has settled.
 func matters(drift tfplan.Change, whole *stage.Stage) bool {
-	if drift.Address.Mode != addr.Managed || !drift.Alters() {
-		return false
-	}
-	return drift.Deletes() || (len(diff.Lines("", drift.Change, nil)) > 0 && (whole == nil ||
+	return drift.Alters() && diff.IsDrift(drift) && (drift.Deletes() || whole == nil ||
 		slices.Contains(whole.Plan.Relevant, drift.Address.String()) ||
-		slices.ContainsFunc(whole.Plan.For(drift.Address.Block()), func(c tfplan.Change) bool {
-			return c.Address.Equal(drift.Address) && c.Alters()
-		})))
+		slices.ContainsFunc(whole.Plan.At(drift.Address), tfplan.Change.Alters))
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	tfjson "github.com/hashicorp/terraform-json"
+
 	"tfstage.internal/tfstage/internal/planner"
 	"tfstage.internal/tfstage/internal/stage"
 	"tfstage.internal/tfstage/internal/terraform"
@@ -15,7 +17,7 @@ import (
 
 // fromFile is the usual strategy: it applies exactly the plan that was shown.
 func (r *run) fromFile(s *stage.Stage) error {
-	started, owedBefore := time.Now(), r.owed.list
+	started, owedBefore := time.Now(), r.owed.List
 	defer func() {
 		s.Duration += time.Since(started)
 		_ = os.Remove(s.PlanFile) // the scratch folder goes anyway
@@ -35,7 +37,7 @@ func (r *run) fromFile(s *stage.Stage) error {
 	case tfdiag.Says(err, tfdiag.StalePlan) && !s.Saved:
 		r.Console.Notice("Another run changed the state before this plan was applied, so it is made again.")
 		r.Outcome.Stages, r.recovery = r.Outcome.Stages[:s.Number-1], recovery{}
-		r.owed.list, err = owedBefore, errReplan
+		r.owed.List, err = owedBefore, errReplan
 	case s.IsOnly():
 		return err
 	}
@@ -60,7 +62,7 @@ func (r *run) apply(s *stage.Stage) error {
 	result, err := apply(s, r.Flags, func(message tfdiag.Message) {
 		if message.Event == tfdiag.Completed {
 			done[planner.Completion{Address: message.Address, Action: message.Action}] = true
-			if message.Action != tfdiag.Update && r.owed.made(message.Address) {
+			if message.Action != tfjson.ActionUpdate && r.owed.made(message.Address) {
 				_ = r.owed.save(s) // tried again when the stage ends
 			}
 		}
@@ -107,8 +109,6 @@ func (r *run) reportNothingToDo() error {
 		}
 		text += success("Outputs:") + "\n" + string(outputs)
 	}
-	for _, message := range tfdiag.Lines(text) {
-		r.Console.Output(message)
-	}
+	r.output(tfdiag.Lines(text))
 	return nil
 }

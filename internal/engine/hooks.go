@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 
@@ -15,7 +14,7 @@ func (j *Job) WithHooks(work func() error) error {
 		return err
 	}
 	err := work()
-	if j.TF.Host.Supervisor.Stopped() { // no process starts after that
+	if j.TF.Host.Stopped() { // no process starts after that
 		return err
 	}
 	return cmp.Or(err, j.hook("after", hooks.After, "TFSTAGE_STATUS="+string(j.statusAfter(err))))
@@ -27,13 +26,8 @@ func (j *Job) hook(name, line string, env ...string) error {
 	}
 	j.Console.Working("Running its " + name + " hook")
 	defer j.Console.Working("")
-	var output bytes.Buffer
-	cmd := runner.Shell(j.TF.Root.Dir, append(j.TF.Env(), env...), line)
-	cmd.Stdout, cmd.Stderr = &output, &output
-	status, err := j.TF.Host.Supervisor.Run(cmd)
-	if output.Len() > 0 {
-		j.relay(output.String())
-	}
+	output, status, err := j.TF.Host.Hear(0, runner.Shell(j.TF.Root.Dir, append(j.TF.Env(), env...), line))
+	j.relay(output)
 	if err == nil && status != 0 {
 		err = fmt.Errorf("the %s hook ended with status %d", name, status)
 	}

@@ -18,10 +18,10 @@ func (j *Job) ForImport(resource addr.Address) (tf *terraform.Client, remove fun
 	// Whatever stands in the way of a copy, Terraform reports it or does without.
 	r := newRun(j, j.TF, nil)
 	waiting, err := planner.Unusable(r.snapshot(), r.drafts)
-	if err != nil || len(waiting) == 0 || waiting[j.TF.Root.Graph.Resource(resource)] {
+	if err != nil || len(waiting) == 0 || waiting[g.Resource(resource)] {
 		return tf, remove
 	}
-	if changes, err := shadow.Without(j.TF.Root.Graph, waiting); err == nil {
+	if changes, err := shadow.Without(g, waiting); err == nil {
 		if twin, removeTwin, err := j.TF.InCopy(changes); err == nil {
 			return twin, removeTwin
 		}

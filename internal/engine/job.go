@@ -11,7 +11,6 @@ import (
 
 	"tfstage.internal/tfstage/internal/addr"
 	"tfstage.internal/tfstage/internal/graph"
-	"tfstage.internal/tfstage/internal/homes"
 	"tfstage.internal/tfstage/internal/planner"
 	"tfstage.internal/tfstage/internal/root"
 	"tfstage.internal/tfstage/internal/runner"
@@ -104,8 +103,7 @@ type Options struct {
 
 // Preview is what a plan takes as given, although other roots have only planned it.
 type Preview struct {
-	Note     string
-	Upstream []stage.Upstream
+	Note string
 	// Moves are the objects that change roots first.
 	Moves []tfplan.Change
 	// Secrets are taken out of whatever is shown.
@@ -119,18 +117,11 @@ type Job struct {
 	Console Console
 	Outcome Outcome
 	Preview Preview
-	// Withdrawn has the outputs that a provider's address reads and their roots lack.
-	Withdrawn []stage.Upstream
-	// Fresh has the outputs whose servers other roots have made or changed in this run, and
-	// Served this root's outputs that give others their servers.
-	Fresh  []stage.Upstream
-	Served []stage.Served
+	planner.Neighbours
 	// SecretOutputs has, for each terraform_remote_state, the outputs that are sensitive where they come from.
 	SecretOutputs map[*graph.Node][]string
 	// Creator names another root of the run that creates an address, if there is one.
 	Creator func(addr.Address) string
-	// Homes has the states that each home holds.
-	Homes map[homes.Home][]stage.Housed
 	// History is what the job has applied.
 	History planner.History
 	// AsTyped, where set, runs the user's own command line in place of a stage that has no plan.
@@ -190,26 +181,24 @@ func (j *Job) Plan(in *terraform.Client, kind stage.Exactness) (*stage.Stage, er
 	return j.plan(newRun(j, in, nil), kind)
 }
 
-func (j *Job) plan(r *run, kind stage.Exactness) (*stage.Stage, error) {
+func (j *Job) plan(r *run, kind stage.Exactness) (first *stage.Stage, err error) {
 	r.stopsAtPlan, r.review = true, func(s *stage.Stage, _ []tfplan.Change) error { return j.check(s) }
-	err := r.loop(nil)
-	if len(j.Outcome.Stages) == 0 && err != nil {
-		return nil, err
+	if err = r.loop(nil); len(j.Outcome.Stages) > 0 {
+		first = j.Outcome.Stages[0]
 	}
-	if j.Outcome.Kind = kind; len(j.Outcome.Stages) == 0 {
-		return nil, nil
+	if err == nil || first != nil {
+		j.Outcome.Kind = kind
 	}
-	return j.Outcome.Stages[0], err
+	return first, err
 }
 
 // Peek plans the first stage out of sight, without a refresh or a lock.
 func (j *Job) Peek() (*stage.Stage, error) {
-	options := Options{
-		Selection: stage.Selection{Mode: stage.Normal, NoRefresh: true}, Flags: terraform.Flags{NoLock: true},
-	}
 	defer j.Console.Working("")
-	options.OnlyPlans = true
-	return j.unseen(options)
+	return j.unseen(Options{
+		Selection: stage.Selection{Mode: stage.Normal, NoRefresh: true}, Flags: terraform.Flags{NoLock: true},
+		OnlyPlans: true,
+	})
 }
 
 func (j *Job) unseen(options Options) (*stage.Stage, error) {
@@ -243,7 +232,7 @@ func (j *Job) statusAfter(err error) Status {
 	switch {
 	case errors.Is(err, ErrDeclined):
 		return Declined
-	case errors.Is(err, runner.ErrInterrupted), err != nil && j.TF.Host.Supervisor.Stopped():
+	case errors.Is(err, runner.ErrInterrupted), err != nil && j.TF.Host.Stopped():
 		return Interrupted
 	case err != nil:
 		return Failed

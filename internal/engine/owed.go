@@ -10,6 +10,7 @@ import (
 	"tfstage.internal/tfstage/internal/planner"
 	"tfstage.internal/tfstage/internal/stage"
 	"tfstage.internal/tfstage/internal/terraform"
+	"tfstage.internal/tfstage/internal/tfplan"
 )
 
 // replacements are those that a run has still to make. They are kept on disk while a
@@ -17,14 +18,14 @@ import (
 type replacements struct {
 	job  *Job
 	path string
-	list owed.List
+	owed.List
 	// inherited is set when an earlier run left some.
 	read, inherited bool
 }
 
 func newReplacements(j *Job, tf *terraform.Client) replacements {
 	path := owed.Path(tf.Root.DataPath(), tf.Root.CurrentWorkspace(), j.TF.StatePath)
-	return replacements{job: j, path: path, list: owed.List{Replacements: stage.Replacing(j.Replaces)}}
+	return replacements{job: j, path: path, List: owed.List{Replacements: stage.Replacing(j.Replaces)}}
 }
 
 // inherit takes over what an earlier run left owing.
@@ -39,7 +40,7 @@ func (o *replacements) inherit(tf planner.Terraform) error {
 			return err
 		}
 		if due := stored.Due(state); len(due) > 0 {
-			o.list.Replacements = append(o.list.Replacements, due...)
+			o.Replacements = append(o.Replacements, due...)
 			o.job.Console.Notice("An earlier run stopped with these replacements owed, and this one makes them: " +
 				replaceFlags(due))
 		}
@@ -61,7 +62,7 @@ func (o *replacements) begin(s *stage.Stage, lineage string) error {
 		}
 		s.Owed = append(s.Owed, stored.Replacements...)
 	}
-	if o.list, o.read = (owed.List{Lineage: lineage, Replacements: s.Owed}), true; s.Final {
+	if o.List, o.read = (owed.List{Lineage: lineage, Replacements: s.Owed}), true; s.Final {
 		return nil
 	}
 	return o.save(s)
@@ -72,36 +73,32 @@ func (o *replacements) save(s *stage.Stage) error {
 	if o.job.Mode != stage.Normal || (s.IsOnly() && !o.inherited && !s.Saved) {
 		return nil
 	}
-	return o.list.Write(o.path)
+	return o.Write(o.path)
 }
 
 // made drops an instance's replacement, and reports whether there was one.
 func (o *replacements) made(address string) bool {
-	before := o.list.Replacements
-	o.list.Replacements = lists.Except(before, func(r stage.Replacement) bool { return r.Address.String() == address })
-	return len(o.list.Replacements) < len(before)
+	before := o.Replacements
+	o.Replacements = lists.Except(before, func(r stage.Replacement) bool { return r.Address.String() == address })
+	return len(o.Replacements) < len(before)
 }
 
 // settle drops what a stage has made. Its triggers have now surely fired.
 func (o *replacements) settle(s *stage.Stage) {
-	for _, change := range s.Plan.Effective() {
-		if len(o.list.Replacements) > 0 && !change.Deposed && (change.Creates() || change.Deletes()) {
-			o.made(change.Address.String())
-		}
-	}
-	limited := len(o.job.Targets)+len(o.job.Excludes) > 0 || s.Saved
 	// A last stage that was planned with all of them ignores only what does not exist.
-	o.list.Replacements = stage.Replacing(slices.DeleteFunc(stage.Replaced(o.list.Replacements),
-		func(a addr.Address) bool {
-			return s.Final && (!limited || slices.ContainsFunc(o.job.Replaces, a.Equal))
-		}))
+	limited := len(o.job.Targets)+len(o.job.Excludes) > 0 || s.Saved
+	isOver := func(a addr.Address) bool {
+		return (s.Final && (!limited || slices.ContainsFunc(o.job.Replaces, a.Equal))) ||
+			slices.ContainsFunc(s.Plan.At(a), func(c tfplan.Change) bool { return !c.Deposed && (c.Creates() || c.Deletes()) })
+	}
+	o.Replacements = stage.Replacing(lists.Except(stage.Replaced(o.Replacements), isOver))
 }
 
 // remind says what is left for the next run.
 func (o *replacements) remind() {
 	stored, _ := owed.Read(o.path) // an error has been reported already
 	left := stored.Replacements
-	if slices.ContainsFunc(left, func(r stage.Replacement) bool { return r.Trigger != nil }) {
+	if len(lists.Except(left, stage.Replacement.IsCertain)) > 0 {
 		if state, err := o.job.TF.State(); err == nil {
 			left = stored.Due(state)
 		}

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"tfstage.internal/tfstage/internal/scratch"
+	"tfstage.internal/tfstage/internal/disk"
 )
 
 // quietFile keeps the digests of the last run's guard plans that found nothing to do. It only
@@ -22,8 +22,7 @@ func (r *run) readQuiet() []string {
 }
 
 func (r *run) keepQuiet(digests []string) {
-	if len(digests) > 0 && !slices.Equal(digests, r.readQuiet()) &&
-		os.MkdirAll(filepath.Dir(r.quietFile()), 0o750) == nil {
-		_ = scratch.Publish(r.quietFile(), []byte(strings.Join(digests, "\n")))
+	if len(digests) > 0 && !slices.Equal(digests, r.readQuiet()) {
+		_ = disk.Publish(r.quietFile(), []byte(strings.Join(digests, "\n")), disk.Private)
 	}
 }

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"slices"
@@ -54,17 +53,14 @@ func (r *run) noteFailure(s *stage.Stage, done planner.Completions) {
 			r.recovery.remember(s)
 		}
 	}
-	c, made := &r.recovery, lists.Where(s.Plan.Effective(),
-		func(c tfplan.Change) bool { return c.Alters() && done.Has(c) })
+	c := &r.recovery
+	made := lists.Where(s.Plan.Effective(), func(c tfplan.Change) bool { return c.Alters() && done.Has(c) })
 	if s.Kind == stage.Ordinary {
 		r.History.RecordChanges(made)
 	}
-	isMade := map[string]bool{}
-	for _, change := range made {
-		isMade[change.Address.String()] = true
-	}
 	c.made = append(c.made, made...)
-	c.left.Shown = lists.Except(c.left.Shown, func(change tfplan.Change) bool { return isMade[change.Address.String()] })
+	past := tfplan.Of(made...)
+	c.left.Shown = lists.Except(c.left.Shown, func(change tfplan.Change) bool { return past.At(change.Address) != nil })
 }
 
 // admit shows a stage and has it reviewed, unless it is what is left of one that has been.
@@ -83,12 +79,9 @@ func (r *run) admit(s *stage.Stage) error {
 		}
 	}
 	if r.show(s); len(unlisted) > 0 && !r.asks {
-		lines := lists.Map(unlisted, func(c tfplan.Change) string {
-			return fmt.Sprintf("  %s (%s)", c.Address, strings.Join(c.Verbs(), ", "))
-		})
 		return fmt.Errorf("the plan had to be made again, and the one above was not applied. "+
 			"These changes were not approved, or have been made once already:\n\n%s\n\nTo go on, plan again",
-			strings.Join(lines, "\n"))
+			"  "+strings.Join(lists.Map(unlisted, tfplan.Change.String), "\n  "))
 	}
 	c.remember(s)
 	return r.review(s, unapproved)
@@ -157,7 +150,7 @@ func (r *run) pause(kind planner.RemedyKind, reason string, wait time.Duration) 
 	select {
 	case <-time.After(wait):
 		return nil
-	case <-r.tf.Host.Supervisor.Stopping():
+	case <-r.tf.Host.Context.Done():
 		return runner.ErrInterrupted
 	}
 }
@@ -167,8 +160,9 @@ func (r *run) awaitCommands(servers []stage.Awaited) error {
 	for _, server := range servers {
 		line, id := server.Provider.Policy.ReadyCommand, server.Provider.String()+server.Server
 		for since, tries := time.Now(), 0; line != "" && !slices.Contains(r.ready, id); tries++ {
-			output, succeeded, err := r.probe(line, max(server.Provider.Policy.ReadyTimeout-time.Since(since), firstWait))
-			if succeeded {
+			limit := max(server.Provider.Policy.ReadyTimeout-time.Since(since), firstWait)
+			output, status, err := r.tf.Host.Hear(limit, runner.Shell(r.tf.Root.Dir, r.tf.Env(), line))
+			if err == nil && status == 0 {
 				r.ready = append(r.ready, id)
 				r.Console.Working("Planning")
 				break
@@ -186,13 +180,4 @@ func (r *run) awaitCommands(servers []stage.Awaited) error {
 		}
 	}
 	return nil
-}
-
-// probe runs a command in the root's folder, for no longer than the limit.
-func (r *run) probe(line string, limit time.Duration) (output string, succeeded bool, err error) {
-	var said bytes.Buffer
-	cmd := runner.Shell(r.tf.Root.Dir, r.tf.Env(), line)
-	cmd.Stdout, cmd.Stderr = &said, &said
-	status, err := r.tf.Host.Supervisor.RunFor(limit, cmd)
-	return said.String(), err == nil && status == 0, err
 }

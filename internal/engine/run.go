@@ -89,7 +89,7 @@ func (r *run) loop(s *stage.Stage) (err error) {
 			restarts, err = restarts+1, nil
 		case err != nil || s.Final || r.stopsAtPlan || s.Kind == stage.Bootstrap:
 			return err
-		case r.tf.Host.Supervisor.Stopped():
+		case r.tf.Host.Stopped():
 			return runner.ErrInterrupted
 		default:
 			restarts = 0
@@ -123,15 +123,12 @@ func (r *run) next() (s *stage.Stage, err error) {
 	if failure := tfdiag.FailureIn(err); failure != nil {
 		r.hideSecrets(failure.Trailer)
 	}
-	if refusal := (*stage.Refusal)(nil); errors.As(err, &refusal) {
-		r.complete(refusal)
-	}
 	if r.drafts.finish(err == nil); err != nil {
-		return nil, err
+		return nil, r.complete(err)
 	}
 	r.hideSecrets(s.Rendering)
 	r.keepQuiet(s.Quiet)
-	s.Owed, s.Duration = slices.Concat(r.owed.list.Replacements, s.Owed), time.Since(started)
+	s.Owed, s.Duration = slices.Concat(r.owed.Replacements, s.Owed), time.Since(started)
 	if r.keepsBackend && s.Final {
 		s.Final, s.Kind, s.Rendering = false, stage.Bootstrap, tfdiag.AllWithout(s.Rendering, tfdiag.Targeting)
 		s.Waits = append(s.Waits, stage.Wait{Reason: "The backend goes last, once the state has been taken out of it."})
@@ -142,25 +139,31 @@ func (r *run) next() (s *stage.Stage, err error) {
 	return s, nil
 }
 
-func (r *run) complete(refusal *stage.Refusal) {
-	if refusal.Late = r.History.Stages+len(r.History.Applied) > 0; refusal.Spell == nil {
-		refusal.Spell = r.tf.Root.Command
+// complete gives a refusal what only the run knows.
+func (r *run) complete(err error) error {
+	if refusal, is := errors.AsType[*stage.Refusal](err); is {
+		refusal.Late = r.History.Stages+len(r.History.Applied) > 0
+		if refusal.Spell == nil {
+			refusal.Spell = r.tf.Root.Command
+		}
 	}
+	return err
 }
 
 func (r *run) snapshot() planner.Snapshot {
 	snapshot := planner.Snapshot{
 		Graph: r.tf.Root.Graph, Values: r.tf.Root.Values, Selection: r.Selection, Minimal: r.Minimal, Execution: r.execution,
-		HasIdleProvider: r.tf.HasIdleProvider(), Upstream: r.Preview.Upstream, Withdrawn: r.Withdrawn, History: r.History,
-		Fresh: r.Fresh, Served: r.Served, Applies: !r.OnlyPlans,
-		Name: r.tf.Root.Name, Homes: r.Homes, MayHoldHome: r.mayHoldHome(), MayBootstrap: r.Bootstrap, Outside: r.outside,
+		Neighbours: r.Neighbours, History: r.History, Applies: !r.OnlyPlans, HasIdleProvider: r.tf.HasIdleProvider(),
+		Name: r.tf.Root.Name, MayHoldHome: r.mayHoldHome(), MayBootstrap: r.Bootstrap, Outside: r.outside,
+		Quiet: r.readQuiet(), Setting: r.tf.Setting(),
+		TakesOutline: !r.OnlyPlans && !r.Reported && r.earlier == nil && r.recovery.shown == nil && r.tf == r.TF,
 	}
-	snapshot.Quiet, snapshot.Setting = r.readQuiet(), r.tf.Setting()
-	snapshot.TakesOutline = !r.OnlyPlans && !r.Reported && r.earlier == nil && r.recovery.shown == nil && r.tf == r.TF
-	if r.RefreshChanged {
-		snapshot.Refresh = map[bool]planner.Refresh{false: planner.Changed, true: planner.ChangedByTerraform}[r.isMinimal()]
+	if r.RefreshChanged && r.isMinimal() {
+		snapshot.Refresh = planner.ChangedByTerraform
+	} else if r.RefreshChanged {
+		snapshot.Refresh = planner.Changed
 	}
-	snapshot.Replaces = stage.Replaced(r.owed.list.Replacements)
+	snapshot.Replaces = stage.Replaced(r.owed.Replacements)
 	if r.execution == planner.Invoking {
 		snapshot.Targets = r.Invokes
 	} else if r.execution == planner.InOneProcess && r.owed.inherited {
@@ -215,9 +218,7 @@ func (r *run) isRepeatedVersion(message tfdiag.Message) bool {
 // showTrailer shows what a failure does not carry. After an interrupt it is all
 // that tells what was left undone.
 func (r *run) showTrailer(result tfdiag.Result) {
-	if result.Status == 0 || r.tf.Host.Supervisor.Stopped() {
-		for _, message := range result.Trailer {
-			r.Console.Output(message)
-		}
+	if result.Status == 0 || r.tf.Host.Stopped() {
+		r.output(result.Trailer)
 	}
 }

@@ -1,10 +1,9 @@
 package engine
 
 import (
-	"encoding/json"
 	"errors"
-	"maps"
 
+	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/planfile"
 	"tfstage.internal/tfstage/internal/planner"
 	"tfstage.internal/tfstage/internal/stage"
@@ -26,12 +25,8 @@ func (j *Job) Verify(saved *planfile.Root) error {
 // Resume takes up the selection and the variables of a preview, which is then planned again.
 func (j *Job) Resume(saved *planfile.Root) error {
 	j.Selection, j.Minimal = saved.Selection, saved.Minimal
-	for _, owed := range saved.Stage.Owed {
-		if owed.Trigger == nil {
-			j.Replaces = append(j.Replaces, owed.Address)
-		}
-	}
-	return j.restore(saved.Variables)
+	j.Replaces = stage.Replaced(lists.Where(saved.Stage.Owed, stage.Replacement.IsCertain))
+	return j.TF.Root.Hand(j.TF.Root.Lasting(saved.Variables))
 }
 
 // ApplySaved applies an exact stage as it is, and then later ones as far as the
@@ -40,7 +35,7 @@ func (j *Job) ApplySaved(saved *planfile.Root) error {
 	j.Selection, j.Minimal = saved.Selection, saved.Minimal
 	first, err := j.unpack(saved)
 	if err == nil {
-		err = j.restore(first.Plan.Variables)
+		err = j.TF.Root.Hand(j.TF.Root.Lasting(first.Plan.Variables)) // for later stages
 	}
 	if err != nil {
 		return err
@@ -48,23 +43,13 @@ func (j *Job) ApplySaved(saved *planfile.Root) error {
 	r := newRun(j, j.TF, j.approve)
 	r.isForeign = saved.Stage == nil
 	if err := planner.Recheck(r.snapshot(), first); err != nil {
-		return err
+		return r.complete(err)
 	}
 	next, err := r.refreshed(first)
 	if err != nil {
 		return err
 	}
 	return r.loop(next)
-}
-
-// restore gives later stages the plan's variables. Ephemeral ones were never saved.
-func (j *Job) restore(variables map[string]json.RawMessage) error {
-	declared := j.TF.Root.Graph.Root.Module.Variables
-	variables = maps.Clone(variables)
-	maps.DeleteFunc(variables, func(name string, _ json.RawMessage) bool {
-		return declared[name] == nil || declared[name].Flag("ephemeral")
-	})
-	return j.TF.Root.Hand(variables)
 }
 
 func (j *Job) unpack(saved *planfile.Root) (*stage.Stage, error) {
@@ -93,24 +78,21 @@ func (j *Job) unpack(saved *planfile.Root) (*stage.Stage, error) {
 // Open returns a root's saved stage for showing: with its rendering, or else with
 // its plan as JSON.
 func (j *Job) Open(saved *planfile.Root, asJSON bool) (*stage.Stage, error) {
-	first, text := *saved.Stage, saved.Rendering
+	first, text := *saved.Stage, []byte(saved.Rendering)
 	first.Number, first.Plan = 1, saved.Preview()
 	if saved.Kind == stage.Exact {
 		if err := j.TF.Prepare(); err != nil {
 			return nil, err
 		}
 		unpacked, err := j.unpack(saved)
+		if err == nil && !asJSON {
+			text, err = j.TF.Render(unpacked.PlanFile)
+		}
 		if err != nil {
 			return nil, err
 		}
-		if first.Plan = unpacked.Plan; !asJSON {
-			rendered, err := j.TF.Render(unpacked.PlanFile)
-			if err != nil {
-				return nil, err
-			}
-			text = string(rendered)
-		}
+		first.Plan = unpacked.Plan
 	}
-	first.Rendering = tfdiag.Lines(text)
+	first.Rendering = tfdiag.Lines(string(text))
 	return &first, nil
 }

@@ -72,10 +72,10 @@ func (r *run) refreshed(saved *stage.Stage) (*stage.Stage, error) {
 	if err != nil {
 		return nil, err
 	}
-	if start, known := terraform.GlanceAt(saved.PlanFile).Start(); known && !state.IsEmpty() && start != state.Version() {
+	if start := terraform.GlanceAt(saved.PlanFile).Start; start != nil && !state.IsEmpty() && *start != state.Version() {
 		return saved, nil // it is stale, and Terraform says so
 	}
-	r.owed.list.Replacements = lists.Where(saved.Owed, func(owed stage.Replacement) bool { return owed.Trigger == nil })
+	r.owed.Replacements = lists.Where(saved.Owed, stage.Replacement.IsCertain)
 	fresh, err := r.next()
 	if err == nil && fresh.Renews != nil {
 		if err = r.renew(fresh.Renews); err == nil {

@@ -1,13 +1,11 @@
 package engine
 
 import (
-	"cmp"
 	"fmt"
 	"net/url"
-	"os"
 	"path/filepath"
 
-	"tfstage.internal/tfstage/internal/scratch"
+	"tfstage.internal/tfstage/internal/disk"
 	"tfstage.internal/tfstage/internal/settings"
 	"tfstage.internal/tfstage/internal/stage"
 	"tfstage.internal/tfstage/internal/terraform"
@@ -47,13 +45,16 @@ func (j *Job) Transfer(moves []tfplan.Change, store func() error) error {
 // Store backs a state up, and writes the one that follows it. Terraform does that under the state's
 // lock, and refuses if anyone else has written since.
 func (j *Job) Store(before, after *tfstate.State, flags terraform.Flags) error {
-	if err := cmp.Or(j.TF.Login(terraform.FreshLogin), j.TF.EnsureWorkspace()); err != nil {
+	if err := j.TF.Login(terraform.FreshLogin); err != nil {
+		return err
+	}
+	if err := j.TF.EnsureWorkspace(); err != nil {
 		return err
 	}
 	if len(before.Objects) > 0 {
 		name := fmt.Sprintf("before-move-%s-%d.tfstate", url.PathEscape(before.Lineage), before.Serial)
 		backup := filepath.Join(j.TF.Root.DataPath(), "tfstage", name)
-		if err := cmp.Or(os.MkdirAll(filepath.Dir(backup), 0o750), scratch.Publish(backup, before.Raw)); err != nil {
+		if err := disk.Publish(backup, before.Raw, disk.Private); err != nil {
 			return err
 		}
 	}

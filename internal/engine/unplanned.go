@@ -21,7 +21,7 @@ import (
 func (r *run) inOneProcess(s *stage.Stage) error {
 	started := time.Now()
 	var changes []tfplan.Change
-	var planFailed, hasActions bool
+	seen := map[tfdiag.Event]bool{}
 	// The plan's text is kept until it is whole, to be shown in one piece.
 	show := sync.OnceFunc(func() {
 		s.Plan = tfplan.Of(changes...)
@@ -36,20 +36,17 @@ func (r *run) inOneProcess(s *stage.Stage) error {
 		s.Rendering, s.HasChanges = append(s.Rendering, message), s.HasChanges || message.ShowsChanges()
 		// Headings are good enough for the counts in a table. Reports are made from plan JSON.
 		if address, err := addr.Parse(message.Address); message.Event == tfdiag.Planned && err == nil {
-			changes = append(changes, tfplan.Change{
-				Address: address, Change: &tfjson.Change{Actions: actionsOf(message.Action)},
-			})
+			changes = append(changes, tfplan.Outlined(address, actionsOf(message.Action)...))
 		}
-		planFailed, hasActions = planFailed || message.Event == tfdiag.PlanFailed, hasActions ||
-			message.Event == tfdiag.Actions
+		seen[message.Event] = true
 		if message.Event == tfdiag.Started {
 			s.HasChanges = true
 			show()
 		}
 	})
 	// Once changes may have begun there is no second try, though a provisioner's error may speak of init.
-	if tfdiag.FailureIn(err) != nil && !hasActions && s.Number == 0 {
-		curable := planFailed && slices.ContainsFunc(result.Errors(), (*tfdiag.Diagnostic).MayBeCurable)
+	if tfdiag.FailureIn(err) != nil && !seen[tfdiag.Actions] && s.Number == 0 {
+		curable := seen[tfdiag.PlanFailed] && slices.ContainsFunc(result.Errors(), (*tfdiag.Diagnostic).MayBeCurable)
 		if curable || tfdiag.Says(err, tfdiag.NeedsInit) || tfdiag.Names(err, pool.Source) {
 			r.execution = planner.FromFile
 			return errReplan
@@ -65,11 +62,11 @@ func (r *run) inOneProcess(s *stage.Stage) error {
 	return err
 }
 
-func actionsOf(action tfdiag.Action) tfjson.Actions {
+func actionsOf(action tfjson.Action) tfjson.Actions {
 	if action == tfdiag.Replace {
 		return tfjson.Actions{tfjson.ActionDelete, tfjson.ActionCreate}
 	}
-	return tfjson.Actions{tfjson.Action(action)}
+	return tfjson.Actions{action}
 }
 
 // unstaged is the strategy for remote execution and for -invoke: one command does it all.

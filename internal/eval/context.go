@@ -1,66 +1,55 @@
 package eval
 
 import (
-	"maps"
+	"cmp"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/convert"
 	"github.com/zclconf/go-cty/cty/function"
 
+	"tfstage.internal/tfstage/internal/addr"
 	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/tfconfig"
 )
 
 // context defines everything that expr names, if only as unknown. A missing name
 // would be an error, which try() and can() would turn into a wrong value.
 func (m *Module) context(instance Instance, expr hclsyntax.Expression) *hcl.EvalContext {
-	ctx := &hcl.EvalContext{Variables: map[string]cty.Value{}, Functions: map[string]function.Function{}}
-	named := namespace{}
+	named := map[string]cty.Value{}
 	for _, traversal := range expr.Variables() {
 		name := traversal.RootName()
-		ctx.Variables[name] = m.symbol(instance, name)
+		named[name] = m.symbol(instance, name)
 		if node, _ := m.Scope.Resolve(traversal); node != nil && node.Kind != graph.Ephemeral &&
 			strings.HasPrefix(node.Name, name+".") {
-			named.define(node.Name, m.Of(node))
+			named[node.Name] = m.Of(node)
 		}
 	}
-	maps.Copy(ctx.Variables, named.members())
-	_ = hclsyntax.VisitAll(expr, func(node hclsyntax.Node) hcl.Diagnostics {
-		if call, ok := node.(*hclsyntax.FunctionCallExpr); ok {
-			ctx.Functions[call.Name] = m.function(call.Name)
+	functions := map[string]function.Function{}
+	for _, call := range tfconfig.Find[*hclsyntax.FunctionCallExpr](expr) {
+		functions[call.Name] = cmp.Or(pure[call.Name], m.inputs.Functions[call.Name], unknownFunction)
+	}
+	return &hcl.EvalContext{Variables: nested(named), Functions: functions}
+}
+
+// nested gathers dotted names, such as var.x or data.type.name, into objects.
+func nested(named map[string]cty.Value) map[string]cty.Value {
+	inner := map[string]map[string]cty.Value{}
+	for name, value := range named {
+		if first, rest, dotted := strings.Cut(name, "."); dotted {
+			if inner[first] == nil {
+				inner[first] = map[string]cty.Value{}
+			}
+			inner[first][rest] = value
+			delete(named, name)
 		}
-		return nil
-	})
-	return ctx
-}
-
-// namespace holds values by their dotted names, such as var.x or data.type.name.
-type namespace struct {
-	values map[string]cty.Value
-	inner  map[string]*namespace
-}
-
-func (n *namespace) define(name string, value cty.Value) {
-	if n.values == nil {
-		n.values, n.inner = map[string]cty.Value{}, map[string]*namespace{}
 	}
-	first, rest, dotted := strings.Cut(name, ".")
-	if !dotted {
-		n.values[name] = value
-		return
+	for name, members := range inner {
+		named[name] = cty.ObjectVal(nested(members))
 	}
-	if n.inner[first] == nil {
-		n.inner[first] = &namespace{}
-	}
-	n.inner[first].define(rest, value)
-}
-
-func (n *namespace) members() map[string]cty.Value {
-	for name, inner := range n.inner {
-		n.values[name] = cty.ObjectVal(inner.members())
-	}
-	return n.values
+	return named
 }
 
 func (m *Module) symbol(instance Instance, name string) cty.Value {
@@ -74,8 +63,13 @@ func (m *Module) symbol(instance Instance, name string) cty.Value {
 			"workspace": cty.StringVal(m.inputs.Workspace), "applying": cty.UnknownVal(cty.Bool),
 		})
 	}
-	if value, ok := instance.symbols[name]; ok {
-		return value
+	key := cty.StringVal(instance.Key.Text())
+	if instance.Key != addr.NoKey && name == "each" {
+		return cty.ObjectVal(map[string]cty.Value{"key": key, "value": cmp.Or(instance.value, cty.DynamicVal)})
+	} else if name == "count" {
+		if index, err := convert.Convert(key, cty.Number); err == nil {
+			return cty.ObjectVal(map[string]cty.Value{"index": index})
+		}
 	}
 	return cty.DynamicVal
 }

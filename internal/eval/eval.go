@@ -51,32 +51,18 @@ type expansion struct {
 // Instance is one repetition of a block.
 type Instance struct {
 	Key addr.Key
-	// symbols holds `each` or `count`.
-	symbols map[string]cty.Value
-}
-
-// InstanceAt is the instance with a key. Its each.value is unknown.
-func InstanceAt(key addr.Key) Instance {
-	text := cty.StringVal(key.Text())
-	index, err := convert.Convert(text, cty.Number)
-	if err != nil {
-		index = cty.DynamicVal
-	}
-	return Instance{key, map[string]cty.Value{
-		"each":  cty.ObjectVal(map[string]cty.Value{"key": text, "value": cty.DynamicVal}),
-		"count": cty.ObjectVal(map[string]cty.Value{"index": index}),
-	}}
+	// value is each.value. It is unknown in an instance that is made from a key alone.
+	value cty.Value
 }
 
 // Root returns the root module.
 func Root(g *graph.Graph, inputs Inputs) *Module {
-	root := &Module{Scope: g.Root, inputs: &inputs}
-	return root.initialised()
+	return Module{Scope: g.Root, inputs: &inputs}.initialised()
 }
 
-func (m *Module) initialised() *Module {
+func (m Module) initialised() *Module {
 	m.values, m.children = map[*graph.Node]cty.Value{}, map[*graph.Node]expansion{}
-	return m
+	return &m
 }
 
 // Text returns a value that is a known string.
@@ -214,21 +200,19 @@ func Expand(argument string, value cty.Value) ([]Instance, bool) {
 			return nil, false
 		}
 		for i := range count {
-			index := cty.ObjectVal(map[string]cty.Value{"index": cty.NumberIntVal(i)})
-			instances = append(instances, Instance{addr.IntKey(int(i)), map[string]cty.Value{"count": index}})
+			instances = append(instances, Instance{Key: addr.IntKey(int(i))})
 		}
 		return instances, true
 	}
 	if !value.CanIterateElements() {
 		return nil, false
 	}
-	for elements := value.ElementIterator(); elements.Next(); {
-		key, element := elements.Element()
-		if !key.IsKnown() || key.IsNull() || key.Type() != cty.String {
+	for key, element := range value.Elements() {
+		name, isText := Text(key)
+		if !isText {
 			return nil, false
 		}
-		each := cty.ObjectVal(map[string]cty.Value{"key": key, "value": element})
-		instances = append(instances, Instance{addr.StringKey(key.AsString()), map[string]cty.Value{"each": each}})
+		instances = append(instances, Instance{addr.StringKey(name), element})
 	}
 	return instances, true
 }
@@ -257,8 +241,15 @@ func (m *Module) Children(call *graph.Node) ([]*Module, bool) {
 func (m *Module) Child(call *graph.Node, instance Instance) *Module {
 	child := *m
 	child.Scope, child.parent, child.instance = m.Scope.Children[call.Block.Name], m, instance
-	child.Path = addr.Address{Module: []addr.Step{{Name: call.Block.Name, Key: instance.Key}}}.Under(m.Path).Module
+	child.Path = append(slices.Clip(m.Path), addr.Step{Name: call.Block.Name, Key: instance.Key})
 	return child.initialised()
+}
+
+// Address names one instance of a resource in this module.
+func (m *Module) Address(resource *graph.Node, instance Instance) addr.Address {
+	address := resource.Address
+	address.Module, address.Key = m.Path, instance.Key
+	return address
 }
 
 // At returns the instance of a module below the root, whether or not the
@@ -269,7 +260,7 @@ func (m *Module) At(path []addr.Step) *Module {
 		m.Children(call)
 		child := m.children[call].byKey[step.Key]
 		if child == nil {
-			child = m.Child(call, InstanceAt(step.Key))
+			child = m.Child(call, Instance{Key: step.Key})
 		}
 		m = child
 	}

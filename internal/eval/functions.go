@@ -3,6 +3,7 @@ package eval
 import (
 	"errors"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2/ext/tryfunc"
@@ -10,6 +11,8 @@ import (
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/function"
 	"github.com/zclconf/go-cty/cty/function/stdlib"
+
+	"tfstage.internal/tfstage/internal/lists"
 )
 
 // pure has the functions that give what Terraform's give. Any other is unknown.
@@ -36,46 +39,35 @@ var pure = map[string]function.Function{
 	"toset":  stdlib.MakeToFunc(cty.Set(cty.DynamicPseudoType)),
 
 	"coalesce": loose(1, coalesce), "length": loose(1, length), "lookup": loose(2, lookup), "one": loose(1, one),
-	"replace": loose(3, replace), "sensitive": loose(1, first), "nonsensitive": loose(1, first),
+	"replace": OnText(3, replace), "sensitive": loose(1, first), "nonsensitive": loose(1, first),
 
-	"basename": OnText(func(s []string) (cty.Value, error) { return cty.StringVal(filepath.Base(s[0])), nil }, 1),
-	"dirname":  OnText(func(s []string) (cty.Value, error) { return cty.StringVal(filepath.Dir(s[0])), nil }, 1),
-	"startswith": OnText(func(s []string) (cty.Value, error) { return cty.BoolVal(strings.HasPrefix(s[0], s[1])), nil },
-		2),
-	"endswith": OnText(func(s []string) (cty.Value, error) { return cty.BoolVal(strings.HasSuffix(s[0], s[1])), nil },
-		2),
-	"strcontains": OnText(func(s []string) (cty.Value, error) { return cty.BoolVal(strings.Contains(s[0], s[1])), nil },
-		2),
+	"basename": Mapping(filepath.Base), "dirname": Mapping(filepath.Dir),
+	"startswith": predicate(strings.HasPrefix), "endswith": predicate(strings.HasSuffix),
+	"strcontains": predicate(strings.Contains),
 }
 
 var toString = stdlib.MakeToFunc(cty.String)
 
 var unknownFunction = loose(0, func([]cty.Value) (cty.Value, error) { return cty.DynamicVal, nil })
 
-func (m *Module) function(name string) function.Function {
-	if f, ok := pure[name]; ok {
-		return f
-	}
-	if f, ok := m.inputs.Functions[name]; ok {
-		return f
-	}
-	return unknownFunction
+// OnText makes a function of a number of strings.
+func OnText(count int, impl func([]string) (cty.Value, error)) function.Function {
+	return function.New(&function.Spec{
+		Params: slices.Repeat([]function.Parameter{{Type: cty.String}}, count),
+		Type:   function.StaticReturnType(cty.DynamicPseudoType),
+		Impl: func(args []cty.Value, _ cty.Type) (cty.Value, error) {
+			return impl(lists.Map(args, cty.Value.AsString))
+		},
+	})
 }
 
-// OnText makes a function of a number of strings.
-func OnText(impl func([]string) (cty.Value, error), count int) function.Function {
-	spec := &function.Spec{Type: function.StaticReturnType(cty.DynamicPseudoType)}
-	for range count {
-		spec.Params = append(spec.Params, function.Parameter{Type: cty.String})
-	}
-	spec.Impl = func(args []cty.Value, _ cty.Type) (cty.Value, error) {
-		texts := make([]string, len(args))
-		for i, arg := range args {
-			texts[i] = arg.AsString()
-		}
-		return impl(texts)
-	}
-	return function.New(spec)
+// Mapping makes a function from one string to another.
+func Mapping(convert func(string) string) function.Function {
+	return OnText(1, func(s []string) (cty.Value, error) { return cty.StringVal(convert(s[0])), nil })
+}
+
+func predicate(test func(text, part string) bool) function.Function {
+	return OnText(2, func(s []string) (cty.Value, error) { return cty.BoolVal(test(s[0], s[1])), nil })
 }
 
 // loose makes a function of values of any type. It is unknown if an argument is.
@@ -143,17 +135,9 @@ func one(args []cty.Value) (cty.Value, error) {
 }
 
 // replace takes a search text between slashes as a regular expression.
-func replace(args []cty.Value) (cty.Value, error) {
-	texts := make([]cty.Value, 3)
-	for i := range texts {
-		text, err := toString.Call(args[i : i+1])
-		if err != nil {
-			return cty.NilVal, err
-		}
-		texts[i] = text
+func replace(s []string) (cty.Value, error) {
+	if search := s[1]; len(search) > 1 && search[0] == '/' && search[len(search)-1] == '/' {
+		return stdlib.RegexReplace(cty.StringVal(s[0]), cty.StringVal(search[1:len(search)-1]), cty.StringVal(s[2]))
 	}
-	if search := texts[1].AsString(); len(search) > 1 && search[0] == '/' && search[len(search)-1] == '/' {
-		return stdlib.RegexReplace(texts[0], cty.StringVal(search[1:len(search)-1]), texts[2])
-	}
-	return stdlib.Replace(texts[0], texts[1], texts[2])
+	return cty.StringVal(strings.ReplaceAll(s[0], s[1], s[2])), nil
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/convert"
+	ctyjson "github.com/zclconf/go-cty/cty/json"
 
 	"tfstage.internal/tfstage/internal/tfconfig"
 )
@@ -75,3 +76,15 @@ func Conform(variable *tfconfig.Block, value cty.Value) cty.Value {
 	}
 	return converted
 }
+
+// FromJSON reads a value without its type. One that cannot be read is unknown.
+func FromJSON(document []byte) cty.Value {
+	var value ctyjson.SimpleJSONValue
+	if value.UnmarshalJSON(document) != nil {
+		return cty.DynamicVal
+	}
+	return value.Value
+}
+
+// ToJSON is the reverse. It fails for a value that is not wholly known.
+func ToJSON(value cty.Value) ([]byte, error) { return ctyjson.Marshal(value, value.Type()) }

@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"bytes"
 	"fmt"
 	"strings"
 )
@@ -79,10 +80,7 @@ func (d *diagram) addStages(root Root) {
 		}
 		gates.boxes = append(gates.boxes, box{id, label, true})
 		for _, read := range gate.Reads {
-			d.arrows = append(d.arrows, arrow{
-				d.id(read.Resource), id, strings.Join(append(append([]string{}, read.Via...), read.Reference), " -> "),
-				!gate.Certain,
-			})
+			d.arrows = append(d.arrows, arrow{d.id(read.Resource), id, read.chain(), !gate.Certain})
 		}
 		for _, resource := range gate.holds {
 			d.arrows = append(d.arrows, arrow{from: id, to: d.id(resource), dashed: !gate.Certain})
@@ -91,29 +89,38 @@ func (d *diagram) addStages(root Root) {
 	d.groups = append(d.groups, gates)
 }
 
-var dotText = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`, "\r", "", "&", "&amp;")
-
-func (d *diagram) dot() string {
-	var out strings.Builder
-	out.WriteString("digraph tfstage {\n  rankdir=LR\n  node [shape=box]\n")
-	for i, g := range d.groups {
-		if g.label != "" {
-			fmt.Fprintf(&out, "  subgraph cluster_%d {\n    label=\"%s\"\n", i, g.label)
-		}
-		for _, b := range g.boxes {
-			shape := map[bool]string{true: ", shape=hexagon"}[b.gate]
-			fmt.Fprintf(&out, "    %s [label=\"%s\"%s]\n", b.id, dotText.Replace(b.label), shape)
-		}
-		if g.label != "" {
-			out.WriteString("  }\n")
-		}
-	}
-	for _, a := range d.arrows {
-		style := map[bool]string{true: ", style=dashed"}[a.dashed]
-		fmt.Fprintf(&out, "  %s -> %s [label=\"%s\"%s]\n", a.from, a.to, dotText.Replace(a.label), style)
-	}
-	return out.String() + "}\n"
+// notation is a language for diagrams.
+type notation struct {
+	start, end string
+	// group is given a number and a label, and box and gate an id and a label.
+	group, groupEnd, box, gate string
+	// arrow and dashed are given the two ends, and then the label.
+	arrow, dashed string
+	// quote writes a label, and onArrow one that stands on an arrow.
+	quote, onArrow func(text string) string
 }
+
+var dot = notation{
+	"digraph tfstage {\n  rankdir=LR\n  node [shape=box]\n", "}\n",
+	"  subgraph cluster_%d {\n    label=\"%s\"\n", "  }\n",
+	"    %s [label=\"%s\"]\n", "    %s [label=\"%s\", shape=hexagon]\n",
+	"  %s -> %s [label=\"%s\"]\n", "  %s -> %s [label=\"%s\", style=dashed]\n",
+	dotText, dotText,
+}
+
+var mermaid = notation{
+	"flowchart LR\n", "",
+	"  subgraph s%d[%s]\n", "  end\n", "    %s[%s]\n", "    %s{{%s}}\n",
+	"  %[1]s -->%[3]s %[2]s\n", "  %[1]s -.->%[3]s %[2]s\n",
+	mermaidText, func(text string) string {
+		if text == "" {
+			return ""
+		}
+		return "|" + mermaidText(text) + "|"
+	},
+}
+
+var dotText = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`, "\r", "", "&", "&amp;").Replace
 
 // mermaidText writes as an entity whatever Mermaid could take for syntax or HTML.
 func mermaidText(text string) string {
@@ -128,27 +135,21 @@ func mermaidText(text string) string {
 	return `"` + out.String() + `"`
 }
 
-func (d *diagram) mermaid() string {
-	var out strings.Builder
-	out.WriteString("flowchart LR\n")
+func (d *diagram) in(n notation) string {
+	out := bytes.NewBufferString(n.start)
 	for i, g := range d.groups {
 		if g.label != "" {
-			fmt.Fprintf(&out, "  subgraph s%d[%s]\n", i, mermaidText(g.label))
+			fmt.Fprintf(out, n.group, i, n.quote(g.label))
 		}
 		for _, b := range g.boxes {
-			shape := map[bool]string{false: "    %s[%s]\n", true: "    %s{{%s}}\n"}[b.gate]
-			fmt.Fprintf(&out, shape, b.id, mermaidText(b.label))
+			fmt.Fprintf(out, map[bool]string{false: n.box, true: n.gate}[b.gate], b.id, n.quote(b.label))
 		}
 		if g.label != "" {
-			out.WriteString("  end\n")
+			out.WriteString(n.groupEnd)
 		}
 	}
 	for _, a := range d.arrows {
-		line := map[bool]string{false: "-->", true: "-.->"}[a.dashed]
-		if a.label != "" {
-			line += "|" + mermaidText(a.label) + "|"
-		}
-		fmt.Fprintf(&out, "  %s %s %s\n", a.from, line, a.to)
+		fmt.Fprintf(out, map[bool]string{false: n.arrow, true: n.dashed}[a.dashed], a.from, a.to, n.onArrow(a.label))
 	}
-	return out.String()
+	return out.String() + n.end
 }

@@ -74,6 +74,8 @@ type Read struct {
 	Evidence string `json:"evidence,omitempty"`
 }
 
+func (r Read) chain() string { return strings.Join(append(slices.Clip(r.Via), r.Reference), " -> ") }
+
 // Of explains the selected roots.
 func Of(roots *repo.Repo) *Explanation {
 	e := &Explanation{FormatVersion: report.FormatVersion, Roots: []Root{}, layered: roots.Layered}
@@ -104,7 +106,7 @@ func Of(roots *repo.Repo) *Explanation {
 }
 
 func names(nodes []*graph.Node) []string {
-	return lists.Map(nodes, func(node *graph.Node) string { return node.String() })
+	return lists.Map(nodes, (*graph.Node).String)
 }
 
 func gateOf(g *graph.Graph, from graph.ForecastGate) Gate {
@@ -120,15 +122,12 @@ func gateOf(g *graph.Graph, from graph.ForecastGate) Gate {
 		for _, read := range from.Causes {
 			if id := read.String(); (read.Role <= graph.Steers) == exact && !seen[id] {
 				seen[id], seen[read.Node.String()] = true, true
-				gate.Reads = append(gate.Reads, Read{read.Node.String(), id, names(read.Via), ""})
-				if read.Tie != nil {
-					gate.Reads[len(gate.Reads)-1].Evidence = read.Tie.Evidence()
-				}
+				gate.Reads = append(gate.Reads, Read{read.Node.String(), id, names(read.Via), read.Tie.Evidence()})
 			}
 		}
 	}
 	if from.Kind == graph.ProviderGate {
-		gate.holds = names(lists.Where(from.Node.Users, func(n *graph.Node) bool { return n.IsTargetable() }))
+		gate.holds = names(lists.Where(from.Node.Users, (*graph.Node).IsTargetable))
 	} else if from.Node.Kind == graph.Call || from.Node.IsTargetable() {
 		gate.holds = names(g.Select(from.Node.Address))
 	}
@@ -142,9 +141,9 @@ func (e *Explanation) Render(format string) (string, error) {
 		document, err := json.MarshalIndent(e, "", "  ")
 		return string(document) + "\n", err
 	case "dot":
-		return e.diagram().dot(), nil
+		return e.diagram().in(dot), nil
 	case "mermaid":
-		return e.diagram().mermaid(), nil
+		return e.diagram().in(mermaid), nil
 	}
 	var out strings.Builder
 	for _, root := range e.Roots {
@@ -168,20 +167,19 @@ func (r Root) text() []string {
 	describe := func(gate Gate) {
 		lines = append(lines, "  "+gate.label+" reads")
 		for _, read := range gate.Reads {
-			lines = append(lines, "    "+strings.Join(append(slices.Clone(read.Via), read.Reference), " -> "))
+			lines = append(lines, "    "+read.chain())
 			if read.Evidence != "" {
 				lines = append(lines, "      with no reference, because "+read.Evidence)
 			}
 		}
 	}
 	for _, stage := range r.Stages {
-		if len(r.Gates) == 0 && len(r.Unread) > 0 {
-			lines = append(lines, fmt.Sprintf("No gate in the code that is here (resources and data sources: %d).",
-				len(stage.Resources)), "")
-			break
-		} else if len(r.Gates) == 0 {
-			lines = append(lines, fmt.Sprintf("One stage: nothing waits (resources and data sources: %d).",
-				len(stage.Resources)), "")
+		if len(r.Gates) == 0 {
+			verdict := "One stage: nothing waits"
+			if len(r.Unread) > 0 {
+				verdict = "No gate in the code that is here"
+			}
+			lines = append(lines, fmt.Sprintf("%s (resources and data sources: %d).", verdict, len(stage.Resources)), "")
 			break
 		}
 		title := fmt.Sprintf("Stage %d", stage.Number)
@@ -204,12 +202,10 @@ func (r Root) text() []string {
 	} else if len(r.Stages)+len(r.Unread) == 0 {
 		lines = append(lines, "No resources.", "")
 	}
-	if slices.ContainsFunc(r.Gates, func(gate Gate) bool { return !gate.Certain }) {
+	if possible := lists.Except(r.Gates, func(gate Gate) bool { return gate.Certain }); len(possible) > 0 {
 		lines = append(lines, "Possible gates, which add a stage only if the value is not known during plan:")
-		for _, gate := range r.Gates {
-			if !gate.Certain {
-				describe(gate)
-			}
+		for _, gate := range possible {
+			describe(gate)
 		}
 		lines = append(lines, "")
 	}

@@ -61,9 +61,8 @@ func Find(env environ.Env) (Forge, error) {
 	case env.Get("CI_API_V4_URL") != "":
 		return newGitLab(env)
 	}
-	return nil, errors.New(
-		"-pull-request is for a job of GitHub Actions or GitLab CI. Elsewhere, use -record and -reviewed",
-	)
+	return nil, errors.New("-pull-request is for a job of GitHub Actions or GitLab CI. " +
+		"Elsewhere, use -record and -reviewed")
 }
 
 func notMerged(commit string) error {

@@ -4,11 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"slices"
 	"strings"
 
 	"tfstage.internal/tfstage/internal/addr"
+	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/tfconfig"
 )
 
@@ -37,20 +37,14 @@ type Options struct {
 	Evaluate Evaluator
 }
 
-type loader struct {
-	Options
-	graph   *Graph
-	modules Modules
-}
-
 // Build makes the graph of a root and the modules that it calls.
 func Build(modules Modules, options Options) (*Graph, error) {
 	module, err := modules.Read(".")
 	if err != nil {
 		return nil, err
 	}
-	g := &Graph{Dir: options.Dir, Root: &Scope{Module: module}, tofu: options.Tofu, defaults: map[tfconfig.Source]*Node{}}
-	if err := (&loader{options, g, modules}).populate(g.Root); err != nil {
+	g := &Graph{Options: options, Root: &Scope{Module: module}, modules: modules, defaults: map[tfconfig.Source]*Node{}}
+	if err := g.populate(g.Root); err != nil {
 		return nil, err
 	}
 	g.link()
@@ -75,8 +69,8 @@ func (g *Graph) addResource(scope *Scope, block *tfconfig.Block, local addr.Addr
 	})
 }
 
-func (l *loader) populate(scope *Scope) error {
-	g, module := l.graph, scope.Module
+func (g *Graph) populate(scope *Scope) error {
+	module := scope.Module
 	scope.byName, scope.Children = map[string]*Node{}, map[string]*Scope{}
 	g.Scopes = append(g.Scopes, scope)
 	for _, block := range module.Providers {
@@ -86,30 +80,29 @@ func (l *loader) populate(scope *Scope) error {
 	for _, resource := range module.Resources {
 		g.addResource(scope, resource.Block, resource.Address)
 	}
-	for _, name := range slices.Sorted(maps.Keys(module.Variables)) {
-		node := g.add(scope, &Node{Kind: Variable, Name: "var." + name, Block: module.Variables[name]})
+	for _, block := range lists.Values(module.Variables) {
+		node := g.add(scope, &Node{Kind: Variable, Name: "var." + block.Name, Block: block})
 		if scope.Call != nil {
-			node.value = scope.Call.Block.Expr(name)
+			node.value = scope.Call.Block.Expr(block.Name)
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(module.Locals)) {
-		g.add(scope, &Node{Kind: Local, Name: "local." + name, value: module.Locals[name].Expr})
+	for _, local := range lists.Values(module.Locals) {
+		g.add(scope, &Node{Kind: Local, Name: "local." + local.Name, value: local.Expr})
 	}
-	for _, name := range slices.Sorted(maps.Keys(module.Outputs)) {
-		block := module.Outputs[name]
-		g.add(scope, &Node{Kind: Output, Name: "output." + name, Block: block, value: block.Expr("value")})
+	for _, block := range lists.Values(module.Outputs) {
+		g.add(scope, &Node{Kind: Output, Name: "output." + block.Name, Block: block, value: block.Expr("value")})
 	}
 	for _, block := range module.Calls {
-		if err := l.call(scope, block); err != nil {
+		if err := g.call(scope, block); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (l *loader) call(parent *Scope, block *tfconfig.Block) error {
+func (g *Graph) call(parent *Scope, block *tfconfig.Block) error {
 	child := &Scope{Parent: parent, Path: slices.Concat(parent.Path, []addr.Step{{Name: block.Name}})}
-	child.Call = l.graph.add(parent, &Node{
+	child.Call = g.add(parent, &Node{
 		Kind: Call, Name: "module." + block.Name, Block: block, Address: addr.Address{Module: child.Path},
 	})
 	fail := func(format string, args ...any) error {
@@ -118,14 +111,14 @@ func (l *loader) call(parent *Scope, block *tfconfig.Block) error {
 	if len(child.Path) > MaxDepth {
 		return fail("is nested deeper than the limit of %d modules", MaxDepth)
 	}
-	if len(l.graph.Scopes) > MaxCalls || len(l.graph.Nodes) > MaxNodes {
+	if len(g.Scopes) > MaxCalls || len(g.Nodes) > MaxNodes {
 		return fail("takes the configuration past the limit of %d module calls, or of %d blocks and values", MaxCalls,
 			MaxNodes)
 	}
-	child.Call.Origin = l.graph.OriginOf(child.Call, l.Evaluate)
-	dir, installed := l.modules.Locate(child)
+	child.Call.Origin = g.OriginOf(child.Call, g.Evaluate)
+	dir, installed := g.modules.Locate(child)
 	if !installed {
-		l.graph.Uninstalled = append(l.graph.Uninstalled, child.Call)
+		g.Uninstalled = append(g.Uninstalled, child.Call)
 	}
 	if dir == "" {
 		return nil
@@ -137,24 +130,16 @@ func (l *loader) call(parent *Scope, block *tfconfig.Block) error {
 		}
 	}
 	var err error
-	if child.Module, err = l.modules.Read(dir); errors.Is(err, fs.ErrNotExist) {
+	if child.Module, err = g.modules.Read(dir); errors.Is(err, fs.ErrNotExist) {
 		return fail("has the source %q, and there is no such folder", child.Call.Origin.Source)
 	} else if err != nil {
 		return err
 	}
 	parent.Children[block.Name] = child
-	return l.populate(child)
+	return g.populate(child)
 }
 
 // Modules lists each folder of the tree once, the root first.
 func (g *Graph) Modules() []*tfconfig.Module {
-	var modules []*tfconfig.Module
-	seen := map[*tfconfig.Module]bool{}
-	for _, scope := range g.Scopes {
-		if !seen[scope.Module] {
-			seen[scope.Module] = true
-			modules = append(modules, scope.Module)
-		}
-	}
-	return modules
+	return lists.Distinct(lists.Map(g.Scopes, func(scope *Scope) *tfconfig.Module { return scope.Module }))
 }

@@ -1,11 +1,12 @@
 package graph
 
 import (
+	"cmp"
 	"slices"
+	"strconv"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
-	"github.com/zclconf/go-cty/cty"
 
 	"tfstage.internal/tfstage/internal/tfconfig"
 )
@@ -46,18 +47,17 @@ func (t *tracer) expr(expr hclsyntax.Expression, p position, path Path) {
 		t.expr(e.Wrapped, p, path)
 	case *hclsyntax.ConditionalExpr:
 		t.expr(e.Condition, p.as(Steers), nil)
-		t.expr(e.TrueResult, p.choosing(), path)
-		t.expr(e.FalseResult, p.choosing(), path)
+		t.each(p.choosing(), path, e.TrueResult, e.FalseResult)
 	case *hclsyntax.ObjectConsExpr:
 		t.object(e, p, path)
 	case *hclsyntax.ObjectConsKeyExpr:
-		if _, constant := constantKey(e); !constant {
+		if _, constant := tfconfig.ConstantText(e); !constant {
 			t.expr(e.Wrapped, p, nil)
 		}
 	case *hclsyntax.TupleConsExpr:
 		step, rest := path.split()
 		for i, item := range e.Exprs {
-			if step == anyKey || step == stepOf(cty.NumberIntVal(int64(i))) {
+			if step == anyKey || step == strconv.Itoa(i) {
 				t.expr(item, p, rest)
 			}
 		}
@@ -79,8 +79,7 @@ func (t *tracer) expr(expr hclsyntax.Expression, p position, path Path) {
 		t.whole(p, e.Tuple)
 	case *hclsyntax.BinaryOpExpr:
 		if isNull(e.LHS) || isNull(e.RHS) { // what is inside a collection does not make it null
-			t.expr(e.LHS, p, Path{size})
-			t.expr(e.RHS, p, Path{size})
+			t.each(p, Path{size}, e.LHS, e.RHS)
 		} else {
 			t.whole(p, e.LHS, e.RHS)
 		}
@@ -93,14 +92,17 @@ func (t *tracer) expr(expr hclsyntax.Expression, p position, path Path) {
 	}
 }
 
-func (t *tracer) whole(p position, exprs ...hclsyntax.Expression) {
+// each follows the same part of several expressions.
+func (t *tracer) each(p position, path Path, exprs ...hclsyntax.Expression) {
 	for _, expr := range exprs {
-		t.expr(expr, p, nil)
+		t.expr(expr, p, path)
 	}
 }
 
+func (t *tracer) whole(p position, exprs ...hclsyntax.Expression) { t.each(p, nil, exprs...) }
+
 func (t *tracer) index(collection, key hclsyntax.Expression, p position, path Path) {
-	step, constant := constantKey(key)
+	step, constant := tfconfig.ConstantText(key)
 	if !constant {
 		t.expr(key, p.as(Steers), nil)
 		step = anyKey
@@ -113,14 +115,14 @@ func (t *tracer) index(collection, key hclsyntax.Expression, p position, path Pa
 }
 
 func isOwnKey(traversal hcl.Traversal) bool {
-	name := traversal.RootName() + "." + attrName(traversal, 1)
+	name := traversal.RootName() + "." + NameAt(traversal, 1)
 	return name == "each.key" || name == "count.index"
 }
 
 func (t *tracer) object(object *hclsyntax.ObjectConsExpr, p position, path Path) {
 	step, rest := path.split()
 	for _, item := range object.Items {
-		key, constant := constantKey(item.KeyExpr)
+		key, constant := tfconfig.ConstantText(item.KeyExpr)
 		if !constant {
 			t.expr(item.KeyExpr, p.as(Steers), nil)
 		}
@@ -162,11 +164,9 @@ func (t *tracer) splat(splat *hclsyntax.SplatExpr, p position, path Path) {
 		return
 	}
 	key, rest := path.split()
-	if traversal := tfconfig.StaticPart(splat.Source); traversal != nil {
-		if node, more := p.scope.Resolve(traversal); node != nil && len(more) == 0 && node.value == nil &&
-			node.Kind != Variable && node.Repetition() == nil {
-			key = "" // a splat wraps a single object in a list
-		}
+	node, more := p.scope.Resolve(tfconfig.StaticPart(splat.Source))
+	if node != nil && len(more) == 0 && node.value == nil && node.Kind != Variable && node.Repetition() == nil {
+		key = "" // a splat wraps a single object in a list
 	}
 	p.bound = &binding{splat: splat.Item, collection: splat.Source, key: key, outer: p.bound}
 	t.expr(splat.Each, p, rest)
@@ -194,8 +194,7 @@ func (t *tracer) symbol(traversal hcl.Traversal, p position, path Path) bool {
 
 func (t *tracer) element(b *binding, p position, path Path) {
 	p.bound = b.outer
-	part := b.part
-	if part == pair {
+	if b.part == pair {
 		var name string
 		if name, path = path.split(); name == "key" {
 			t.expr(b.collection, p, Path{keysKnown})
@@ -203,7 +202,7 @@ func (t *tracer) element(b *binding, p position, path Path) {
 		}
 	}
 	switch {
-	case part == elementKey: // the loop has followed the collection's keys already
+	case b.part == elementKey: // the loop has followed the collection's keys already
 	case b.splat != nil && b.key == "":
 		t.expr(b.collection, p, path)
 	default:
@@ -213,11 +212,6 @@ func (t *tracer) element(b *binding, p position, path Path) {
 
 func (t *tracer) call(call *hclsyntax.FunctionCallExpr, p position, path Path) {
 	args := call.Args
-	each := func(p position, path Path, args []hclsyntax.Expression) {
-		for _, arg := range args {
-			t.expr(arg, p, path)
-		}
-	}
 	step, rest := path.split()
 	reindexed := slices.Concat(Path{anyKey}, rest)
 	if isShape(step) {
@@ -237,28 +231,28 @@ func (t *tracer) call(call *hclsyntax.FunctionCallExpr, p position, path Path) {
 		}
 		t.whole(p, args...)
 	case slices.Contains([]string{"sensitive", "nonsensitive", "ephemeralasnull", "tomap", "tolist", "merge"}, name):
-		each(p, path, args)
+		t.each(p, path, args...)
 	case name == "try" || name == "coalesce" || name == "coalescelist":
-		each(p.choosing(), path, args)
+		t.each(p.choosing(), path, args...)
 		if name == "try" && len(path) > 0 { // it gives up on a value that is unknown anywhere
-			each(p.choosing().as(Blurs), nil, args)
+			t.each(p.choosing().as(Blurs), nil, args...)
 		}
 	case name == "values" || name == "concat" || name == "reverse":
-		each(p, reindexed, args)
+		t.each(p, reindexed, args...)
 	case name == "length" || name == "keys":
 		shape := size
 		if step == keysKnown {
 			shape = keysKnown
 		}
-		each(p, Path{shape}, args)
+		t.each(p, Path{shape}, args...)
 	case name == "one":
-		each(p, slices.Concat(Path{anyKey}, path), args)
+		t.each(p, slices.Concat(Path{anyKey}, path), args...)
 	case name == "element" && len(args) == 2:
 		t.expr(args[1], p.as(Steers), nil)
 		t.expr(args[0], p.choosing(), slices.Concat(Path{anyKey}, path))
 	case name == "lookup" && len(args) >= 2:
 		t.index(args[0], args[1], p.choosing(), path)
-		each(p.choosing(), path, args[2:])
+		t.each(p.choosing(), path, args[2:]...)
 		t.expr(args[0], p.choosing().as(Blurs), nil) // as try does
 	case name == "zipmap" && len(args) == 2:
 		t.expr(args[0], p.as(Steers), nil)
@@ -272,31 +266,13 @@ func (t *tracer) call(call *hclsyntax.FunctionCallExpr, p position, path Path) {
 	}
 }
 
-func constantKey(expr hclsyntax.Expression) (string, bool) {
-	value, ok := tfconfig.Constant(expr, cty.String)
-	if !ok {
-		return "", false
-	}
-	return value.AsString(), true
-}
-
-func stepOf(key cty.Value) string {
-	if step, ok := constantKey(&hclsyntax.LiteralValueExpr{Val: key}); ok {
-		return step
-	}
-	return anyKey
-}
-
 func pathOf(traversal hcl.Traversal) Path {
 	path := make(Path, len(traversal))
-	for i, step := range traversal {
-		switch step := step.(type) {
-		case hcl.TraverseAttr:
-			path[i] = step.Name
-		case hcl.TraverseIndex:
-			path[i] = stepOf(step.Key)
-		default:
-			path[i] = anyKey
+	for i := range traversal {
+		key, _ := CutKey(traversal[i:])
+		var constant bool
+		if path[i], constant = tfconfig.ConstantText(key); !constant {
+			path[i] = cmp.Or(NameAt(traversal, i), anyKey)
 		}
 	}
 	return path

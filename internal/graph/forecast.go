@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"tfstage.internal/tfstage/internal/lists"
 )
 
 // Forecast is how a first apply is likely to be staged, judged from the files alone.
@@ -150,9 +152,5 @@ func (f forecaster) stageOf(node *Node) int {
 }
 
 func (f forecaster) settledIn(gate ForecastGate) int {
-	stages := make([]int, len(gate.Causes))
-	for i, read := range gate.Causes {
-		stages[i] = f.stageOf(read.Node) + 1
-	}
-	return slices.Max(stages)
+	return slices.Max(lists.Map(gate.Causes, func(read Read) int { return f.stageOf(read.Node) })) + 1
 }

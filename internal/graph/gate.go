@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
 	"tfstage.internal/tfstage/internal/addr"
+	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/naming"
 	"tfstage.internal/tfstage/internal/tfconfig"
 )
@@ -40,17 +41,9 @@ type Gate struct {
 	named []*Node
 }
 
-// Behind returns every resource that the gate's expressions depend on. It is for
+// Needs returns every resource that the gate's expressions depend on. It is for
 // when Terraform finds a value unknown in a way that the reads do not show.
-func (g *Gate) Behind() []*Node {
-	reached := Reach(g.named, func(n *Node) []*Node {
-		if n.Kind == Managed || n.Kind == Provider || n.Kind == Call {
-			return nil
-		}
-		return n.Deps
-	})
-	return slices.DeleteFunc(Set(reached).Sorted(), func(n *Node) bool { return n.Kind != Managed })
-}
+func (g *Gate) Needs() []*Node { return UpTo(g.named, Managed, Provider, Call).Managed() }
 
 // String names the gate and its place.
 func (g *Gate) String() string {
@@ -77,33 +70,28 @@ func (n *Node) Gates() []*Gate {
 		return []*Gate{n.GateAt(addr.NoKey)}
 	}
 	var gates []*Gate
+	add := func(kind GateKind, at hcl.Range, trace Trace, named ...*Node) {
+		gates = append(gates, &Gate{Kind: kind, Node: n, Range: at, Trace: trace, named: named})
+	}
 	if repetition := n.Repetition(); repetition != nil {
 		t := newTracer()
 		t.repetition(n, startAt(n.Scope, nil))
-		gates = append(gates, &Gate{
-			Kind: GateKind(repetition.Name), Node: n, Range: repetition.SrcRange, Trace: t.Trace,
-			named: n.Scope.references(repetition.Expr),
-		})
+		add(GateKind(repetition.Name), repetition.SrcRange, t.Trace, n.Scope.references(repetition.Expr)...)
 	}
-	if n.Block != nil && n.Block.Lifecycle("enabled") != nil { // OpenTofu's
-		enabled := n.Block.Lifecycle("enabled")
-		gates = append(gates, &Gate{
-			Kind: EnabledGate, Node: n, Range: enabled.Range(), Trace: TraceOf(n, enabled), named: n.Scope.references(enabled),
-		})
+	if enabled := n.Block.Lifecycle("enabled"); enabled != nil { // OpenTofu's
+		add(EnabledGate, enabled.Range(), TraceOf(n, enabled), n.Scope.references(enabled)...)
 	}
 	for _, block := range n.Imports {
 		t, owner := newTracer(), &Node{Block: block.Block}
 		t.repetition(owner, startAt(block.Scope, nil))
 		t.whole(startAt(block.Scope, owner), block.Expr("id"), block.Expr("identity"))
-		named := block.Scope.references(expressionsOf(block.Body, "provider")...)
-		gates = append(gates, &Gate{
-			Kind: ImportGate, Node: n, Range: hcl.RangeOver(block.Header, block.Body.SrcRange), Trace: t.Trace, named: named,
-		})
+		add(ImportGate, hcl.RangeOver(block.Header, block.Body.SrcRange), t.Trace,
+			block.Scope.references(expressionsOf(block.Body, "provider")...)...)
 	}
 	for _, call := range n.FileCalls() {
 		t := newTracer()
-		t.expr(call.Args[0], startAt(n.WrittenIn()), nil)
-		gates = append(gates, &Gate{Kind: FileGate, Node: n, Range: call.Range(), Trace: t.Trace})
+		t.whole(startAt(n.WrittenIn()), call.Args[0])
+		add(FileGate, call.Range(), t.Trace)
 	}
 	return gates
 }
@@ -121,11 +109,7 @@ func (n *Node) GateAt(key addr.Key) *Gate {
 // FileCalls lists the node's calls of functions that read the file named by
 // their first argument.
 func (n *Node) FileCalls() []*hclsyntax.FunctionCallExpr {
-	var calls []*hclsyntax.FunctionCallExpr
-	for _, expr := range n.Expressions() {
-		calls = append(calls, Calls(expr, readsFile)...)
-	}
-	return slices.DeleteFunc(calls, func(call *hclsyntax.FunctionCallExpr) bool { return len(call.Args) == 0 })
+	return lists.Where(n.Calls(readsFile), func(call *hclsyntax.FunctionCallExpr) bool { return len(call.Args) > 0 })
 }
 
 func readsFile(function string) bool {
@@ -133,30 +117,17 @@ func readsFile(function string) bool {
 		function != "fileset"
 }
 
-// Calls lists the calls, anywhere in an expression, of the functions wanted.
-func Calls(expr hclsyntax.Expression, wanted func(function string) bool) []*hclsyntax.FunctionCallExpr {
-	if expr == nil {
-		return nil
+// Calls lists the node's calls of the functions wanted.
+func (n *Node) Calls(wanted func(function string) bool) (calls []*hclsyntax.FunctionCallExpr) {
+	for _, expr := range n.Expressions() {
+		calls = append(calls, tfconfig.Calls(expr, wanted)...)
 	}
-	var calls []*hclsyntax.FunctionCallExpr
-	_ = hclsyntax.VisitAll(expr, func(node hclsyntax.Node) hcl.Diagnostics {
-		if call, ok := node.(*hclsyntax.FunctionCallExpr); ok && wanted(call.Name) {
-			calls = append(calls, call)
-		}
-		return nil
-	})
 	return calls
 }
 
 // ProviderGates returns the gate of every provider that reads anything.
 func (g *Graph) ProviderGates() []*Gate {
-	var gates []*Gate
-	for _, provider := range g.Providers() {
-		if gate := provider.Gates()[0]; len(gate.Reads) > 0 {
-			gates = append(gates, gate)
-		}
-	}
-	return gates
+	return lists.Where(lists.FlatMap(g.Providers(), (*Node).Gates), func(gate *Gate) bool { return len(gate.Reads) > 0 })
 }
 
 // Servers returns the reads that say where a provider's server is: those that
@@ -179,14 +150,8 @@ func IsLogical(source tfconfig.Source) bool {
 
 // FreshArguments lists a resource's arguments that are new on every run.
 func (n *Node) FreshArguments() []string {
-	var names []string
-	for name, exprs := range n.configuredArguments() {
-		if TraceOf(n, exprs...).Fresh != "" {
-			names = append(names, name)
-		}
-	}
-	slices.Sort(names)
-	return names
+	arguments := n.configuredArguments()
+	return lists.Where(lists.Keys(arguments), func(name string) bool { return TraceOf(n, arguments[name]...).Fresh != "" })
 }
 
 // MayChangeEveryRun reports whether a resource has a fresh argument, or is replaced
@@ -211,19 +176,13 @@ type Trigger struct {
 func (n *Node) Triggers() []Trigger {
 	var triggers []Trigger
 	for _, expr := range tfconfig.Elements(n.Block.Lifecycle("replace_triggered_by")) {
-		traversal := tfconfig.StaticPart(expr)
-		if traversal == nil {
-			continue
-		}
-		node, rest := n.Scope.Resolve(traversal)
+		node, rest := n.Scope.Resolve(tfconfig.StaticPart(expr))
 		if node == nil {
 			continue
 		}
 		trigger := Trigger{Node: node, Key: computedKey(expr)}
-		if len(rest) > 0 && trigger.Key == nil && node.Repetition() != nil {
-			if index, keyed := rest[0].(hcl.TraverseIndex); keyed {
-				trigger.Key, rest = &hclsyntax.LiteralValueExpr{Val: index.Key}, rest[1:]
-			}
+		if trigger.Key == nil && node.Repetition() != nil {
+			trigger.Key, rest = CutKey(rest)
 		}
 		trigger.Path = pathOf(rest)
 		triggers = append(triggers, trigger)

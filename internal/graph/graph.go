@@ -9,8 +9,6 @@
 package graph
 
 import (
-	"cmp"
-	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
@@ -42,15 +40,14 @@ const (
 
 // Graph is a root and every module that it calls.
 type Graph struct {
-	// Dir is the root's folder on disk.
-	Dir    string
+	Options
 	Root   *Scope
 	Scopes []*Scope
 	Nodes  []*Node
 	// Uninstalled lists the module calls whose code `init` has yet to fetch.
 	Uninstalled []*Node
 
-	tofu     bool
+	modules  Modules
 	defaults map[tfconfig.Source]*Node
 }
 
@@ -105,6 +102,9 @@ type Import struct {
 	Scope *Scope
 }
 
+// IsManaged reports whether the node is a resource block.
+func (n *Node) IsManaged() bool { return n.Kind == Managed }
+
 // IsTargetable reports whether -target can name the node as a resource.
 func (n *Node) IsTargetable() bool { return n.Kind == Managed || n.Kind == Data }
 
@@ -132,13 +132,14 @@ func (n *Node) Range() hcl.Range {
 	return hcl.Range{}
 }
 
+// Place is its file and line.
+func (n *Node) Place() string { return tfconfig.Place(n.Range()) }
+
+// WithPlace names the node and where it is declared.
+func (n *Node) WithPlace() string { return n.String() + " (" + n.Place() + ")" }
+
 // Repetition returns the node's count or for_each argument, or nil.
-func (n *Node) Repetition() *hclsyntax.Attribute {
-	if n.Block == nil {
-		return nil
-	}
-	return n.Block.Repetition()
-}
+func (n *Node) Repetition() *hclsyntax.Attribute { return n.Block.Repetition() }
 
 // Value returns the expression that gives a local, an output or a child module's
 // variable its value, and the scope that it is written in.
@@ -184,29 +185,21 @@ func (g *Graph) Resource(address addr.Address) *Node {
 
 // Select returns the resources that an address names, whatever its keys.
 func (g *Graph) Select(address addr.Address) []*Node {
-	if !address.IsModule() {
-		if node := g.Resource(address); node != nil {
-			return []*Node{node}
-		}
-		return nil
+	if node := g.Resource(address); node != nil {
+		return []*Node{node}
+	} else if scope := g.ScopeOf(address.Module); scope != nil && address.IsModule() {
+		return SetOf(scope.resources()...).Sorted()
 	}
-	var nodes []*Node
-	var visit func(*Scope)
-	visit = func(scope *Scope) {
-		for _, node := range scope.Nodes {
-			if node.IsTargetable() {
-				nodes = append(nodes, node)
-			}
-		}
-		for _, child := range scope.Children {
-			visit(child)
-		}
-	}
-	if scope := g.ScopeOf(address.Module); scope != nil {
-		visit(scope)
-	}
-	return SetOf(nodes...).Sorted()
+	return nil
 }
+
+func (s *Scope) resources() []*Node {
+	return append(lists.Where(s.Nodes, (*Node).IsTargetable),
+		lists.FlatMap(lists.Values(s.Children), (*Scope).resources)...)
+}
+
+// Managed lists the resource blocks.
+func (g *Graph) Managed() []*Node { return lists.Where(g.Nodes, (*Node).IsManaged) }
 
 // Orphan makes a node for a resource that is in the state only. It is not added
 // to the graph. Its provider is nil if the configuration has none for it.
@@ -236,81 +229,9 @@ func (g *Graph) Moves() []addr.Move {
 			from, fromOK := block.Address("from")
 			to, toOK := block.Address("to")
 			if fromOK && toOK {
-				moves = append(moves, addr.Move{In: scope.CallNames(), From: from, To: to})
+				moves = append(moves, addr.Move{In: scope.Path, From: from, To: to})
 			}
 		}
 	}
 	return moves
-}
-
-// CallNames names the module calls from the root down.
-func (s *Scope) CallNames() []string {
-	names := make([]string, len(s.Path))
-	for i, step := range s.Path {
-		names[i] = step.Name
-	}
-	return names
-}
-
-// Set is a set of nodes.
-type Set map[*Node]bool
-
-// SetOf makes a set.
-func SetOf(nodes ...*Node) Set {
-	set := make(Set, len(nodes))
-	for _, node := range nodes {
-		set[node] = true
-	}
-	return set
-}
-
-// Sorted lists the nodes in the order that they were loaded.
-func (s Set) Sorted() []*Node {
-	nodes := make([]*Node, 0, len(s))
-	for node := range s {
-		nodes = append(nodes, node)
-	}
-	slices.SortFunc(nodes, func(a, b *Node) int { return cmp.Compare(a.index, b.index) })
-	return nodes
-}
-
-// Upstream returns the nodes and everything that they depend on.
-func Upstream(nodes ...*Node) Set {
-	return Reach(nodes, func(n *Node) []*Node { return n.Deps })
-}
-
-// Downstream returns the nodes and everything that depends on them.
-func Downstream(nodes ...*Node) Set {
-	return Reach(nodes, func(n *Node) []*Node { return n.Users })
-}
-
-// Reach returns the nodes, or gates, and all that next leads to from them.
-func Reach[T comparable](nodes []T, next func(T) []T) map[T]bool {
-	seen := map[T]bool{}
-	for stack := slices.Clone(nodes); len(stack) > 0; {
-		node := stack[len(stack)-1]
-		stack = stack[:len(stack)-1]
-		if !seen[node] {
-			seen[node] = true
-			stack = append(stack, next(node)...)
-		}
-	}
-	return seen
-}
-
-// RefersTo returns the nearest resources that a node's own arguments lead to.
-// What only its provider reads is left out.
-func (n *Node) RefersTo() []*Node {
-	reached := Reach(n.Deps, func(dep *Node) []*Node {
-		if dep.Kind == Managed || dep.Kind == Provider {
-			return nil
-		}
-		return dep.Deps
-	})
-	return slices.DeleteFunc(Set(reached).Sorted(), func(dep *Node) bool { return dep.Kind != Managed })
-}
-
-// AddressesOf lists the addresses of resources.
-func AddressesOf(nodes []*Node) []addr.Address {
-	return lists.Map(nodes, func(node *Node) addr.Address { return node.Address })
 }

@@ -1,8 +1,10 @@
 package graph
 
 import (
+	"cmp"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
@@ -60,19 +62,14 @@ func (g *Graph) attachImports(scope *Scope) {
 
 func (g *Graph) linkNode(node *Node) {
 	scope := node.Scope
-	deps := Set{}
+	var deps []*Node
 	refer := func(in *Scope, exprs ...hclsyntax.Expression) {
-		for _, dep := range in.references(exprs...) {
-			deps[dep] = true
-		}
-		for _, provider := range g.calledProviders(in, exprs) {
-			deps[provider] = true
-		}
+		deps = slices.Concat(deps, in.references(exprs...), g.calledProviders(in, exprs))
 	}
 	switch node.Kind {
 	case Managed, Data, Ephemeral:
 		node.Provider = g.providerOf(node)
-		deps[node.Provider] = true
+		deps = append(deps, node.Provider)
 		refer(scope, expressionsOf(node.Block.Body, "provider")...)
 		for _, block := range node.Imports {
 			refer(block.Scope, expressionsOf(block.Body, "to", "provider")...)
@@ -92,11 +89,10 @@ func (g *Graph) linkNode(node *Node) {
 			refer(scope, expressionsOf(node.Block.Body)...)
 		}
 	}
-	if scope.Call != nil {
-		deps[scope.Call] = true
-	}
-	delete(deps, node)
-	node.dependOn(deps.Sorted()...)
+	distinct := SetOf(append(deps, scope.Call)...)
+	delete(distinct, nil)
+	delete(distinct, node)
+	node.dependOn(distinct.Sorted()...)
 }
 
 func (n *Node) dependOn(deps ...*Node) {
@@ -152,25 +148,18 @@ func (s *Scope) moduleReference(call *Node, rest hcl.Traversal) *Node {
 	if child == nil {
 		return call
 	}
-	if len(rest) > 0 {
-		if _, keyed := rest[0].(hcl.TraverseIndex); keyed {
-			rest = rest[1:]
-		}
-	}
-	if name := attrName(rest, 0); child.Node("output."+name) != nil {
-		return child.Node("output." + name)
-	}
-	return child.whole
+	_, rest = CutKey(rest)
+	return cmp.Or(child.Node("output."+NameAt(rest, 0)), child.whole)
 }
 
-// Resolve returns the node that a reference starts with, and what follows it.
+// Resolve returns the node that a reference, which may be nil, starts with, and what follows it.
 func (s *Scope) Resolve(traversal hcl.Traversal) (*Node, hcl.Traversal) {
-	name, used := traversal.RootName()+"."+attrName(traversal, 1), 2
-	switch addr.Mode(traversal.RootName()) {
+	name, used := NameAt(traversal, 0)+"."+NameAt(traversal, 1), 2
+	switch addr.Mode(NameAt(traversal, 0)) {
 	case addr.Data, addr.Ephemeral, addr.Action:
-		name, used = name+"."+attrName(traversal, 2), 3
+		name, used = name+"."+NameAt(traversal, 2), 3
 	case "resource":
-		name, used = attrName(traversal, 1)+"."+attrName(traversal, 2), 3
+		name, used = NameAt(traversal, 1)+"."+NameAt(traversal, 2), 3
 	case "output", "provider":
 		return nil, nil
 	}
@@ -180,13 +169,46 @@ func (s *Scope) Resolve(traversal hcl.Traversal) (*Node, hcl.Traversal) {
 	return nil, nil
 }
 
-func attrName(traversal hcl.Traversal, i int) string {
+// VariableIn returns the variable that is all of an expression, or nil.
+func (s *Scope) VariableIn(expr hclsyntax.Expression) *Node {
+	if e, ok := expr.(*hclsyntax.ScopeTraversalExpr); ok && len(e.Traversal) == 2 && e.Traversal.RootName() == "var" {
+		return s.Node("var." + NameAt(e.Traversal, 1))
+	}
+	return nil
+}
+
+// NameAt returns one step of a reference, or "" if that is no name.
+func NameAt(traversal hcl.Traversal, i int) string {
 	if i < len(traversal) {
-		if attr, ok := traversal[i].(hcl.TraverseAttr); ok {
-			return attr.Name
+		switch step := traversal[i].(type) {
+		case hcl.TraverseRoot:
+			return step.Name
+		case hcl.TraverseAttr:
+			return step.Name
 		}
 	}
 	return ""
+}
+
+// CutKey takes the key off the front of what follows a node in a reference. It is nil if there is none.
+func CutKey(rest hcl.Traversal) (hclsyntax.Expression, hcl.Traversal) {
+	if len(rest) > 0 {
+		if index, keyed := rest[0].(hcl.TraverseIndex); keyed {
+			return &hclsyntax.LiteralValueExpr{Val: index.Key}, rest[1:]
+		}
+	}
+	return nil, rest
+}
+
+// NodeOf finds the node of a top-level block, or nil.
+func (s *Scope) NodeOf(block *hclsyntax.Block) *Node {
+	name := block.Type + "." + tfconfig.BlockOf(block).Name
+	if len(block.Labels) == 2 {
+		name = strings.TrimPrefix(block.Type+"."+strings.Join(block.Labels, "."), "resource.")
+	} else if block.Type == "variable" {
+		name = "var." + strings.Join(block.Labels, "")
+	}
+	return s.Node(name)
 }
 
 // At returns the nodes whose code covers a line. A module that is called more

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/hashicorp/hcl/v2/hclsyntax"
-	"github.com/zclconf/go-cty/cty"
 
 	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/tfconfig"
@@ -29,10 +28,10 @@ func (g *Graph) OriginOf(call *Node, evaluate Evaluator) Origin {
 	settled := true
 	textOf := func(argument string) string {
 		expr := call.Block.Expr(argument)
-		if _, constant := tfconfig.Constant(expr, cty.String); constant || expr == nil {
-			return call.Block.Text(argument)
+		text, known := tfconfig.ConstantText(expr)
+		if known || expr == nil {
+			return text
 		}
-		text, known := "", false
 		if origin.Computed = true; evaluate != nil {
 			text, known = evaluate(g, call.Scope, expr)
 		}

@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -28,16 +29,15 @@ type Policy struct {
 // providerName is a provider configuration as a module's code names it.
 type providerName struct{ local, alias string }
 
-func parseProviderName(expr hclsyntax.Expression) (providerName, bool) {
-	if traversal := tfconfig.StaticPart(expr); traversal != nil {
-		return providerName{traversal.RootName(), attrName(traversal, 1)}, true
-	}
-	return providerName{}, false
+// nameIn is empty where the expression is no reference.
+func nameIn(expr hclsyntax.Expression) providerName {
+	traversal := tfconfig.StaticPart(expr)
+	return providerName{NameAt(traversal, 0), NameAt(traversal, 1)}
 }
 
 func (g *Graph) providerOf(resource *Node) *Node {
-	name, explicit := parseProviderName(resource.Block.Expr("provider"))
-	if !explicit {
+	name := nameIn(resource.Block.Expr("provider"))
+	if name.local == "" {
 		name.local, _, _ = strings.Cut(resource.Address.Type, "_")
 	}
 	return g.resolveProvider(resource.Scope, resource.Scope.Module.SourceOf(name.local), name.alias)
@@ -46,12 +46,12 @@ func (g *Graph) providerOf(resource *Node) *Node {
 // calledProviders returns the providers whose functions some expressions call. Only
 // OpenTofu configures a provider for that.
 func (g *Graph) calledProviders(scope *Scope, exprs []hclsyntax.Expression) []*Node {
-	if !g.tofu || scope == nil || !scope.Module.CallsProviders {
+	if !g.Tofu || scope == nil || !scope.Module.CallsProviders {
 		return nil
 	}
 	var providers []*Node
 	for _, expr := range exprs {
-		for _, call := range Calls(expr, func(name string) bool { return strings.HasPrefix(name, "provider::") }) {
+		for _, call := range tfconfig.Calls(expr, func(name string) bool { return strings.HasPrefix(name, "provider::") }) {
 			// It is provider::NAME::FUNCTION, or provider::NAME::ALIAS::FUNCTION.
 			if parts := strings.Split(call.Name, "::"); len(parts) > 2 {
 				alias := strings.Join(parts[2:len(parts)-1], "")
@@ -70,7 +70,7 @@ func (g *Graph) resolveProvider(scope *Scope, source tfconfig.Source, alias stri
 		if own != nil && len(own.Settings()) > 0 {
 			return own
 		}
-		if passed, ok := scope.passedProvider(source, alias); ok {
+		if passed := scope.passedProvider(source, alias); passed.local != "" {
 			source, alias = scope.Parent.Module.SourceOf(passed.local), passed.alias
 		} else if own != nil {
 			return own
@@ -103,16 +103,13 @@ func (s *Scope) providerBlock(source tfconfig.Source, alias string) *Node {
 	return nil
 }
 
-func (s *Scope) passedProvider(source tfconfig.Source, alias string) (providerName, bool) {
-	if passed, ok := s.Call.Block.Expr("providers").(*hclsyntax.ObjectConsExpr); ok {
-		for _, item := range passed.Items {
-			inner, ok := parseProviderName(item.KeyExpr)
-			if ok && inner.alias == alias && s.Module.SourceOf(inner.local).Short() == source.Short() {
-				return parseProviderName(item.ValueExpr)
-			}
+func (s *Scope) passedProvider(source tfconfig.Source, alias string) providerName {
+	for _, item := range tfconfig.Items(s.Call.Block.Expr("providers")) {
+		if inner := nameIn(item.KeyExpr); inner.alias == alias && s.Module.SourceOf(inner.local).Short() == source.Short() {
+			return nameIn(item.ValueExpr)
 		}
 	}
-	return providerName{}, false
+	return providerName{}
 }
 
 // FindProvider returns the provider configuration that a state names, or nil.
@@ -137,18 +134,13 @@ func (g *Graph) Requirements() map[tfconfig.Source][]string {
 	required := map[tfconfig.Source][]string{}
 	note := func(source tfconfig.Source, constraint string) {
 		constraints := required[source]
-		if constraint != "" && !slices.Contains(constraints, constraint) {
+		if constraint != "" {
 			constraints = append(constraints, constraint)
-			slices.Sort(constraints)
 		}
-		required[source] = constraints
+		required[source] = lists.Sorted(constraints)
 	}
 	for _, provider := range g.Providers() {
-		if provider.Block == nil {
-			note(provider.Source, "")
-		} else {
-			note(provider.Source, provider.Block.Text("version"))
-		}
+		note(provider.Source, provider.Block.Text("version"))
 	}
 	for _, module := range g.Modules() {
 		for _, requirement := range module.Requirements {
@@ -190,11 +182,8 @@ func settingsOf(body *hclsyntax.Body, iterators *binding, except ...string) []Se
 			settings = append(settings, settingsOf(block.Body, iterators)...)
 			continue
 		}
-		dynamic := &tfconfig.Block{Body: block.Body}
-		name := tfconfig.GeneratedType(block)
-		if iterator := tfconfig.StaticPart(dynamic.Expr("iterator")); iterator != nil {
-			name = iterator.RootName()
-		}
+		dynamic := tfconfig.BlockOf(block)
+		name := cmp.Or(NameAt(tfconfig.StaticPart(dynamic.Expr("iterator")), 0), tfconfig.GeneratedType(block))
 		inner := iterators
 		if collection := dynamic.Expr("for_each"); collection != nil {
 			settings = append(settings, Setting{"for_each", collection, iterators})
@@ -214,7 +203,7 @@ func flatten(setting Setting) []Setting {
 	}
 	var settings []Setting
 	for _, item := range object.Items {
-		name, constant := constantKey(item.KeyExpr)
+		name, constant := tfconfig.ConstantText(item.KeyExpr)
 		if !constant {
 			return []Setting{setting}
 		}

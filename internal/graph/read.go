@@ -2,6 +2,7 @@ package graph
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"tfstage.internal/tfstage/internal/addr"
@@ -78,22 +79,20 @@ type Read struct {
 
 // Covers reports whether the read may concern one instance of its node.
 func (r Read) Covers(instance addr.Address) bool {
-	for i, step := range instance.Module {
+	for i, step := range append(slices.Clip(instance.Module), addr.Step{Key: instance.Key}) {
 		if i < len(r.keys) && r.keys[i] != anyKey && r.keys[i] != step.Key.Text() {
 			return false
 		}
 	}
-	own := len(instance.Module)
-	return own >= len(r.keys) || r.keys[own] == anyKey || r.keys[own] == instance.Key.Text()
+	return true
 }
 
 // Instance returns the one instance that is read, when every key was written out.
 func (r Read) Instance() (addr.Address, bool) {
 	address, ok := r.ModuleInstance()
-	if !ok {
-		return address, false
+	if ok {
+		address.Key, ok = r.key(len(address.Module), r.Node)
 	}
-	address.Key, ok = r.key(len(address.Module), r.Node)
 	return address, ok
 }
 
@@ -131,8 +130,8 @@ func (r Read) key(depth int, repeated *Node) (addr.Key, bool) {
 	if repetition.Name == "for_each" {
 		return addr.StringKey(r.keys[depth]), true
 	}
-	parsed, err := addr.Parse("a.b[" + r.keys[depth] + "]")
-	return parsed.Key, err == nil
+	index, err := strconv.Atoi(r.keys[depth])
+	return addr.IntKey(index), err == nil && index >= 0
 }
 
 // String prints the source as a reference, down to the last step that has a name.
@@ -165,9 +164,5 @@ func (t Trace) Sources() []Read {
 
 // NodesOf returns the distinct nodes that are read.
 func NodesOf(reads []Read) []*Node {
-	set := Set{}
-	for _, read := range reads {
-		set[read.Node] = true
-	}
-	return set.Sorted()
+	return SetOf(lists.Map(reads, func(read Read) *Node { return read.Node })...).Sorted()
 }

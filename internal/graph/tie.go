@@ -35,12 +35,13 @@ type Tie struct {
 
 // Evidence says in a clause why the tie is taken to exist.
 func (t *Tie) Evidence() string {
-	if t.Kind == Declared {
+	if t == nil {
+		return ""
+	} else if t.Kind == Declared {
 		return "stages.yaml says so"
 	}
 	same := map[TieKind]string{ByFile: "file", ByName: "name"}[t.Kind]
-	return fmt.Sprintf("its %s is the same %s as the %s of %s (%s)",
-		t.Setting, same, t.Argument, t.Resource, tfconfig.Place(t.Resource.Range()))
+	return fmt.Sprintf("its %s is the same %s as the %s of %s", t.Setting, same, t.Argument, t.Resource.WithPlace())
 }
 
 // ClearTies removes every tie, since new values of variables may give others.

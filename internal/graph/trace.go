@@ -7,6 +7,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
+	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/tfconfig"
 )
 
@@ -137,7 +138,7 @@ func (t *tracer) node(node *Node, p position, path Path) {
 
 func (t *tracer) module(call *Node, p position, path Path) {
 	key := anyKey
-	if repetition := call.Repetition(); repetition != nil {
+	if call.Repetition() != nil {
 		if path.wantsShape() {
 			t.repetition(call, p.inside(call, anyKey).as(Steers))
 			return
@@ -192,9 +193,7 @@ func (t *tracer) resource(node *Node, p position, path Path) {
 // depend on all its arguments and on the server that it asks.
 func (t *tracer) relay(node *Node, p position) {
 	arguments := expressionsOf(node.Block.Body, "provider", "depends_on", "count", "for_each")
-	for _, expr := range arguments {
-		t.expr(expr, p, nil)
-	}
+	t.whole(p, arguments...)
 	t.repetition(node, p.as(Steers))
 	t.provider(node.Provider, p.as(Steers))
 
@@ -202,7 +201,7 @@ func (t *tracer) relay(node *Node, p position) {
 	if node.Kind == Ephemeral {
 		role = Precedes
 	}
-	for _, awaited := range node.awaited(arguments).Sorted() {
+	for _, awaited := range node.awaited(arguments) {
 		if _, fresh := t.enter(awaited, &position{manner: p.as(role).manner, scope: awaited.Scope}, nil); fresh {
 			t.record(awaited, p.as(role).at(awaited.Scope), anyKey, nil)
 		}
@@ -212,33 +211,18 @@ func (t *tracer) relay(node *Node, p position) {
 // awaited returns the resources whose pending changes make Terraform put off a
 // data source: those it names, those in its own depends_on or its modules', and
 // with a custom condition everything that it depends on.
-func (n *Node) awaited(arguments []hclsyntax.Expression) Set {
-	awaited := SetOf(n.Scope.references(arguments...)...)
+func (n *Node) awaited(arguments []hclsyntax.Expression) []*Node {
 	waits := n.Scope.references(n.Block.Expr("depends_on"))
 	for scope := n.Scope; scope.Parent != nil; scope = scope.Parent {
 		waits = append(waits, scope.Parent.references(scope.Call.Block.Expr("depends_on"))...)
 	}
-	var indirect []*Node
-	for _, wait := range waits {
-		awaited[wait] = true
-		if !wait.IsTargetable() {
-			indirect = append(indirect, wait)
-		}
-	}
+	indirect := lists.Except(waits, (*Node).IsTargetable)
 	for _, lifecycle := range n.Block.Nested("lifecycle") {
 		if len(lifecycle.Body.Blocks) > 0 {
 			indirect = append(indirect, n)
 		}
 	}
-	for node := range Upstream(indirect...) {
-		awaited[node] = true
-	}
-	for node := range awaited {
-		if node.Kind != Managed {
-			delete(awaited, node)
-		}
-	}
-	return awaited
+	return SetOf(slices.Concat(n.Scope.references(arguments...), waits, Upstream(indirect...).Sorted())...).Managed()
 }
 
 // provider follows every setting of a provider. A trace that starts there takes
@@ -291,9 +275,7 @@ func (t *tracer) record(node *Node, p position, key string, path Path) *Read {
 // TraceOf follows an expression that is written in a node's block.
 func TraceOf(node *Node, exprs ...hclsyntax.Expression) Trace {
 	t := newTracer()
-	for _, expr := range exprs {
-		t.expr(expr, startAt(node.Scope, node), nil)
-	}
+	t.whole(startAt(node.Scope, node), exprs...)
 	return t.Trace
 }
 
@@ -309,11 +291,10 @@ func (n *Node) Expressions() []hclsyntax.Expression {
 	switch {
 	case n.value != nil:
 		return []hclsyntax.Expression{n.value}
-	case n.Block == nil || n.Kind == Variable:
+	case n.Block == nil, n.Kind == Variable, n.Kind == Call && n.Repetition() == nil:
 		return nil
 	case n.Kind == Call:
-		return slices.DeleteFunc([]hclsyntax.Expression{n.Block.Expr("count"), n.Block.Expr("for_each")},
-			func(e hclsyntax.Expression) bool { return e == nil })
+		return []hclsyntax.Expression{n.Repetition().Expr}
 	}
 	return expressionsOf(n.Block.Body, "provider", "depends_on")
 }

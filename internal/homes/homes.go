@@ -104,10 +104,8 @@ func Of(resourceType string, values any) (Home, bool) {
 		_ = json.Unmarshal(document, &values) // the state has been read as JSON
 	}
 	return how.home(func(name string) string {
-		return strings.Join(
-			tfplan.Leaves(tfplan.Select(values, strings.Split(strings.ReplaceAll(name, ".", ".0."), "."))),
-			"",
-		)
+		steps := strings.Split(strings.ReplaceAll(name, ".", ".0."), ".")
+		return strings.Join(tfplan.Leaves(tfplan.Select(values, steps)), "")
 	}), makes
 }
 

@@ -22,21 +22,19 @@ type Made struct {
 // MadeBy lists the homes in a configuration.
 func MadeBy(g *graph.Graph, values *eval.Module) []Made {
 	var all []Made
-	for _, node := range g.Nodes {
+	for _, node := range g.Managed() {
 		how, makes := makers[node.Address.Type]
-		if !makes || node.Kind != graph.Managed {
+		if !makes {
 			continue
 		}
 		values.Each(node, func(module *eval.Module, instance eval.Instance) {
-			address := node.Address
-			address.Module, address.Key = module.Path, instance.Key
 			all = append(all, Made{how.home(func(name string) string {
 				block := node.Block
 				if outer, inner, nested := strings.Cut(name, "."); nested && len(block.Nested(outer)) > 0 {
 					block, name = block.Nested(outer)[0], inner
 				}
 				return module.SketchText(instance, block.Expr(name))
-			}), node, address})
+			}), node, module.Address(node, instance)})
 		})
 	}
 	return all
@@ -60,9 +58,9 @@ func Making(made []Made, wanted []Home) []Made {
 func Needed(g *graph.Graph, made []Made) []*graph.Node {
 	nodes := lists.Map(made, func(m Made) *graph.Node { return m.Node })
 	makers := graph.SetOf(nodes...)
-	for _, node := range g.Nodes {
-		if node.Kind == graph.Managed && slices.Contains(fittings, node.Address.Type) &&
-			slices.ContainsFunc(node.RefersTo(), func(to *graph.Node) bool { return makers[to] }) {
+	for _, node := range g.Managed() {
+		if slices.Contains(fittings, node.Address.Type) &&
+			slices.ContainsFunc(node.RefersTo(), makers.Has) {
 			nodes = append(nodes, node)
 		}
 	}

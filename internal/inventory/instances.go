@@ -1,11 +1,9 @@
 package inventory
 
 import (
-	"encoding/json"
 	"slices"
 
 	"github.com/zclconf/go-cty/cty"
-	ctyjson "github.com/zclconf/go-cty/cty/json"
 
 	"tfstage.internal/tfstage/internal/addr"
 	"tfstage.internal/tfstage/internal/eval"
@@ -30,13 +28,13 @@ func expansionID(module []addr.Step, name string) string {
 func (inv *Inventory) See(address addr.Address) {
 	for depth, step := range address.Module {
 		id := expansionID(address.Module[:depth], "module."+step.Name)
-		if keys := inv.seen[id]; step.Key != addr.NoKey && (len(keys) == 0 || keys[len(keys)-1] != step.Key) {
-			inv.seen[id] = append(keys, step.Key)
+		if step.Key != addr.NoKey {
+			inv.seen[id] = append(inv.seen[id], step.Key)
 		}
 	}
 }
 
-// Seen returns the keys that a module call has been seen with.
+// Seen returns the keys that a module call has been seen with, as often as it has.
 func (inv *Inventory) Seen(call *graph.Node, module []addr.Step) []addr.Key {
 	return inv.seen[expansionID(module, call.Name)]
 }
@@ -54,12 +52,12 @@ func (inv *Inventory) Expand(node *graph.Node, module []addr.Step, ask bool) Exp
 	}
 	if repetition := node.Repetition(); !sure && repetition != nil && len(module) == 0 &&
 		!tfconfig.IsJSON(repetition.SrcRange.Filename) {
-		source := node.Scope.Module.Source(repetition.Expr.Range())
+		source := node.Scope.Module.Code(repetition.Expr)
 		if repetition.Name == "for_each" {
 			source = "{ for k, v in (" + source + ") : k => true }"
 		}
-		if answer, known := inv.Console(source); known {
-			instances, sure = eval.Expand(repetition.Name, valueOf(answer))
+		if answer := inv.Console(source); answer != nil {
+			instances, sure = eval.Expand(repetition.Name, eval.FromJSON(answer))
 			// The console sees the state, and the plan may see something newer.
 			sure = sure && !slices.ContainsFunc(node.Gates()[0].Reads,
 				func(r graph.Read) bool { return r.Node.Kind != graph.Variable })
@@ -71,14 +69,6 @@ func (inv *Inventory) Expand(node *graph.Node, module []addr.Step, ask bool) Exp
 	}
 	inv.keys[id] = result
 	return result
-}
-
-func valueOf(answer any) cty.Value {
-	var value ctyjson.SimpleJSONValue
-	if text, err := json.Marshal(answer); err != nil || value.UnmarshalJSON(text) != nil {
-		return cty.DynamicVal
-	}
-	return value.Value
 }
 
 // Presence says whether the configuration has an instance.
@@ -145,10 +135,7 @@ func (inv *Inventory) IsForgotten(object *tfstate.Object) bool {
 // IsProtected reports whether a resource has prevent_destroy, or may.
 func (inv *Inventory) IsProtected(node *graph.Node) bool {
 	expr := node.Block.Lifecycle("prevent_destroy")
-	if expr == nil {
-		return false
-	}
-	return slices.ContainsFunc(inv.Objects[node], func(object *tfstate.Object) bool {
+	return expr != nil && slices.ContainsFunc(inv.Objects[node], func(object *tfstate.Object) bool {
 		return !inv.Values.At(object.Address.Module).Value(expr).RawEquals(cty.False)
 	})
 }

@@ -3,6 +3,7 @@
 package inventory
 
 import (
+	"encoding/json"
 	"slices"
 
 	"tfstage.internal/tfstage/internal/addr"
@@ -10,6 +11,7 @@ import (
 	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/stage"
+	"tfstage.internal/tfstage/internal/tfplan"
 	"tfstage.internal/tfstage/internal/tfstate"
 )
 
@@ -18,8 +20,8 @@ type Inventory struct {
 	stage.Selection
 	Graph  *graph.Graph
 	Values *eval.Module
-	// Console evaluates an expression of the root module against the state.
-	Console func(source string) (value any, known bool)
+	// Console evaluates an expression of the root module against the state. It is nil if that is not known.
+	Console func(source string) json.RawMessage
 
 	// Load sets the rest.
 	State   *tfstate.State
@@ -61,10 +63,7 @@ func (inv *Inventory) Load(state *tfstate.State) {
 		inv.See(object.Address)
 	}
 	inv.limit()
-	used := graph.Set{}
-	for _, node := range inv.Orphans {
-		used[node.Provider] = true
-	}
+	used := lists.Set(lists.Map(inv.Orphans, func(orphan *graph.Node) *graph.Node { return orphan.Provider }))
 	inv.Gates = nil
 	for _, gate := range inv.Graph.ProviderGates() {
 		if !gate.Node.Policy.Tolerant && inv.Includes(gate.Node) && (len(gate.Node.Users) > 0 || used[gate.Node]) {
@@ -95,12 +94,12 @@ func (inv *Inventory) limit() {
 		kept = named(inv.Targets)
 	case len(inv.Excludes) > 0:
 		// A resource with only some instances excluded still needs its provider.
-		whole := named(lists.Except(inv.Excludes, func(a addr.Address) bool { return !a.Equal(a.Block()) }))
+		whole := named(lists.Where(inv.Excludes, func(a addr.Address) bool { return a.Equal(a.Block()) }))
 		excluded := inv.Downstream(whole...)
 		if destroying {
 			excluded = graph.Upstream(whole...)
 		}
-		kept = slices.DeleteFunc(inv.AllResources(), func(node *graph.Node) bool { return excluded[node] })
+		kept = lists.Except(inv.AllResources(), excluded.Has)
 	default:
 		return
 	}
@@ -115,22 +114,36 @@ func (inv *Inventory) Destroys(object *tfstate.Object) bool {
 	return object.IsManaged() && (inv.chosen == nil || inv.chosen[inv.NodeOf[object]])
 }
 
+// Destroyed lists those that it removes.
+func (inv *Inventory) Destroyed() []*tfstate.Object {
+	return lists.Where(inv.State.Objects, inv.Destroys)
+}
+
+// Changed keeps the objects that a plan does anything to.
+func Changed(objects []*tfstate.Object, plan *tfplan.Plan) []*tfstate.Object {
+	return lists.Where(objects, func(o *tfstate.Object) bool {
+		return o.IsManaged() && slices.ContainsFunc(plan.At(o.Address), tfplan.Change.Acts)
+	})
+}
+
+// NodesOf returns the blocks of some objects.
+func (inv *Inventory) NodesOf(objects []*tfstate.Object) graph.Set {
+	return lists.Set(lists.Map(objects, func(o *tfstate.Object) *graph.Node { return inv.NodeOf[o] }))
+}
+
 // AllResources lists the resources and data sources, orphans included.
 func (inv *Inventory) AllResources() []*graph.Node {
-	return slices.DeleteFunc(slices.Concat(inv.Graph.Nodes, inv.Orphans),
-		func(node *graph.Node) bool { return !node.IsTargetable() })
+	return append(lists.Where(inv.Graph.Nodes, (*graph.Node).IsTargetable), inv.Orphans...)
 }
 
 // Resources lists the resources and data sources that the run may touch.
-func (inv *Inventory) Resources() []*graph.Node {
-	return slices.DeleteFunc(inv.AllResources(), func(node *graph.Node) bool { return !inv.Includes(node) })
-}
+func (inv *Inventory) Resources() []*graph.Node { return lists.Where(inv.AllResources(), inv.Includes) }
 
 // Downstream is graph.Downstream with the orphans, which the graph does not hold.
 func (inv *Inventory) Downstream(nodes ...*graph.Node) graph.Set {
 	set := graph.Downstream(nodes...)
 	for _, orphan := range inv.Orphans {
-		if slices.ContainsFunc(orphan.Deps, func(dep *graph.Node) bool { return set[dep] }) {
+		if slices.ContainsFunc(orphan.Deps, set.Has) {
 			set[orphan] = true
 		}
 	}
@@ -139,7 +152,7 @@ func (inv *Inventory) Downstream(nodes ...*graph.Node) graph.Set {
 
 // Covered returns the objects in the state that a read concerns.
 func (inv *Inventory) Covered(read graph.Read) []*tfstate.Object {
-	return slices.DeleteFunc(slices.Clone(inv.Objects[read.Node]), func(object *tfstate.Object) bool {
+	return lists.Except(inv.Objects[read.Node], func(object *tfstate.Object) bool {
 		return object.Deposed || !read.Covers(object.Address)
 	})
 }
@@ -158,11 +171,10 @@ func (inv *Inventory) Naming(objects []*tfstate.Object) []addr.Address {
 	for _, object := range objects {
 		others[object.Stored.Resource().String()]--
 	}
-	addresses := make([]addr.Address, len(objects))
-	for i, object := range objects {
-		if addresses[i] = object.Stored.Resource(); others[addresses[i].String()] > 0 {
-			addresses[i] = object.Stored
+	return addr.Distinct(lists.Map(objects, func(object *tfstate.Object) addr.Address {
+		if others[object.Stored.Resource().String()] > 0 {
+			return object.Stored
 		}
-	}
-	return addr.Distinct(addresses)
+		return object.Stored.Resource()
+	}))
 }

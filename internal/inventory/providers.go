@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"maps"
 	"slices"
 
 	"tfstage.internal/tfstage/internal/addr"
@@ -21,19 +22,12 @@ func (inv *Inventory) perInstance(gate *graph.Gate) []*graph.Gate {
 	if !expanded.Sure {
 		keys = append(keys, addr.NoKey)
 	}
-	for _, object := range inv.State.Objects {
-		if object.IsManaged() && inv.NodeOf[object].Provider == provider {
+	for _, object := range inv.State.Managed() {
+		if inv.NodeOf[object].Provider == provider {
 			keys = append(keys, object.Provider.Key)
 		}
 	}
-	var gates []*graph.Gate
-	seen := map[addr.Key]bool{}
-	for _, key := range keys {
-		if !seen[key] {
-			seen[key], gates = true, append(gates, provider.GateAt(key))
-		}
-	}
-	return gates
+	return lists.Map(lists.Distinct(keys), provider.GateAt)
 }
 
 // ServedBy tests for the objects of one provider instance.
@@ -47,13 +41,11 @@ func (inv *Inventory) ServedBy(gate *graph.Gate) func(*tfstate.Object) bool {
 // ObjectsOn returns the objects of a provider instance, and of those whose servers
 // are among these objects.
 func (inv *Inventory) ObjectsOn(gate *graph.Gate) []*tfstate.Object {
-	var tests []func(*tfstate.Object) bool
+	served := map[*tfstate.Object]bool{}
 	for reached := range graph.Reach([]*graph.Gate{gate}, inv.gatesOn) {
-		tests = append(tests, inv.ServedBy(reached))
+		maps.Copy(served, lists.Set(lists.Where(inv.State.Objects, inv.ServedBy(reached))))
 	}
-	return lists.Except(inv.State.Objects, func(object *tfstate.Object) bool {
-		return !slices.ContainsFunc(tests, func(isServed func(*tfstate.Object) bool) bool { return isServed(object) })
-	})
+	return lists.Where(inv.State.Objects, func(object *tfstate.Object) bool { return served[object] })
 }
 
 // gatesOn returns the provider instances whose server is an object of the outer one.
@@ -62,19 +54,16 @@ func (inv *Inventory) gatesOn(outer *graph.Gate) []*graph.Gate {
 		return read.Node.Provider == outer.Node &&
 			(outer.Key == addr.NoKey || slices.ContainsFunc(inv.Covered(read), inv.ServedBy(outer)))
 	}
-	return lists.Except(inv.Gates, func(inner *graph.Gate) bool {
-		return !slices.ContainsFunc(inner.Servers(), standsOnOuter)
+	return lists.Where(inv.Gates, func(inner *graph.Gate) bool {
+		return slices.ContainsFunc(inner.Servers(), standsOnOuter)
 	})
 }
 
 // Uncreated returns a gate's read of a resource that is surely about to be created.
 func (inv *Inventory) Uncreated(gate *graph.Gate) (graph.Read, bool) {
-	for _, read := range gate.Sources() {
+	return lists.Find(gate.Sources(), func(read graph.Read) bool {
 		instance, exact := read.Instance()
 		isNew := exact && len(inv.Covered(read)) == 0 && len(read.Node.Imports) == 0
-		if isNew && read.Role != graph.Blurs && inv.PresenceOf(instance, false) == Configured {
-			return read, true
-		}
-	}
-	return graph.Read{}, false
+		return isNew && read.Role != graph.Blurs && inv.PresenceOf(instance, false) == Configured
+	})
 }

@@ -8,22 +8,21 @@ import (
 
 // Apply applies or destroys the selected roots.
 func (r *Run) Apply() error {
-	involved := r.selected()
-	if err := r.begin(involved, true); err != nil {
+	if err := r.begin(true); err != nil {
 		return err
 	}
 	if err := r.refuseToStrand(); err != nil {
 		return err
 	}
-	if err := r.makeMoves(involved); err != nil {
+	if err := r.makeMoves(r.involved); err != nil {
 		return err
 	}
-	r.each(involved, func(t *task) error { return r.change(t, t.Apply) })
+	r.each(r.change)
 	return nil
 }
 
-// change readies a root for apply, which then changes its state.
-func (r *Run) change(t *task, apply func() error) error {
+// change readies a root, and applies it.
+func (r *Run) change(t *task) error {
 	defer t.forgetState()
 	if empty, err := r.hasNothingToDestroy(t); empty || err != nil {
 		return err
@@ -42,7 +41,7 @@ func (r *Run) change(t *task, apply func() error) error {
 	if err := t.TF.EnsureWorkspace(); err != nil {
 		return err
 	}
-	return apply()
+	return t.Apply()
 }
 
 // hasNothingToDestroy lets a destroy be repeated: an empty root is left alone,
@@ -72,8 +71,7 @@ func (r *Run) refuseToStrand() error {
 			if reader.Selected || reader.Outdated {
 				continue
 			}
-			state, err := r.tasks[reader].currentState()
-			r.tasks[reader].Console.Working("")
+			state, err := r.tasks[reader].consult()
 			if err != nil {
 				r.tasks[reader].Console.Fail(err)
 				return fmt.Errorf("root %s reads root %s, and whether it is empty cannot be told. Nothing was changed", reader.Name,

@@ -12,14 +12,13 @@ import (
 
 // Drift looks at each selected root as it was last applied.
 func (r *Run) Drift() error {
-	involved := r.selected()
-	if err := r.begin(involved, true); err != nil {
+	if err := r.begin(true); err != nil {
 		return err
 	}
-	if err := r.foreseeMoves(involved); err != nil {
+	if err := r.foreseeMoves(); err != nil {
 		return err
 	}
-	r.each(involved, func(t *task) error {
+	r.each(func(t *task) error {
 		defer func() { t.pending = t.HasChanges() }()
 		if t.unmoved != nil {
 			_, err := t.wait(awaitsMove)
@@ -45,10 +44,10 @@ func (r *Run) Drift() error {
 // Abandoned reports the selected roots, whose code has been deleted since a commit, unless they are empty.
 func (r *Run) Abandoned(ref string) (outcomes []*engine.Outcome) {
 	for _, member := range r.repo.Selection() {
-		state, err := r.tasks[member].currentState()
+		state, err := r.tasks[member].consult()
 		reason := fmt.Sprintf("its state cannot be read (%v), so its objects may live on", err)
-		if r.tasks[member].Console.Working(""); err == nil {
-			objects := lists.Where(state.Objects, (*tfstate.Object).IsManaged)
+		if err == nil {
+			objects := state.Managed()
 			if reason = "its objects live on: " + addr.Listed(tfstate.AddressesOf(objects)); len(objects) == 0 {
 				continue
 			}

@@ -14,7 +14,6 @@ import (
 	"tfstage.internal/tfstage/internal/settings"
 	"tfstage.internal/tfstage/internal/stage"
 	"tfstage.internal/tfstage/internal/terraform"
-	"tfstage.internal/tfstage/internal/tfconfig"
 	"tfstage.internal/tfstage/internal/tfstate"
 )
 
@@ -25,8 +24,7 @@ func (r *Run) noteHomes() {
 		t := r.tasks[member]
 		t.Homes = all
 		housed := stage.Housed{Root: member.Name, IsEmpty: func() (bool, error) {
-			state, err := t.currentState()
-			t.Console.Working("")
+			state, err := t.consult()
 			return err == nil && state.IsEmpty(), err
 		}}
 		for _, home := range slices.Concat(member.Homes(), t.namedHomes()) {
@@ -41,7 +39,7 @@ func (r *Run) noteHomes() {
 
 // namedHomes returns those that backend_inputs name now, where the run may change the root that makes them.
 func (t *task) namedHomes() []homes.Home {
-	if !slices.ContainsFunc(t.root.BackendInputs, func(i settings.Input) bool { return t.run.sourceOf(i).Selected }) {
+	if !slices.ContainsFunc(t.root.BackendInputs, func(i settings.Input) bool { return t.run.sourceOf(i).root.Selected }) {
 		return nil
 	}
 	items, _ := t.backendItems() // the root that has the outputs reports its own trouble
@@ -62,9 +60,8 @@ func (t *task) handBackendInputs() error {
 // backendItems returns values for -backend-config: all of them, or none.
 func (t *task) backendItems() (items []string, err error) {
 	for _, input := range t.root.BackendInputs {
-		from := t.run.tasks[t.run.sourceOf(input)]
-		state, err := from.currentState()
-		if from.Console.Working(""); err != nil || state.Outputs[input.Output].Value == nil {
+		state, err := t.run.sourceOf(input).consult()
+		if err != nil || state.Outputs[input.Output].Value == nil {
 			return nil, err
 		}
 		value := state.Outputs[input.Output].Value
@@ -95,12 +92,13 @@ func (t *task) stateWithoutBackend() (*tfstate.State, error) {
 	} else if maker == nil {
 		return nil, t.missing()
 	}
-	state, err := maker.currentState()
-	if maker.Console.Working(""); err != nil {
+	state, err := maker.consult()
+	if err != nil {
 		return nil, err
 	}
+	held := homes.In(state)
 	for _, home := range t.root.Homes() {
-		if address, holds := homes.In(state)[home]; holds && home.Kind != homes.LockTable && !t.Bootstrap {
+		if address, holds := held[home]; holds && home.Kind != homes.LockTable && !t.Bootstrap {
 			return nil, fmt.Errorf("the %s of root %s does not exist, although root %s has it as %s. The state may be lost.\n"+
 				"To make it again, empty:\n\n  %s", home, t.root.Name, maker.root.Name, address,
 				maker.root.Command("apply", "-bootstrap"))
@@ -125,7 +123,7 @@ func (t *task) missing() error {
 	if own := t.root.OwnHomes(); len(own) > 0 {
 		return fmt.Errorf("the %s of the backend does not exist, and %s (%s) would make it. Nothing was changed.\n"+
 			"If it has been there before, the state may be lost. If it is new, this makes it and moves the state in:\n\n  %s",
-			t.root.Homes()[0], own[0].Address, path.Join(t.root.Path, tfconfig.Place(own[0].Node.Range())),
+			t.root.Homes()[0], own[0].Address, path.Join(t.root.Path, own[0].Node.Place()),
 			t.root.Command("apply", "-bootstrap"))
 	}
 	for _, edge := range lists.Where(t.root.Edges, func(e repo.Edge) bool { return e.Houses }) {

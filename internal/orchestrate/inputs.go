@@ -1,12 +1,10 @@
 package orchestrate
 
 import (
-	"cmp"
 	"encoding/json"
 	"slices"
 
 	"tfstage.internal/tfstage/internal/engine"
-	"tfstage.internal/tfstage/internal/repo"
 	"tfstage.internal/tfstage/internal/settings"
 	"tfstage.internal/tfstage/internal/tfplan"
 )
@@ -15,12 +13,8 @@ import (
 func (r *Run) handInputs(t *task) error {
 	values := map[string]json.RawMessage{}
 	for _, input := range t.root.Inputs {
-		from := r.sourceOf(input)
-		upstream := r.tasks[from]
-		state, err := upstream.currentState()
-		if !from.Selected {
-			upstream.Console.Working("")
-		}
+		upstream := r.sourceOf(input)
+		state, err := upstream.consult()
 		if err != nil {
 			return err
 		}
@@ -28,7 +22,8 @@ func (r *Run) handInputs(t *task) error {
 		if !stored {
 			if state.Lineage == "" || !r.isNull(upstream, input.Output) {
 				return input.Variable.Errorf(
-					"the state of root %s has no output %q. Apply that root first, or add -with-dependencies", from.Name, input.Output)
+					"the state of root %s has no output %q. Apply that root first, or add -with-dependencies", upstream.root.Name,
+					input.Output)
 			}
 			output.Value = json.RawMessage("null")
 		}
@@ -54,15 +49,19 @@ func (r *Run) isNull(upstream *task, output string) bool {
 // HandInputs gives the one selected root its inputs, for a command that is passed through.
 func (r *Run) HandInputs(variables bool) (*engine.Job, error) {
 	t := r.tasks[r.repo.Selection()[0]]
-	if err := t.handBackendInputs(); err != nil || len(t.root.BackendInputs) > 0 {
-		return t.Job, cmp.Or(err, t.missing())
+	if err := t.handBackendInputs(); err != nil {
+		return t.Job, err
+	} else if len(t.root.BackendInputs) > 0 {
+		return t.Job, t.missing()
 	} else if !variables {
 		return t.Job, nil
 	}
 	return t.Job, r.handInputs(t)
 }
 
-func (r *Run) sourceOf(input settings.Input) *repo.Root {
-	from, _ := r.repo.Named(input.Root) // Link has found it
-	return from
+func (r *Run) sourceOf(input settings.Input) *task { return r.named(input.Root) }
+
+func (r *Run) named(name string) *task {
+	member, _ := r.repo.Named(name) // Link has found it
+	return r.tasks[member]
 }

@@ -80,8 +80,9 @@ func (p *pendingMoves) check(entry *repo.Transfer) error {
 // changesIn describes the moves as one of the two roots sees them.
 func (p *pendingMoves) changesIn(t *task) []tfplan.Change {
 	return lists.Map(p.Leaving, func(a tfstate.Arrival) tfplan.Change {
-		change := tfplan.Change{Moved: true, Change: &tfjson.Change{Actions: tfjson.Actions{tfjson.ActionNoop}}}
-		if change.Address, change.From = a.To, p.from.root.Name+":"+a.Stored.String(); t == p.from {
+		change := tfplan.Outlined(a.To, tfjson.ActionNoop)
+		change.Moved, change.From = true, p.from.root.Name+":"+a.Stored.String()
+		if t == p.from {
 			change.Address, change.From, change.Leaves = a.Stored, p.to.root.Name+":"+a.To.String(), true
 		}
 		return change
@@ -104,15 +105,15 @@ func (r *Run) eachTransfer(involved map[*repo.Root]bool, do func(p *pendingMoves
 		}
 		if err != nil {
 			owner.End(err)
-			return errShown
+			return ErrShown
 		}
 	}
 	return nil
 }
 
 // foreseeMoves gives roots the states that they are going to have.
-func (r *Run) foreseeMoves(involved map[*repo.Root]bool) error {
-	return r.eachTransfer(involved, func(p *pendingMoves, _ *task) error {
+func (r *Run) foreseeMoves() error {
+	return r.eachTransfer(r.involved, func(p *pendingMoves, _ *task) error {
 		for t, state := range map[*task]*tfstate.State{p.from: p.From, p.to: p.To} {
 			t.unmoved, t.state = cmp.Or(t.unmoved, t.state), state
 			t.Preview.Moves = append(t.Preview.Moves, p.changesIn(t)...)

@@ -33,23 +33,15 @@ type planned struct {
 // Plan plans the selected roots, each against what its upstream is going to output.
 // It returns the file to save, or nil when a root failed or none was asked for.
 func (r *Run) Plan() (*planfile.File, error) {
-	involved := r.selected()
-	if r.looksAhead() {
-		involved = r.withUpstream()
-	}
-	if err := r.begin(involved, true); err != nil {
+	r.involveUpstream()
+	if err := r.begin(true); err != nil {
 		return nil, err
 	}
-	if r.looksAhead() { // a module that init fetched may read more roots
-		involved = r.withUpstream()
-	}
-	if err := r.foreseeMoves(involved); err != nil {
+	r.involveUpstream() // a module that init fetched may read more roots
+	if err := r.foreseeMoves(); err != nil {
 		return nil, err
 	}
-	r.each(involved, func(t *task) error {
-		read := slices.ContainsFunc(t.root.Readers(), func(l *repo.Root) bool { return involved[l] })
-		return r.plan(t, read && r.looksAhead())
-	})
+	r.each(r.plan)
 	file := &planfile.File{Layered: r.repo.Layered}
 	for _, member := range r.repo.Selection() {
 		t := r.tasks[member]
@@ -63,16 +55,18 @@ func (r *Run) Plan() (*planfile.File, error) {
 	return file, nil
 }
 
-// withUpstream adds the roots that the selected ones read. One with a fault is read as it was last applied.
-func (r *Run) withUpstream() map[*repo.Root]bool {
-	return graph.Reach(r.repo.Selection(), func(member *repo.Root) []*repo.Root {
-		return lists.Where(member.Sources(), (*repo.Root).IsReadable)
-	})
+// involveUpstream adds the roots that the selected ones read. One with a fault is read as it was last applied.
+func (r *Run) involveUpstream() {
+	if r.looksAhead() {
+		r.involved = graph.Reach(r.repo.Selection(), func(member *repo.Root) []*repo.Root {
+			return lists.Where(member.Sources(), (*repo.Root).IsReadable)
+		})
+	}
 }
 
 func (r *Run) looksAhead() bool { return r.repo.Layered && r.options.Mode == stage.Normal }
 
-func (r *Run) plan(t *task, isRead bool) error {
+func (r *Run) plan(t *task) error {
 	if empty, err := r.hasNothingToDestroy(t); empty || err != nil {
 		return err
 	}
@@ -81,8 +75,8 @@ func (r *Run) plan(t *task, isRead bool) error {
 		return errors.New("remote execution gives no plan that could be saved with those of other roots")
 	}
 	before := &tfstate.State{}
-	if saves && (r.repo.Layered || t.unmoved != nil ||
-		t.Bootstrap) { // before the plan, so that a change meanwhile makes it stale
+	// It is read before the plan, so that a change meanwhile makes that stale.
+	if saves && (r.repo.Layered || t.unmoved != nil || t.Bootstrap) {
 		var err error
 		if before, err = t.currentState(); err != nil {
 			return err
@@ -95,6 +89,7 @@ func (r *Run) plan(t *task, isRead bool) error {
 	t.first = first
 	t.pending = (first == nil && t.HasChanges()) ||
 		(first != nil && (!first.Final || len(first.Plan.Effective()) > len(t.Preview.Moves)))
+	isRead := r.looksAhead() && slices.ContainsFunc(t.root.Readers(), func(l *repo.Root) bool { return r.involved[l] })
 	if isRead && (t.pending || t.Outcome.Kind != stage.Exact || (first != nil && first.HasChanges)) {
 		state, err := t.currentState()
 		if err != nil {
@@ -128,7 +123,7 @@ func (r *Run) planFirstStage(t *task) (*stage.Stage, error) {
 		if err := r.handInputs(t); err != nil {
 			return nil, err
 		}
-		return t.planExactly()
+		return t.Plan(t.TF, stage.Exact)
 	}
 	hidden, blocks := r.hiddenDependency(t)
 	if blocks {
@@ -147,7 +142,7 @@ func (r *Run) planFirstStage(t *task) (*stage.Stage, error) {
 		if _, err := sources.HandKnownInputs(); err != nil {
 			return nil, err
 		}
-		return t.planExactly()
+		return t.Plan(t.TF, stage.Exact)
 	}
 	t.Outcome.Reason = cmp.Or(hidden, fmt.Sprintf("the workspace %q does not exist yet", t.root.Workspace))
 	if len(affecting) > 0 {
@@ -158,7 +153,7 @@ func (r *Run) planFirstStage(t *task) (*stage.Stage, error) {
 
 func (r *Run) previewOrWait(t *task, hidden string) (*stage.Stage, error) {
 	first, err := r.preview(t)
-	if unfaithful := (*shadow.UnfaithfulError)(nil); errors.As(err, &unfaithful) {
+	if unfaithful, is := errors.AsType[*shadow.UnfaithfulError](err); is {
 		return t.wait(fmt.Sprintf("%s, and it cannot be previewed: %s", t.Outcome.Reason, unfaithful.Why))
 	}
 	if failure := tfdiag.FailureIn(err); hidden != "" && failure != nil && len(failure.Errors()) > 0 &&
@@ -167,8 +162,6 @@ func (r *Run) previewOrWait(t *task, hidden string) (*stage.Stage, error) {
 	}
 	return first, err
 }
-
-func (t *task) planExactly() (*stage.Stage, error) { return t.Plan(t.TF, stage.Exact) }
 
 // awaitsMove is why a root is not planned as it stands.
 const awaitsMove = "objects have yet to move between it and another root"

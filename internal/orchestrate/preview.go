@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 
 	"tfstage.internal/tfstage/internal/addr"
 	"tfstage.internal/tfstage/internal/engine"
@@ -49,13 +48,12 @@ func (r *Run) preview(t *task) (*stage.Stage, error) {
 		return nil, err
 	}
 	defer remove()
-	t.Preview.Upstream, t.Preview.Secrets, t.GenerateConfigOut = sources.Changing(), sources.Secrets(), ""
+	t.Preview.Secrets, t.GenerateConfigOut = sources.Secrets(), ""
 	// An output that only starts to name what is already there unsettles nothing.
-	t.Preview.Upstream = lists.Except(t.Preview.Upstream, func(u stage.Upstream) bool {
-		from, _ := r.repo.Named(u.Root)
-		return t.unmoved != nil && !r.tasks[from].pending && u.Change.Before == nil && !tfplan.UnknownAt(u.Change, nil)
+	t.Upstream = lists.Except(sources.Changing(), func(u stage.Upstream) bool {
+		return t.unmoved != nil && !r.named(u.Root).pending && u.Change.Before == nil && !tfplan.UnknownAt(u.Change, nil)
 	})
-	t.Shared = lists.Except(t.Shared, func(flag string) bool { return strings.HasPrefix(flag, "-show-sensitive") })
+	t.HideSensitive()
 	t.Preview.Note = "Preview: " + t.Outcome.Reason + ". It is never applied; apply plans it again with real values."
 	first, err := t.Plan(twin, stage.Preview)
 	if first != nil {
@@ -96,9 +94,8 @@ func (r *Run) sources(t *task, all bool) (preview.Sources, error) {
 		sources.Reads = append(sources.Reads, foreseen)
 	}
 	for _, input := range t.root.Inputs {
-		from := r.sourceOf(input)
 		sources.Inputs = append(sources.Inputs, preview.Input{
-			Variable: input.Variable.Value, Output: input.Output, From: forecast(from, true),
+			Variable: input.Variable.Value, Output: input.Output, From: forecast(r.sourceOf(input).root, true),
 		})
 	}
 	return sources, errors.Join(problems...)
@@ -135,7 +132,7 @@ func (r *Run) hiddenDependency(t *task) (reason string, blocks bool) {
 // changes reports whether a root's plan may alter a resource, or the versions that hold its value.
 func (t *task) changes(node *graph.Node) bool {
 	return t.first == nil || slices.ContainsFunc(append([]*graph.Node{node}, node.Users...), func(n *graph.Node) bool {
-		return n.Kind == graph.Managed &&
+		return n.IsManaged() &&
 			(t.first.Plan.Alters(n.Address) || slices.ContainsFunc(t.first.Deferred(), n.Address.Equal))
 	})
 }
@@ -146,16 +143,9 @@ func (t *task) wait(reason string) (*stage.Stage, error) {
 	if err != nil {
 		return nil, err
 	}
-	var deferred []addr.Address
-	for _, node := range t.root.Graph.Nodes {
-		if node.Kind == graph.Managed {
-			deferred = append(deferred, node.Address)
-		}
-	}
-	for _, object := range state.Objects {
-		if object.IsManaged() {
-			deferred = append(deferred, object.Address.Block())
-		}
+	deferred := graph.AddressesOf(t.root.Graph.Managed())
+	for _, object := range state.Managed() {
+		deferred = append(deferred, object.Address.Block())
 	}
 	first := &stage.Stage{
 		Number: 1, Kind: stage.Ordinary, Plan: tfplan.Of(), Owed: stage.Replacing(t.Replaces),

@@ -38,6 +38,8 @@ type Run struct {
 	repo    *repo.Repo
 	options Options
 	tasks   map[*repo.Root]*task
+	// involved has the selected roots, and those that are planned for their sake.
+	involved map[*repo.Root]bool
 }
 
 // task is one root's part in a run.
@@ -66,6 +68,7 @@ type task struct {
 // New makes a job for each root.
 func New(host *terraform.Host, roots *repo.Repo, options Options, consoles Consoles) *Run {
 	run := &Run{host: host, repo: roots, options: options, tasks: map[*repo.Root]*task{}}
+	run.involved = lists.Set(roots.Selection())
 	if len(roots.Roots) > 1 {
 		host.Plugins = plugins.NewCache(host.Finder.Env)
 	}
@@ -119,8 +122,8 @@ func (r *Run) ordered() []*repo.Root {
 // begin asks for variables, and runs the inits that must come before any root does:
 // those that fetch modules, which may read more states, and those that write
 // providers to the shared cache. The others overlap with the run.
-func (r *Run) begin(involved map[*repo.Root]bool, ask bool) error {
-	roots := lists.Where(r.repo.Roots, func(l *repo.Root) bool { return involved[l] })
+func (r *Run) begin(ask bool) error {
+	roots := lists.Where(r.repo.Roots, func(l *repo.Root) bool { return r.involved[l] })
 	graphs := map[*repo.Root]*graph.Graph{}
 	for _, member := range roots {
 		t := r.tasks[member]
@@ -131,7 +134,7 @@ func (r *Run) begin(involved map[*repo.Root]bool, ask bool) error {
 		}
 		if err != nil {
 			t.End(err)
-			return errShown
+			return ErrShown
 		}
 	}
 	r.prepare(lists.Where(roots, func(l *repo.Root) bool { return l.Graph.AwaitsDownload() }))
@@ -160,15 +163,12 @@ func (r *Run) prepare(roots []*repo.Root) {
 		func(member *repo.Root) bool { return r.tasks[member].prepare() == nil }, nil)
 }
 
-// errShown stands for an error that a root's console has already shown.
-var errShown = errors.New("a root failed")
-
-// IsShown reports whether an error needs no message of its own.
-func IsShown(err error) bool { return errors.Is(err, errShown) }
+// ErrShown stands for an error that a root's console has already shown.
+var ErrShown = errors.New("a root failed")
 
 // each runs do in the involved roots, in order. The others keep their place in the
 // order, so that it holds through them.
-func (r *Run) each(involved map[*repo.Root]bool, do func(*task) error) {
+func (r *Run) each(do func(*task) error) {
 	before := (*repo.Root).Upstream
 	if r.options.Mode == stage.Destroy {
 		before = (*repo.Root).Downstream
@@ -177,7 +177,7 @@ func (r *Run) each(involved map[*repo.Root]bool, do func(*task) error) {
 	var over atomic.Bool
 	ahead.Go(func() { // later roots are initialised while earlier ones wait on their providers
 		for _, member := range r.ordered() {
-			if involved[member] && !over.Load() {
+			if r.involved[member] && !over.Load() {
 				_ = r.tasks[member].prepare() // reported in the root's turn
 			}
 		}
@@ -187,16 +187,17 @@ func (r *Run) each(involved map[*repo.Root]bool, do func(*task) error) {
 	schedule(r.ordered(), r.options.Jobs, before, func(member *repo.Root) bool {
 		t := r.tasks[member]
 		switch {
-		case !involved[member]:
+		case !r.involved[member]:
 			return true
-		case r.host.Supervisor.Stopped() && r.repo.Layered:
+		case r.host.Stopped() && r.repo.Layered:
 			t.Skip("the run was interrupted")
 			return true // what follows is skipped for the same reason
 		}
 		t.Begin()
 		defer t.ended.Store(true)
-		if t.lookAgain(); t.prepare() != nil && !terraform.LacksBackend(t.prepare()) {
-			return t.End(t.prepare())
+		t.lookAgain()
+		if err := t.prepare(); err != nil && !terraform.LacksBackend(err) {
+			return t.End(err)
 		}
 		work := func() error { return t.explainMissing(do(t)) }
 		if !member.Selected {
@@ -204,14 +205,10 @@ func (r *Run) each(involved map[*repo.Root]bool, do func(*task) error) {
 		}
 		return t.End(t.WithHooks(work))
 	}, func(member, cause *repo.Root) {
-		if involved[member] {
+		if r.involved[member] {
 			r.tasks[member].Skip(fmt.Sprintf("%s was not finished (%s)", cause.Name, r.tasks[cause].Outcome.Status))
 		}
 	})
-}
-
-func (r *Run) selected() map[*repo.Root]bool {
-	return graph.Reach(r.repo.Selection(), func(*repo.Root) []*repo.Root { return nil })
 }
 
 // Job returns a root's job.

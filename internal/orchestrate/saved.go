@@ -25,11 +25,11 @@ func (r *Run) Of(file *planfile.File, part *planfile.Root) *repo.Root {
 // ApplySaved runs a saved plan, whose roots are the selected ones. Every root is
 // checked before the first is changed.
 func (r *Run) ApplySaved(file *planfile.File, permit review.Permit) error {
-	involved, parts := r.selected(), map[*repo.Root]*planfile.Root{}
+	parts := map[*repo.Root]*planfile.Root{}
 	for _, part := range file.Roots {
 		parts[r.Of(file, part)] = part
 	}
-	if err := r.begin(involved, false); err != nil {
+	if err := r.begin(false); err != nil {
 		return err
 	}
 	r.prepare(r.repo.Selection())
@@ -48,19 +48,19 @@ func (r *Run) ApplySaved(file *planfile.File, permit review.Permit) error {
 		}
 		if err != nil {
 			t.End(err)
-			problems = append(problems, errShown)
+			problems = append(problems, ErrShown)
 		}
 	}
 	if err := errors.Join(append(problems, r.refuseToStrand())...); err != nil {
 		return err
 	}
 	// An exact plan was made with no move pending, and would go stale.
-	previewed := maps.Clone(involved)
+	previewed := maps.Clone(r.involved)
 	maps.DeleteFunc(previewed, func(member *repo.Root, _ bool) bool { return parts[member].Kind == stage.Exact })
 	if err := r.makeMoves(previewed); err != nil {
 		return err
 	}
-	r.each(involved, func(t *task) error {
+	r.each(func(t *task) error {
 		part := parts[t.root]
 		if part.Kind == stage.Exact {
 			defer t.forgetState()
@@ -72,20 +72,17 @@ func (r *Run) ApplySaved(file *planfile.File, permit review.Permit) error {
 		if err := t.Resume(part); err != nil {
 			return err
 		}
-		return r.change(t, t.Apply)
+		return r.change(t)
 	})
 	return nil
 }
 
 func (t *task) verifyState(part *planfile.Root) error {
 	state, err := t.currentState()
-	if err != nil {
-		return err
-	}
-	if state.Version() != part.State {
+	if err == nil && state.Version() != part.State {
 		return errors.New("the saved plan is stale: the state has changed since it was made. Nothing was changed. Plan again")
 	}
-	return nil
+	return err
 }
 
 func (r *Run) verifyAwaited(part *planfile.Root) error {
@@ -94,8 +91,8 @@ func (r *Run) verifyAwaited(part *planfile.Root) error {
 		if err != nil {
 			return err
 		}
-		state, err := r.tasks[from].currentState()
-		if r.tasks[from].Console.Working(""); err != nil {
+		state, err := r.tasks[from].consult()
+		if err != nil {
 			return err
 		}
 		if state.Version() == awaited.State {

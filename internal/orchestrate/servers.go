@@ -48,8 +48,8 @@ func (r *Run) noteServed() {
 
 // objectsOf lists what a provider has in the root's state now.
 func (t *task) objectsOf(provider string) ([]addr.Address, error) {
-	state, err := t.currentState()
-	if t.Console.Working(""); err != nil {
+	state, err := t.consult()
+	if err != nil {
 		return nil, err
 	}
 	t.reading.Lock() // several roots may ask at once

@@ -57,24 +57,26 @@ func (t *task) currentState() (state *tfstate.State, err error) {
 		t.homeless = true
 		state, err = t.PrivateState()
 	}
-	t.state = state
+	if err == nil {
+		t.state = state
+	}
 	return state, err
 }
 
-func (t *task) storedState() (state *tfstate.State, err error) {
+// consult is currentState, for the sake of another root.
+func (t *task) consult() (*tfstate.State, error) {
+	defer t.Console.Working("")
+	return t.currentState()
+}
+
+func (t *task) storedState() (*tfstate.State, error) {
 	if err := t.prepare(); err != nil {
 		return nil, err
 	}
-	if exists, err := t.TF.HasWorkspace(); err != nil {
-		return nil, err
-	} else if !exists {
-		return &tfstate.State{}, nil
+	if exists, err := t.TF.HasWorkspace(); err != nil || !exists {
+		return &tfstate.State{}, err
 	}
-	err = t.TF.WithInit(func() (err error) {
-		state, err = t.TF.State()
-		return err
-	})
-	return state, err
+	return t.TF.StateWithInit()
 }
 
 func (t *task) forgetState() {

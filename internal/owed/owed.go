@@ -9,10 +9,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"tfstage.internal/tfstage/internal/addr"
-	"tfstage.internal/tfstage/internal/scratch"
+	"tfstage.internal/tfstage/internal/disk"
+	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/stage"
 	"tfstage.internal/tfstage/internal/tfstate"
 )
@@ -60,43 +60,31 @@ func Read(path string) (List, error) {
 	if err != nil {
 		return List{}, fmt.Errorf("%s lists replacements that are still owed, and cannot be read: %w", path, err)
 	}
-	list := List{Lineage: file.Lineage}
-	for _, r := range file.Replacements {
-		list.Replacements = append(list.Replacements,
-			stage.Replacement{Address: r.Address, Trigger: r.Trigger, Before: r.Before})
-	}
-	return list, nil
+	live := func(r replacementV1) stage.Replacement { return stage.Replacement(r) }
+	return List{file.Lineage, lists.Map(file.Replacements, live)}, nil
 }
 
 // Write removes the file when nothing is owed.
 func (l List) Write(path string) error {
 	if len(l.Replacements) == 0 {
-		if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-		return nil
+		return disk.Remove(path)
 	}
-	file := fileV1{FormatVersion: version, Lineage: l.Lineage}
-	for _, r := range l.Replacements {
-		file.Replacements = append(file.Replacements, replacementV1{r.Address, r.Trigger, r.Before})
-	}
-	text, err := json.MarshalIndent(file, "", "  ")
-	if err = errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o750)); err != nil {
-		return err
-	}
-	return scratch.Publish(path, text)
+	stored := func(r stage.Replacement) replacementV1 { return replacementV1(r) }
+	text, _ := json.MarshalIndent(fileV1{version, l.Lineage, lists.Map(l.Replacements, stored)}, "",
+		"  ") // it is all text
+	return disk.Publish(path, text, disk.Private)
 }
 
 // Due returns the replacements that still stand in a state, at their present addresses.
 func (l List) Due(state *tfstate.State) []stage.Replacement {
 	var due []stage.Replacement
 	for _, r := range l.Replacements {
-		fired := r.Trigger == nil || tfstate.FingerprintAt(state.Objects, *r.Trigger) != r.Before
-		i := slices.IndexFunc(state.Objects, func(o *tfstate.Object) bool {
+		fired := r.IsCertain() || tfstate.FingerprintAt(state.Objects, *r.Trigger) != r.Before
+		object, exists := lists.Find(state.Objects, func(o *tfstate.Object) bool {
 			return o.Address.Equal(r.Address) || o.Stored.Equal(r.Address)
 		})
-		if fired && i >= 0 && (l.Lineage == "" || l.Lineage == state.Lineage) {
-			due = append(due, stage.Replacement{Address: state.Objects[i].Address})
+		if fired && exists && (l.Lineage == "" || l.Lineage == state.Lineage) {
+			due = append(due, stage.Replacement{Address: object.Address})
 		}
 	}
 	return due

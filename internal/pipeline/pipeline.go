@@ -72,10 +72,8 @@ func Write(system string, roots *repo.Repo, options repo.Options) (string, error
 
 func newPipeline(system string, roots *repo.Repo, options repo.Options) (*pipeline, error) {
 	p := &pipeline{CI: roots.Settings.CI, roots: roots, program: []string{"tfstage"}, chosen: options.Flags()}
-	p.file = cmp.Or(
-		p.File,
-		map[string]string{"github": ".github/workflows/tfstage.yml", "gitlab": ".gitlab-ci.yml"}[system],
-	)
+	usual := map[string]string{"github": ".github/workflows/tfstage.yml", "gitlab": ".gitlab-ci.yml"}
+	p.file = cmp.Or(p.File, usual[system])
 	// Jobs start at the top of the checkout. Outside git, this folder is taken for it.
 	top, _ := roots.Top()
 	if dir, _ := filepath.Rel(top, roots.Dir); dir != "." { // both are absolute

@@ -28,7 +28,7 @@ func rootAt(name, reads string) string {
 func TestJobs(t *testing.T) {
 	const odd = "${{ it's }}"
 	dir := fixture.Dir(t, rootAt("a", "")+rootAt("bb", "a")+rootAt(odd, "bb"))
-	roots := fixture.Must(repo.Open(t.Context(), repo.Options{
+	roots := fixture.Must(repo.Open(repo.Options{Context: t.Context(),
 		Chdir: dir, Selection: repo.Selection{Names: []string{"a", odd}},
 	}))
 	for _, system := range []string{"github", "gitlab"} {
@@ -55,7 +55,7 @@ func TestOnlySettingsApplyUnreviewed(t *testing.T) {
 	} {
 		dir := fixture.Dir(t, rootAt("a", "")+remote+"-- stages.yaml --\n"+settings)
 		for _, system := range []string{"github", "gitlab"} {
-			roots := fixture.Must(repo.Open(t.Context(), repo.Options{Chdir: dir, Lists: true}))
+			roots := fixture.Must(repo.Open(repo.Options{Context: t.Context(), Chdir: dir, Lists: true}))
 			text := fixture.Must(Write(system, roots, repo.Options{}))
 			fixture.Equal(t, lists.Map([]string{"apply -root=a -pull-request", "-auto-approve", "writer"},
 				func(part string) int { return strings.Count(text, part) }), want)

@@ -11,13 +11,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 
 	"tfstage.internal/tfstage/internal/backend"
+	"tfstage.internal/tfstage/internal/disk"
 	"tfstage.internal/tfstage/internal/review"
-	"tfstage.internal/tfstage/internal/scratch"
 	"tfstage.internal/tfstage/internal/stage"
 	"tfstage.internal/tfstage/internal/tfplan"
 	"tfstage.internal/tfstage/internal/tfstate"
@@ -97,7 +96,7 @@ func (f *File) Write(path string) error {
 	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
 		return os.WriteFile(path, content, 0o600) // such as /dev/null, which must not be replaced
 	}
-	return scratch.Publish(path, content)
+	return disk.Publish(path, content, disk.Private)
 }
 
 // Encode returns the file's bytes.
@@ -152,16 +151,12 @@ func copyEntries(to *zip.Writer, plan []byte) error {
 
 // Read opens a saved plan, tfstage's or Terraform's.
 func Read(path string) (*File, error) {
-	info, err := os.Stat(path)
-	switch {
-	case err != nil:
+	if info, err := os.Stat(path); err != nil {
 		return nil, fmt.Errorf("the plan file cannot be read: %w", err)
-	case info.IsDir():
+	} else if info.IsDir() {
 		return nil, fmt.Errorf("%s is a folder, not a plan file; to run in a folder, put -chdir=DIR before the command", path)
-	case info.Size() > MaxSize:
-		return nil, fmt.Errorf("%s is larger than the limit of %d MiB for a plan file", path, MaxSize>>20)
 	}
-	content, err := os.ReadFile(path)
+	content, err := disk.ReadUpTo(MaxSize, path, "the plan file "+path)
 	if err != nil {
 		return nil, err
 	}
@@ -183,7 +178,7 @@ func Decode(content []byte) (*File, error) {
 		if envelope[manifestKey] == nil {
 			return foreign, nil
 		}
-		return decodeManifest(envelope[manifestKey], content, nil)
+		return assemble(envelope[manifestKey], content, nil)
 	}
 	archive, err := zip.NewReader(bytes.NewReader(content), int64(len(content)))
 	if err != nil {
@@ -195,15 +190,7 @@ func Decode(content []byte) (*File, error) {
 			return nil, fmt.Errorf("it unpacks to more than the limit of %d MiB", MaxSize>>20)
 		}
 	}
-	read := func(name string) ([]byte, error) {
-		entry, err := archive.Open(name)
-		if err != nil {
-			return nil, err
-		}
-		defer func() { _ = entry.Close() }()
-		return io.ReadAll(entry) // the library holds it to its declared size
-	}
-	manifest, err := read(manifestEntry)
+	manifest, err := fs.ReadFile(archive, manifestEntry) // the library holds it to its declared size
 	if errors.Is(err, fs.ErrNotExist) {
 		if _, err := fs.Stat(archive, nativeEntry); err != nil {
 			return nil, errors.New("it is a zip archive with no plan in it")
@@ -212,7 +199,7 @@ func Decode(content []byte) (*File, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	return decodeManifest(manifest, content, read)
+	return assemble(manifest, content, archive)
 }
 
 // manifestError is a fault in the part of a file that is tfstage's.
@@ -222,32 +209,20 @@ type manifestError struct{ error }
 // that Terraform may know what to do with.
 func IsOwn(err error) bool { return errors.As(err, new(manifestError)) }
 
-func decodeManifest(manifest, content []byte, read func(entry string) ([]byte, error)) (*File, error) {
-	file, err := assemble(manifest, content, read)
-	if err != nil {
-		return nil, manifestError{err}
-	}
-	return file, nil
-}
-
-func assemble(manifest, content []byte, read func(entry string) ([]byte, error)) (*File, error) {
+func assemble(manifest, content []byte, archive fs.FS) (*File, error) {
 	file, err := parseManifest(manifest)
-	if err != nil {
-		return nil, err
-	}
-	if file.IsNative() {
+	switch {
+	case err != nil:
+		return nil, manifestError{err}
+	case file.IsNative():
 		file.Roots[0].Plan = content
 		return file, nil
-	}
-	if read == nil || (!file.Layered && len(file.Roots) > 1) {
-		return nil, errIncomplete
+	case archive == nil || (!file.Layered && len(file.Roots) > 1):
+		return nil, manifestError{errIncomplete}
 	}
 	for i, root := range file.Roots {
-		var err error
-		if root.Kind == stage.Exact {
-			if root.Plan, err = read(planEntry(i)); err != nil {
-				return nil, fmt.Errorf("the plan of root %s is missing or damaged: %w", root.Name, err)
-			}
+		if root.Plan, err = fs.ReadFile(archive, planEntry(i)); err != nil && root.Kind == stage.Exact {
+			return nil, manifestError{fmt.Errorf("the plan of root %s is missing or damaged: %w", root.Name, err)}
 		}
 	}
 	return file, nil

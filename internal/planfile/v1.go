@@ -1,7 +1,6 @@
 package planfile
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -142,9 +141,7 @@ func parseManifest(manifest []byte) (*File, error) {
 		return nil, fmt.Errorf("its format version is %d, and this tfstage reads version %d", header.FormatVersion, version)
 	}
 	var stored fileV1
-	decoder := json.NewDecoder(bytes.NewReader(manifest))
-	decoder.UseNumber()
-	if err := decoder.Decode(&stored); err != nil {
+	if err := tfplan.Decode(manifest, &stored); err != nil {
 		return nil, fmt.Errorf("its manifest is damaged: %w", err)
 	}
 	isBroken := func(r *rootV1) bool {
@@ -155,8 +152,8 @@ func parseManifest(manifest []byte) (*File, error) {
 	if len(stored.Roots) == 0 || slices.ContainsFunc(stored.Roots, isBroken) {
 		return nil, errIncomplete
 	}
-	return &File{Layered: stored.Layered, Unreviewed: stored.Unreviewed, Roots: lists.Map(stored.Roots, (*rootV1).live)},
-		nil
+	roots := lists.Map(stored.Roots, (*rootV1).live)
+	return &File{Layered: stored.Layered, Unreviewed: stored.Unreviewed, Roots: roots}, nil
 }
 
 func (r *rootV1) live() *Root {

@@ -9,7 +9,9 @@ import (
 	"strings"
 
 	"tfstage.internal/tfstage/internal/backend"
+	"tfstage.internal/tfstage/internal/disk"
 	"tfstage.internal/tfstage/internal/eval"
+	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/review"
 	"tfstage.internal/tfstage/internal/root"
 	"tfstage.internal/tfstage/internal/settings"
@@ -53,10 +55,8 @@ func (s *Root) plansAgain() bool { return s.Kind != stage.Exact || !s.Stage.Fina
 // another checkout.
 func locationOf(r *root.Root) backend.Location {
 	location, _ := r.Location() // one that is known only in part is compared in part
-	if dir, err := filepath.EvalSymlinks(r.Dir); err == nil && location.Type == backend.Local {
-		if relative, err := filepath.Rel(dir, location.Key); err == nil && !hasAbsolutePath(r) {
-			location.Key = filepath.ToSlash(relative)
-		}
+	if dir, err := filepath.EvalSymlinks(r.Dir); err == nil && location.Type == backend.Local && !hasAbsolutePath(r) {
+		location.Key = disk.Relative(dir, location.Key)
 	}
 	return location
 }
@@ -96,29 +96,33 @@ func (s *Root) VerifyFiles(r *root.Root) error {
 	}
 	now := digests(r)
 	var differences []string
-	for name, digest := range s.Files {
-		if _, exists := now[name]; !exists {
-			// It may be a file whose name depends on a variable that only the plan has.
-			content, err := os.ReadFile(source.Resolve(r.Dir, strings.TrimPrefix(name, readPrefix)))
-			if !strings.HasPrefix(name, readPrefix) || err != nil || digestOf(content) != digest {
-				differences = append(differences, name+" is gone or has changed")
-			}
-		} else if now[name] != digest {
-			differences = append(differences, name+" has changed")
-		}
-	}
-	for name := range now {
-		if _, existed := s.Files[name]; !existed && !strings.HasPrefix(name, readPrefix) {
+	for _, key := range lists.Sorted(append(lists.Keys(s.Files), lists.Keys(now)...)) {
+		name, isRead := strings.CutPrefix(key, readPrefix)
+		switch was := s.Files[key]; {
+		case was == now[key]:
+		case isRead && (was == "" || was == digestOnDisk(r, name)): // its name may depend on a variable of the plan's
+		case was == "":
 			differences = append(differences, name+" is new")
+		case now[key] == "":
+			differences = append(differences, name+" is gone or has changed")
+		default:
+			differences = append(differences, name+" has changed")
 		}
 	}
 	if len(differences) == 0 {
 		return nil
 	}
-	slices.Sort(differences)
-	return fmt.Errorf(
-		"part of this plan is still to be planned from the files on disk, and they are not the reviewed ones: %s. "+
-			"Nothing was changed. Plan again", strings.ReplaceAll(strings.Join(differences, "; "), readPrefix, ""))
+	return fmt.Errorf("part of this plan is still to be planned from the files on disk, and they are not the "+
+		"reviewed ones: %s. Nothing was changed. Plan again", strings.Join(differences, "; "))
+}
+
+// digestOnDisk is empty for a file that cannot be read.
+func digestOnDisk(r *root.Root, name string) string {
+	content, err := os.ReadFile(source.Resolve(r.Dir, name))
+	if err != nil {
+		return ""
+	}
+	return digestOf(content)
 }
 
 // readPrefix marks a file that the configuration reads with a function.
@@ -142,14 +146,11 @@ func digests(r *root.Root) map[string]string {
 		}
 	}
 	for _, name := range r.FilesRead() {
-		if content, err := os.ReadFile(source.Resolve(r.Dir, name)); err == nil {
-			files[readPrefix+name] = digestOf(content)
+		if digest := digestOnDisk(r, name); digest != "" {
+			files[readPrefix+name] = digest
 		}
 	}
-	var wiring []string
-	for _, input := range r.Inputs {
-		wiring = append(wiring, input.String())
-	}
+	wiring := lists.Map(r.Inputs, settings.Input.String)
 	if text := settings.Summary(slices.Concat(r.Settings.Providers, r.Providers)) + strings.Join(wiring, ";"); text != "" {
 		files[settings.FileName] = digestOf([]byte(text))
 	}

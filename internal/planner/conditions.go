@@ -15,12 +15,12 @@ import (
 // that the files show to be false. Terraform would report it only in a later stage,
 // when part of the change has been made.
 func falseConditions(s *search, _ *draft) error {
-	for _, node := range s.inv.Graph.Nodes {
+	for _, node := range s.Graph.Nodes {
 		rules := conditionsOf(node)
 		if len(rules) == 0 || !s.inv.Includes(node) {
 			continue
 		}
-		modules, exact := s.inv.Values.Descend(node.Scope)
+		modules, exact := s.Values.Descend(node.Scope)
 		if !exact {
 			continue // the module may have no instance
 		}
@@ -39,10 +39,9 @@ func falseConditions(s *search, _ *draft) error {
 }
 
 func conditionsOf(node *graph.Node) []*tfconfig.Block {
-	if node.Block == nil || node.Kind == graph.Provider {
-		return nil
-	}
 	switch node.Kind {
+	case graph.Provider:
+		return nil
 	case graph.Variable:
 		return node.Block.Nested("validation")
 	case graph.Output:
@@ -62,7 +61,7 @@ func failedCondition(node *graph.Node, rule *tfconfig.Block, module *eval.Module
 	// A message built from variables may hold a secret, which only Terraform can tell.
 	secret := slices.ContainsFunc(graph.TraceOf(node, expr).Reads, func(read graph.Read) bool {
 		return read.Node.Block.Flag("sensitive") || read.Node.Block.Flag("ephemeral") ||
-			slices.ContainsFunc(read.Via, func(via *graph.Node) bool { return via.Block != nil && via.Block.Flag("sensitive") })
+			slices.ContainsFunc(read.Via, func(via *graph.Node) bool { return via.Block.Flag("sensitive") })
 	})
 	if text, known := eval.Text(module.ValueIn(instance, expr)); known && !secret {
 		message = text

@@ -6,9 +6,9 @@ import (
 	"tfstage.internal/tfstage/internal/stage"
 )
 
-func emptyServerFirst(s *search, d *draft) (bool, error) {
+func emptyServerFirst(s *search, d *draft) error {
 	s.toEmpty = d.servers.EmptyFirst
-	return s.toEmpty != nil, nil
+	return againIf(s.toEmpty != nil)
 }
 
 // planEmptying asks for the destruction of a server's objects through the old settings.
@@ -16,24 +16,22 @@ func planEmptying(s *search) *draft {
 	if s.toEmpty == nil {
 		return nil
 	}
-	selection := stage.Selection{Mode: stage.Destroy, NoRefresh: true, Targets: s.inv.Naming(s.toEmpty.Objects)}
-	return &draft{goal: emptying, narrowed: true, request: stage.Request{Selection: selection}}
+	d := narrowedTo(emptying, stage.Destroy, s.inv.Naming(s.toEmpty.Objects))
+	d.request.NoRefresh = true
+	return d
 }
 
-func emptiesAmiss(s *search, d *draft) error { return s.toEmpty.CheckEmptying(s.question(), d.Plan) }
+func emptiesAmiss(s *search, d *draft) error { return s.toEmpty.CheckEmptying(d.Plan) }
 
-func noteEmptying(s *search, _ *draft, next *stage.Stage) error {
+func noteEmptying(s *search, d *draft) error {
 	c := s.toEmpty
-	next.Kind = stage.Emptying
-	next.Notes = append(next.Notes, fmt.Sprintf("%s is about to be %s, and %s on it. This stage empties it first.",
-		c.Server, c.Fate, c.Population()))
-	reason := fmt.Sprintf("It is planned once %s is empty.", c.Server)
+	d.next.Kind = stage.Emptying
 	if c.IsAccess() {
-		next.Notes = []string{
-			fmt.Sprintf("%s is about to be deleted, and a provider needs it. This stage deletes its objects first.", c.Server),
-		}
-		reason = "It is planned once those are gone."
+		d.note("%s is about to be deleted, and a provider needs it. This stage deletes its objects first.", c.Server)
+		deferEverything(s, "It is planned once those are gone.")
+	} else {
+		d.note("%s is about to be %s, and %s on it. This stage empties it first.", c.Server, c.Fate, c.Population())
+		deferEverything(s, fmt.Sprintf("It is planned once %s is empty.", c.Server))
 	}
-	deferEverything(s, reason)
 	return nil
 }

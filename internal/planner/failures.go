@@ -6,40 +6,43 @@ import (
 
 	"tfstage.internal/tfstage/internal/addr"
 	"tfstage.internal/tfstage/internal/graph"
-	"tfstage.internal/tfstage/internal/tfconfig"
+	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/tfdiag"
 	"tfstage.internal/tfstage/internal/tfplan"
 )
 
 // failedAtGates defers what a plan failed at, unless it also has an error that no stage can cure.
-func failedAtGates(s *search, d *draft) ([]deferral, error) {
+func failedAtGates(s *search, d *draft) error {
 	var all []deferral
 	var fatal []tfdiag.Message
 	for _, message := range d.Trailer {
 		if !d.Failed || !message.IsError() {
 			continue
 		}
-		found, isGuess := []deferral(nil), true
-		if kind, isGate := message.Diagnostic.Gate(); isGate {
+		var found []deferral
+		kind, isGate := message.Diagnostic.Gate()
+		if isGate {
 			var err error
 			if found, err = failedGates(s, kind, message.Diagnostic, d.Plan); err != nil {
-				return nil, err
+				return err
 			}
-			isGuess = kind == graph.FileGate
 		} else if message.Diagnostic.MayLackDependency() {
 			found = failedResources(s, message.Diagnostic, d.Plan)
 		}
-		for i := 0; isGuess && i < len(found); i++ {
-			found[i].guess = &message
+		for _, b := range found {
+			if !isGate || kind == graph.FileGate {
+				b.guess = &message
+			}
+			all = append(all, b)
 		}
-		if all = append(all, found...); len(found) == 0 {
+		if len(found) == 0 {
 			fatal = append(fatal, message)
 		}
 	}
 	if len(fatal) > 0 && (d.narrowed || len(all) > 0) {
-		return nil, d.failure(fatal...)
+		return d.failure(fatal...)
 	}
-	return all, nil
+	return againIf(s.add(all...))
 }
 
 // planFailed shows Terraform's output too, unless that is a plan which was never meant to be seen.
@@ -50,7 +53,7 @@ func planFailed(_ *search, d *draft) error {
 	case d.narrowed:
 		return d.failure(d.Trailer...)
 	}
-	return d.failure(append(d.rendering(), d.Trailer...)...)
+	return d.failure(d.rendering()...)
 }
 
 // failedGates finds the gates that an error is about. It has a place and no
@@ -58,126 +61,110 @@ func planFailed(_ *search, d *draft) error {
 func failedGates(s *search, kind graph.GateKind, d *tfdiag.Diagnostic, plan *tfplan.Plan) ([]deferral, error) {
 	var unplanned, partlyPlanned, untraced []deferral
 	var unsettled error
-	for _, node := range s.inv.Graph.At(d.File, d.Line) {
+	for _, node := range s.Graph.At(d.File, d.Line) {
 		for _, gate := range node.Gates() {
 			sameKind := gate.Kind == kind || (gate.Kind == graph.ImportGate && kind == graph.ForEachGate)
 			atLine := gate.Range.Filename == d.File && gate.Range.Start.Line <= d.Line && d.Line <= gate.Range.End.Line
-			if !sameKind || !atLine || s.deferred.nodes[node] || !s.inv.Includes(node) ||
+			if !sameKind || !atLine || s.deferred[node] || !s.inv.Includes(node) ||
 				(gate.FreshUnknown != "" && kind != graph.FileGate) {
 				continue
 			}
-			b, waits, err := pendingSources(s, gate, plan)
+			found, err := pendingSources(s, gate, plan)
 			switch {
 			case err != nil:
 				unsettled = err
-			case waits && wasPlanned(s, node, plan):
-				partlyPlanned = append(partlyPlanned, b)
-			case waits:
-				unplanned = append(unplanned, b)
+			case found != nil && wasPlanned(s, node, plan):
+				partlyPlanned = append(partlyPlanned, found...)
+			case found != nil:
+				unplanned = append(unplanned, found...)
 			default:
 				untraced = append(untraced, pendingBehind(s, gate, plan)...)
 			}
 		}
 	}
 	// Should that clear one too many, the next plan fails again and names it.
-	for _, found := range [][]deferral{unplanned, partlyPlanned} {
-		if len(found) > 0 {
-			return found, nil
-		}
+	if unplanned != nil {
+		return unplanned, nil
+	} else if partlyPlanned != nil {
+		return partlyPlanned, nil
 	}
-	if unsettled != nil {
-		return nil, unsettled
-	}
-	return untraced, nil
+	return untraced, unsettled
 }
 
 // pendingBehind is the last resort for a gate whose reads are all known. A function
 // or a type conversion can make a whole value unknown for the sake of one part.
 func pendingBehind(s *search, gate *graph.Gate, plan *tfplan.Plan) []deferral {
-	needs := slices.DeleteFunc(gate.Behind(), func(node *graph.Node) bool {
+	needs := slices.DeleteFunc(gate.Needs(), func(node *graph.Node) bool {
 		return node == gate.Node || s.wasApplied(node) ||
 			!slices.ContainsFunc(plan.For(node.Address), func(c tfplan.Change) bool { return tfplan.UnknownAt(c.Change, nil) })
 	})
-	if len(needs) > 0 && gate.Fresh == "" {
-		return []deferral{
-			{node: gate.Node, needs: needs, reason: fmt.Sprintf("%s is known once %s is applied.", gate,
-				addr.Listed(graph.AddressesOf(needs)))},
-		}
+	if gate.Fresh != "" {
+		needs = nil
 	}
-	if awaited, ok := upstreamAbove(s, gate.Node); ok {
-		return []deferral{{node: gate.Node, reason: fmt.Sprintf("%s is known once %s.", gate, awaited)}}
+	if awaited := awaiting(s, gate.Node, needs); awaited != "" {
+		return because(gate.Node, needs, "%s is known once %s.", gate, awaited)
 	}
 	return nil
 }
 
-// upstreamAbove says which other root's change a node of a preview depends on, if any.
-func upstreamAbove(s *search, node *graph.Node) (string, bool) {
+// awaiting says what a node waits for: some resources, or else in a preview another root's change, or nothing.
+func awaiting(s *search, node *graph.Node, needs []*graph.Node) string {
+	if len(needs) > 0 {
+		return addr.Listed(graph.AddressesOf(needs)) + " is applied"
+	}
 	above := graph.Upstream(node)
 	for _, upstream := range s.Upstream {
 		if above[upstream.Node] {
-			return fmt.Sprintf("root %s is applied, which changes its output %q", upstream.Root, upstream.Output), true
+			return fmt.Sprintf("root %s is applied, which changes its output %q", upstream.Root, upstream.Output)
 		}
 	}
-	return "", false
+	return ""
 }
 
 func wasPlanned(s *search, node *graph.Node, plan *tfplan.Plan) bool {
-	if node.Kind != graph.Call && !node.IsTargetable() {
-		return false
-	}
-	return slices.ContainsFunc(s.inv.Graph.Select(node.Address),
-		func(n *graph.Node) bool { return len(plan.For(n.Address)) > 0 })
+	return (node.Kind == graph.Call || node.IsTargetable()) &&
+		slices.ContainsFunc(s.Graph.Select(node.Address), func(n *graph.Node) bool { return len(plan.For(n.Address)) > 0 })
 }
 
 // pendingSources returns the deferral of a gate that reads something about to change.
-func pendingSources(s *search, gate *graph.Gate, plan *tfplan.Plan) (b deferral, found bool, err error) {
-	if reason, waits := awaitsUpstream(s.Upstream, gate, tfplan.UnknownAt); waits {
-		return deferral{node: gate.Node, reason: reason}, true, nil
+func pendingSources(s *search, gate *graph.Gate, plan *tfplan.Plan) (found []deferral, err error) {
+	if found = awaitsUpstream(s, gate, tfplan.UnknownAt); found != nil {
+		return found, nil
 	}
-	b.node = gate.Node
-	var unknownFound bool
 	for _, read := range gate.Sources() {
-		for _, change := range plan.For(read.Node.Address) {
-			if !change.Alters() || !read.Covers(change.Address) {
-				continue
-			}
+		for _, change := range lists.Where(plan.Covered(read), tfplan.Change.Alters) {
 			unknown := read.Role == graph.Postpones || tfplan.UnknownAt(change.Change, read.Path)
 			if s.Applied[change.Address.String()] || change.IsForcedBy(read.Node.FreshArguments) {
 				if unknown {
 					err = neverSettles(gate, read, change)
 				}
-				continue
+			} else if unknown || gate.Kind == graph.FileGate {
+				found = alsoAwaiting(found, gate, read, change, unknown)
 			}
-			if !unknown && gate.Kind != graph.FileGate {
-				continue
-			}
-			if !unknownFound {
-				b.reason = reasonFor(gate, read, change.Address.String(), change.Participle(), unknown)
-			}
-			unknownFound, b.needs = true, append(b.needs, read.Node)
 		}
 	}
-	if unknownFound {
-		return b, true, nil
-	}
-	// A data source may be put off for a reason that its reads do not show.
-	for _, read := range gate.Reads {
-		if read.Node.Kind == graph.Data && err == nil &&
-			slices.ContainsFunc(plan.For(read.Node.Address), func(c tfplan.Change) bool { return c.Actions.Read() }) {
-			b.needs = slices.DeleteFunc(pendingAbove(read.Node, plan), s.wasApplied)
-			b.reason = fmt.Sprintf("%s reads %s, which cannot be read until what it depends on is applied.", gate, read)
-			return b, len(b.needs) > 0 || len(s.Upstream) > 0, nil
+	if found != nil {
+		return found, nil
+	} else if found = putOff(gate, plan); found != nil && err == nil {
+		found[0].needs = slices.DeleteFunc(found[0].needs, s.wasApplied)
+		if len(found[0].needs)+len(s.Upstream) > 0 {
+			return found, nil
 		}
 	}
-	return b, false, err
+	return nil, err
+}
+
+// atFault returns the resource that an error names, or nil.
+func atFault(g *graph.Graph, d *tfdiag.Diagnostic) *graph.Node {
+	address, _ := addr.Parse(d.Address) // a provider's is none
+	return g.Resource(address)
 }
 
 // failedResources finds the resources that an error is about, if each has a
 // dependency that is still to be applied.
 func failedResources(s *search, d *tfdiag.Diagnostic, plan *tfplan.Plan) []deferral {
 	var suspects []*graph.Node
-	if address, err := addr.Parse(d.Address); err == nil && s.inv.Graph.Resource(address) != nil {
-		node := s.inv.Graph.Resource(address)
+	if node := atFault(s.Graph, d); node != nil {
 		// An error that points at one argument says that the argument is wrong.
 		if header := node.Range(); d.File == "" || (d.File == header.Filename && d.Line == header.Start.Line) {
 			suspects = append(suspects, node)
@@ -187,43 +174,23 @@ func failedResources(s *search, d *tfdiag.Diagnostic, plan *tfplan.Plan) []defer
 	}
 	var found []deferral
 	for _, node := range suspects {
-		needs := slices.DeleteFunc(pendingDependencies(node, plan), s.wasApplied)
-		awaited, _ := upstreamAbove(s, node)
-		if len(needs) > 0 {
-			awaited = addr.Listed(graph.AddressesOf(needs)) + " is applied"
-		}
-		if awaited == "" || graph.IsLogical(node.Provider.Source) && node.Kind == graph.Managed {
+		// A server that has an unrelated update pending is no reason to expect a cure.
+		needs := slices.DeleteFunc(pendingIn(graph.UpTo(node.Deps, graph.Provider), plan), s.wasApplied)
+		awaited := awaiting(s, node, needs)
+		if awaited == "" || graph.IsLogical(node.Provider.Source) && node.IsManaged() {
 			return nil
 		}
-		reason := fmt.Sprintf("%s (%s) cannot be planned yet, and is tried again once %s.", node,
-			tfconfig.Place(node.Range()), awaited)
-		found = append(found, deferral{node: node, reason: reason, needs: needs})
+		found = append(found, because(node, needs, "%s cannot be planned yet, and is tried again once %s.", node.WithPlace(),
+			awaited)...)
 	}
 	return found
-}
-
-// pendingDependencies leaves out what only a node's provider depends on: a server
-// that has an unrelated update pending is no reason to expect a cure.
-func pendingDependencies(node *graph.Node, plan *tfplan.Plan) []*graph.Node {
-	own := graph.Reach(node.Deps, func(dep *graph.Node) []*graph.Node {
-		if dep.Kind == graph.Provider {
-			return nil
-		}
-		return dep.Deps
-	})
-	return slices.DeleteFunc(pendingAbove(node, plan), func(above *graph.Node) bool { return !own[above] })
 }
 
 // frontier returns the resources where a failed plan stopped: those that it lacks
 // although it has everything that they depend on.
 func frontier(s *search, plan *tfplan.Plan) []*graph.Node {
-	missing := slices.DeleteFunc(ready(s).Sorted(), func(node *graph.Node) bool {
-		return node.Kind != graph.Managed || node.IsOrphan() || len(plan.For(node.Address)) > 0 || s.inv.IsSwitchedOff(node)
+	missing := slices.DeleteFunc(ready(s).Managed(), func(node *graph.Node) bool {
+		return node.IsOrphan() || len(plan.For(node.Address)) > 0 || s.inv.IsSwitchedOff(node)
 	})
-	var users []*graph.Node
-	for _, node := range missing {
-		users = append(users, node.Users...)
-	}
-	behind := graph.Downstream(users...)
-	return slices.DeleteFunc(missing, func(node *graph.Node) bool { return behind[node] })
+	return lists.Except(missing, graph.Behind(missing).Has)
 }

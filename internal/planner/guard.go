@@ -1,8 +1,8 @@
 package planner
 
 import (
+	"cmp"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -26,7 +26,7 @@ func planGuard(s *search) *draft {
 	sources := graph.Set{}
 	for _, gate := range next {
 		reads := gate.Sources()
-		if closed, isClosed := closedWithoutPlan(s, gate); isClosed && s.add(closed) {
+		if s.add(closedWithoutPlan(s, gate)...) {
 			reads = lists.Where(reads, func(read graph.Read) bool { return read.Node.IsFile() && len(s.inv.Covered(read)) > 0 })
 		}
 		maps.Copy(sources, graph.SetOf(graph.NodesOf(reads)...))
@@ -38,24 +38,19 @@ func planGuard(s *search) *draft {
 	// Only a refresh shows that a file is missing, as every generated one is in a new checkout.
 	refresh = refresh || slices.ContainsFunc(sources.Sorted(), (*graph.Node).IsFile)
 	avoid := s.inv.Downstream(providersOf(s.unsettled)...)
-	maps.Copy(avoid, s.deferred.nodes)
-	d := &draft{goal: guarding, narrowed: true, gates: next}
-	d.request = stage.Request{
-		Guard: true, Selection: stage.Selection{Mode: stage.Normal, Replaces: s.Replaces, NoRefresh: !refresh},
-	}
-
+	maps.Copy(avoid, s.deferred)
 	above, moving := graph.Upstream(sources.Sorted()...), s.inv.Moving()
 	isAbove := func(object *tfstate.Object) bool { return above[s.inv.NodeOf[object]] }
 	own := lists.Where(moving, isAbove)
+	maps.Copy(sources, s.inv.NodesOf(own))
+	d := narrowedTo(guarding, stage.Normal, targetsFor(s.inv, sources, avoid, own))
+	d.gates, d.request.Guard, d.request.NeedsDrift = next, true, s.Refresh != Everything
+	d.request.Replaces, d.request.NoRefresh = s.Replaces, !refresh
 	if len(own) < len(moving) {
 		// Terraform would insist on planning the other moved resources too, and so
 		// configure their providers. It cannot miss what its state does not have.
-		d.request.State = s.inv.State.Only(func(o *tfstate.Object) bool { return !o.IsMoving() || isAbove(o) })
+		d.request.State = s.inv.State.Without(lists.Except(moving, isAbove))
 	}
-	for _, object := range own {
-		sources[s.inv.NodeOf[object]] = true
-	}
-	d.request.Targets, d.request.NeedsDrift = targetsFor(s.inv, sources, avoid, own), s.Refresh != Everything
 	if !refresh && len(moving)+len(s.Replaces)+len(s.Upstream) == 0 {
 		d.digest = guardDigest(s, d, above)
 	}
@@ -70,43 +65,42 @@ func planGuard(s *search) *draft {
 // withoutGuard goes on, where it can, from a guard plan that gave no answer: every provider
 // then waits. What stops an apply need not stop a destroy.
 func withoutGuard(s *search, err error) error {
+	if errors.Is(err, errAgain) {
+		return err
+	}
 	s.movesFirst = errors.Is(err, stage.ErrNoStandIn)
 	isVerdict := errors.As(err, new(*stage.Refusal)) || tfdiag.FailureIn(err) != nil
 	if !s.movesFirst && (s.Mode != stage.Destroy || !isVerdict || tfdiag.Says(err, tfdiag.Locked, tfdiag.NeedsInit)) {
 		return err
 	}
 	for _, gate := range s.inv.Gates {
-		s.add(deferral{node: gate.Node, reason: fmt.Sprintf("%s cannot be checked until the moves are recorded.", gate)})
+		s.add(because(gate.Node, nil, "%s cannot be checked until the moves are recorded.", gate)...)
 	}
 	s.unguarded = true
-	return nil
+	return errAgain
 }
 
 // waitsInVain starts over, with guards that refresh, when a provider waits for a change
 // that a refreshed plan does not hold, because it has been made outside Terraform.
-func waitsInVain(s *search, d *draft) (bool, error) {
-	isComing := func(source *graph.Node) bool { return s.deferred.nodes[source] || d.Plan.Alters(source.Address) }
-	inVain := !d.Failed && !s.refreshGuards && !s.NoRefresh && slices.ContainsFunc(s.deferred.list, func(b deferral) bool {
+func waitsInVain(s *search, d *draft) error {
+	isComing := func(source *graph.Node) bool { return s.deferred[source] || d.Plan.Alters(source.Address) }
+	inVain := !d.Failed && !s.refreshGuards && !s.NoRefresh && slices.ContainsFunc(s.deferrals, func(b deferral) bool {
 		return b.node.Kind == graph.Provider && len(b.needs) > 0 && !slices.ContainsFunc(b.needs, isComing)
 	})
 	if !inVain {
-		return false, nil
+		return nil
 	}
 	// A server that has vanished looks like that too, and would then look settled.
 	err := lostServers(s, d)
 	s.refreshGuards = true
 	s.begin()
-	return true, err
+	return cmp.Or(err, errAgain)
 }
 
 // foremost returns the gates that lie behind none of the others, so that their
 // sources can be planned without configuring a provider that may have to wait.
 func foremost(gates []*graph.Gate) []*graph.Gate {
-	var users []*graph.Node
-	for _, gate := range gates {
-		users = append(users, gate.Node.Users...)
-	}
-	behind := graph.Downstream(users...)
+	behind := graph.Behind(providersOf(gates))
 	return lists.Except(gates, func(gate *graph.Gate) bool { return behind[gate.Node] })
 }
 

@@ -7,6 +7,7 @@ import (
 	"tfstage.internal/tfstage/internal/addr"
 	"tfstage.internal/tfstage/internal/eval"
 	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/stage"
 	"tfstage.internal/tfstage/internal/tfconfig"
 	"tfstage.internal/tfstage/internal/tfdiag"
@@ -50,8 +51,7 @@ func deletesOnGuess(at stakes, node *graph.Node, changes []tfplan.Change) string
 
 func changesEveryRun(_ stakes, node *graph.Node, changes []tfplan.Change) string {
 	if slices.ContainsFunc(changes, tfplan.Change.Alters) && node.MayChangeEveryRun() {
-		return fmt.Sprintf("%s (%s) may change in every plan, and waits so that it runs only once.", node,
-			tfconfig.Place(node.Range()))
+		return fmt.Sprintf("%s may change in every plan, and waits so that it runs only once.", node.WithPlace())
 	}
 	return ""
 }
@@ -65,55 +65,54 @@ func notNeeded(at stakes, _ *graph.Node, _ []tfplan.Change) string {
 
 // holding applies the rules to each resource that changes and that no gate needs, until
 // they hold no more: what is deferred may hold more in its turn.
-func holding(rules ...hold) func(*search, *draft) (bool, error) {
-	return func(s *search, d *draft) (again bool, err error) {
-		for more := !d.Failed; more; again = again || more {
-			at, err := stakesOf(s, d.Plan)
+func holding(rules ...hold) func(*search, *draft) error {
+	return func(s *search, d *draft) error {
+		before := len(s.deferrals)
+		for more := !d.Failed; more; {
+			owed, err := triggered(s, d.Plan)
 			if err != nil {
-				return false, err
+				return err
+			}
+			at := stakes{needed(s), deferredUsers(s, true), map[string]addr.Address{}, guess(s) != nil, s.Minimal}
+			for _, replacement := range owed {
+				at.triggered[replacement.Trigger.Block().String()] = replacement.Address
 			}
 			var found []deferral
-			for _, node := range s.inv.Resources() {
+			for _, node := range lists.Except(s.inv.Resources(), at.needed.Has) {
 				changes := d.Plan.For(node.Address)
-				acts := slices.ContainsFunc(changes, func(c tfplan.Change) bool { return len(c.Verbs()) > 0 })
-				for i := 0; acts && !at.needed[node] && i < len(rules); i++ {
-					if reason := rules[i](at, node, changes); reason != "" {
+				for _, rule := range rules {
+					if reason := rule(at, node, changes); reason != "" && slices.ContainsFunc(changes, tfplan.Change.Acts) {
 						found = append(found, deferral{node: node, reason: reason})
 					}
 				}
 			}
 			more = s.add(found...)
 		}
-		s.narrowed = s.narrowed || (s.Minimal && again)
-		return again, nil
+		held := len(s.deferrals) > before
+		s.narrowed = s.narrowed || (s.Minimal && held)
+		return againIf(held)
 	}
 }
 
-func stakesOf(s *search, plan *tfplan.Plan) (stakes, error) {
-	at := stakes{needed(s), deferredUsers(s, true), map[string]addr.Address{}, guess(s) != nil, s.Minimal}
-	owed, err := triggered(s, plan)
-	for _, replacement := range owed {
-		at.triggered[replacement.Trigger.Block().String()] = replacement.Address
-	}
-	return at, err
+// deferredExisting lists the deferred resources that have objects.
+func deferredExisting(s *search) []*graph.Node {
+	return lists.Where(s.deferred.Managed(), func(n *graph.Node) bool {
+		return len(s.inv.Objects[n]) > 0 && s.inv.Includes(n)
+	})
 }
 
 // deferredUsers maps each block to the deferred resources that exist and refer to
 // it. With recorded set, references that only the state still has count too.
 func deferredUsers(s *search, recorded bool) map[string][]*graph.Node {
 	users := map[string][]*graph.Node{}
-	for _, node := range s.deferred.nodes.Sorted() {
-		if node.Kind != graph.Managed || len(s.inv.Objects[node]) == 0 || !s.inv.Includes(node) {
-			continue
-		}
+	for _, node := range deferredExisting(s) {
 		blocks := addr.Strings(graph.AddressesOf(node.RefersTo()))
 		for _, object := range s.inv.Objects[node] {
 			if recorded {
 				blocks = append(blocks, object.Dependencies...)
 			}
 		}
-		slices.Sort(blocks)
-		for _, used := range slices.Compact(blocks) {
+		for _, used := range lists.Distinct(blocks) {
 			users[used] = append(users[used], node)
 		}
 	}
@@ -122,29 +121,22 @@ func deferredUsers(s *search, recorded bool) map[string][]*graph.Node {
 
 // guess returns an error that the stage is only hoped to cure, or nil.
 func guess(s *search) *tfdiag.Message {
-	for _, b := range s.deferred.list {
-		if b.guess != nil {
-			return b.guess
-		}
-	}
-	return nil
+	b, _ := lists.Find(s.deferrals, func(b deferral) bool { return b.guess != nil })
+	return b.guess
 }
 
 // triggered returns the replacements that a plan's changes call for in deferred
 // resources. Terraform would lose them, since a trigger fires only in its own plan.
 func triggered(s *search, plan *tfplan.Plan) ([]stage.Replacement, error) {
 	var owed []stage.Replacement
-	for _, node := range s.deferred.nodes.Sorted() {
-		if node.Kind != graph.Managed || !s.inv.Includes(node) {
-			continue
-		}
+	for _, node := range deferredExisting(s) {
 		for _, trigger := range node.Triggers() {
 			for _, object := range s.inv.Objects[node] {
 				change, err := firing(s, trigger, object, plan)
 				if err != nil {
 					return nil, err
 				}
-				if change != nil && !s.deferred.nodes[trigger.Node] {
+				if change != nil && !s.deferred[trigger.Node] {
 					owed = append(owed, stage.Replacement{
 						Address: object.Address, Trigger: &change.Address,
 						Before: tfstate.FingerprintAt(s.inv.Objects[trigger.Node], change.Address),
@@ -161,7 +153,7 @@ func firing(s *search, trigger graph.Trigger, object *tfstate.Object, plan *tfpl
 	watched.Module = object.Address.Module
 	key, known := addr.NoKey, true
 	if trigger.Key != nil {
-		key, known = addr.KeyOf(s.inv.Values.At(watched.Module).ValueIn(eval.InstanceAt(object.Address.Key), trigger.Key))
+		key, known = addr.KeyOf(s.Values.At(watched.Module).ValueIn(eval.Instance{Key: object.Address.Key}, trigger.Key))
 	}
 	for _, change := range plan.For(trigger.Node.Address) {
 		switch {

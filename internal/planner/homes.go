@@ -96,21 +96,19 @@ func makesNoHome(s *search, d *draft) error {
 }
 
 // noteBootstrap turns the last stage on a private state into the one before the move.
-func noteBootstrap(s *search, d *draft, next *stage.Stage) error {
+func noteBootstrap(s *search, d *draft) error {
 	if s.Outside == "" {
 		return nil
 	}
 	d.narrowed = true
-	next.Kind, next.Final, next.HasChanges, next.Rendering = stage.Bootstrap, false, true, nil
+	d.next.Kind, d.next.Final, d.next.HasChanges, d.next.Rendering = stage.Bootstrap, false, true, nil
 	if d.HasChanges {
-		next.Rendering = append(d.rendering(), d.Trailer...)
+		d.next.Rendering = d.rendering()
 	}
-	rest := lists.Where(s.Graph.Nodes, func(n *graph.Node) bool {
-		return n.Kind == graph.Managed && !s.inv.Includes(n) && !s.inv.IsSwitchedOff(n)
-	})
-	next.Waits = []stage.Wait{{Deferred: graph.AddressesOf(rest), Reason: fmt.Sprintf(
+	rest := lists.Except(lists.Except(s.Graph.Managed(), s.inv.Includes), s.inv.IsSwitchedOff)
+	d.next.Waits = []stage.Wait{{Deferred: graph.AddressesOf(rest), Reason: fmt.Sprintf(
 		"This stage makes the backend, on a private state. That state then moves to %s.", s.Outside)}}
-	next.Unevaluated = slices.Collect(maps.Keys(s.Graph.Root.Module.Outputs))
+	d.next.Unevaluated = lists.Keys(s.Graph.Root.Module.Outputs)
 	return nil
 }
 

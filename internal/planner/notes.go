@@ -2,95 +2,114 @@ package planner
 
 import (
 	"fmt"
-	"slices"
 
 	"tfstage.internal/tfstage/internal/addr"
 	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/stage"
+	"tfstage.internal/tfstage/internal/tfplan"
 )
+
+// describe makes a stage of a draft.
+func describe(s *search, d *draft) error {
+	d.next = stage.Stage{
+		Kind: stage.Ordinary, Final: !d.narrowed, Selection: d.request.Selection, Plan: tfplan.Of(), Quiet: s.quiet,
+		Renews: d.tokens,
+	}
+	if d.Draft != nil {
+		d.next.PlanFile, d.next.Plan, d.next.HasChanges = d.File, d.Plan, d.HasChanges
+		if d.HasChanges || d.next.Final { // an early stage that says "No changes" would be telling half the truth
+			d.next.Rendering = d.rendering()
+		}
+	}
+	return nil
+}
+
+func (d *draft) note(format string, args ...any) {
+	d.next.Notes = append(d.next.Notes, fmt.Sprintf(format, args...))
+}
+
+func (d *draft) warn(format string, args ...any) {
+	d.next.Warnings = append(d.next.Warnings, fmt.Sprintf(format, args...))
+}
 
 // deferEverything is for a stage that comes before the one that the gates need.
 func deferEverything(s *search, reason string) {
 	s.narrowed = true
-	s.add(deferAll(s, reason, func(*graph.Node) bool { return true })...)
+	s.deferAll(s.inv.Resources(), reason)
 }
 
-func noteDeferred(s *search, d *draft, next *stage.Stage) error {
-	if next.Waits = waits(s); d.goal == refreshing {
-		next.Final = true // nothing is created for what waits
+func noteDeferred(s *search, d *draft) error {
+	if d.next.Waits = waits(s); d.goal == refreshing {
+		d.next.Final = true // nothing is created for what waits
 		return nil
 	}
-	if next.Unevaluated = unevaluated(s); s.tooLong && d.goal == partial {
-		next.Notes = append(next.Notes, "There are too many separate resources to name on a command line, "+
+	if d.next.Unevaluated = unevaluated(s); s.tooLong && d.goal == partial {
+		d.note("There are too many separate resources to name on a command line, " +
 			"so this stage holds only what the waiting ones need.")
 	}
 	return nil
 }
 
 // noteUnheld tells of the changes that a gate needs, so that no rule could hold them.
-func noteUnheld(s *search, d *draft, next *stage.Stage) (err error) {
-	next.Warnings = d.servers.Warnings
+func noteUnheld(s *search, d *draft) (err error) {
+	d.next.Warnings = d.servers.Warnings
 	users := deferredUsers(s, false)
 	for _, change := range d.Plan.Effective() {
 		block := change.Address.Block()
 		if node := s.Graph.Resource(block); node != nil && change.Alters() && !change.Actions.Delete() &&
 			len(node.FreshArguments()) > 0 {
-			next.Repeats = append(next.Repeats, block)
-			next.Warnings = append(next.Warnings, fmt.Sprintf("%s changes in every plan, "+
-				"and deferred work depends on it, so it runs in each stage.", change.Address))
+			d.next.Repeats = append(d.next.Repeats, block)
+			d.warn("%s changes in every plan, "+
+				"and deferred work depends on it, so it runs in each stage.", change.Address)
 		}
 		if referring := users[block.String()]; loses(s.Graph.Resource(block), change) && len(referring) > 0 {
-			next.Warnings = append(next.Warnings, fmt.Sprintf("%s is %s now, while %s still refers to it "+
+			d.warn("%s is %s now, while %s still refers to it "+
 				"and can only be planned afterwards.", change.Address, change.Participle(),
-				addr.Listed(graph.AddressesOf(referring))))
+				addr.Listed(graph.AddressesOf(referring)))
 		}
 	}
-	next.Repeats = addr.Distinct(next.Repeats)
-	next.Owed, err = triggered(s, d.Plan)
-	for _, owed := range next.Owed {
-		next.Notes = append(next.Notes, fmt.Sprintf("%s will be replaced in a later stage, triggered by %s.", owed.Address,
-			owed.Trigger))
+	d.next.Repeats = addr.Distinct(d.next.Repeats)
+	d.next.Owed, err = triggered(s, d.Plan)
+	for _, owed := range d.next.Owed {
+		d.note("%s will be replaced in a later stage, triggered by %s.", owed.Address,
+			owed.Trigger)
 	}
 	return err
 }
 
-func noteRepeated(s *search, d *draft, next *stage.Stage) error {
+func noteRepeated(s *search, d *draft) error {
 	for _, change := range d.Plan.Effective() {
 		if change.Alters() && s.Applied[change.Address.String()] {
-			next.Warnings = append(next.Warnings, fmt.Sprintf("%s was applied in an earlier stage, "+
-				"and changes again: it differs in every plan.", change.Address))
+			d.warn("%s was applied in an earlier stage, "+
+				"and changes again: it differs in every plan.", change.Address)
 		}
 	}
 	return nil
 }
 
-func noteRemoteGates(s *search, _ *draft, next *stage.Stage) error {
+func noteRemoteGates(s *search, d *draft) error {
 	if s.Execution != Remotely {
 		return nil
 	}
 	if gates := s.Graph.Forecast().Gates; len(gates) > 0 {
-		next.Notes = append(next.Notes, fmt.Sprintf("This root uses remote execution, so the command is passed through "+
+		d.note("This root uses remote execution, so the command is passed through "+
 			"without stages, although %s reads %s. `tfstage explain` shows what to -target first.", gates[0].Gate,
-			gates[0].Causes[0]))
+			gates[0].Causes[0])
 	}
 	return nil
 }
 
 // waits lists each deferred resource once, under the first reason that reaches it.
 func waits(s *search) []stage.Wait {
-	var reasons []string
-	nodes := map[string][]*graph.Node{}
-	for _, b := range s.deferred.list {
-		if nodes[b.reason] == nil {
-			reasons = append(reasons, b.reason)
-		}
-		nodes[b.reason] = append(nodes[b.reason], b.node)
-	}
+	reasonOf := func(b deferral) string { return b.reason }
+	byReason := lists.Group(s.deferrals, reasonOf)
 	var all []stage.Wait
 	listed := graph.Set{}
-	for _, reason := range reasons {
+	for _, reason := range lists.Distinct(lists.Map(s.deferrals, reasonOf)) {
 		wait := stage.Wait{Reason: reason}
-		for _, node := range s.inv.Downstream(nodes[reason]...).Sorted() {
+		nodes := lists.Map(byReason[reason], func(b deferral) *graph.Node { return b.node })
+		for _, node := range s.inv.Downstream(nodes...).Sorted() {
 			if node.IsTargetable() && s.inv.Includes(node) && !listed[node] && !s.inv.IsSwitchedOff(node) {
 				listed[node], wait.Deferred = true, append(wait.Deferred, node.Address)
 			}
@@ -105,19 +124,16 @@ func waits(s *search) []stage.Wait {
 // unevaluated lists the root outputs that a targeted plan leaves stale: those
 // that depend on something left out, or on no resource at all.
 func unevaluated(s *search) []string {
-	planned := ready(s)
+	covered := ready(s)
 	if s.narrowed {
-		planned = needed(s)
+		covered = needed(s)
 	}
 	var names []string
-	for _, node := range s.inv.Graph.Root.Nodes {
-		if node.Kind != graph.Output {
-			continue
-		}
-		resources := slices.DeleteFunc(graph.Upstream(node).Sorted(), func(n *graph.Node) bool { return !n.IsTargetable() })
-		if s.deferred.nodes[node] || len(resources) == 0 ||
-			slices.ContainsFunc(resources, func(n *graph.Node) bool { return !planned[n] }) {
-			names = append(names, node.ShortName())
+	for _, name := range lists.Keys(s.Graph.Root.Module.Outputs) {
+		node := s.Graph.Root.Node("output." + name)
+		resources := lists.Where(graph.Upstream(node).Sorted(), (*graph.Node).IsTargetable)
+		if s.deferred[node] || len(resources) == 0 || len(lists.Except(resources, covered.Has)) > 0 {
+			names = append(names, name)
 		}
 	}
 	return names

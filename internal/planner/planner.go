@@ -4,6 +4,8 @@ package planner
 
 import (
 	"cmp"
+	"encoding/json"
+	"errors"
 
 	"tfstage.internal/tfstage/internal/eval"
 	"tfstage.internal/tfstage/internal/graph"
@@ -20,8 +22,8 @@ type Terraform interface {
 	State() (*tfstate.State, error)
 	// Plan returns an error only where there is no plan to look at, not even a failed one.
 	Plan(stage.Request) (*stage.Draft, error)
-	// Console evaluates an expression of the root module against the state.
-	Console(source string) (value any, known bool)
+	// Console evaluates an expression of the root module against the state. It is nil if that is not known.
+	Console(source string) json.RawMessage
 	HasSettings(tfconfig.Source) bool
 }
 
@@ -59,18 +61,10 @@ type Snapshot struct {
 	Execution Execution
 	// HasIdleProvider is set when a provider is installed that only the state can still use.
 	HasIdleProvider bool
-	// Upstream has the outputs that a preview takes as planned, and Withdrawn those that
-	// a provider's address reads and their roots lack.
-	Upstream, Withdrawn []stage.Upstream
-	// Fresh has the outputs whose servers other roots have made or changed in this run. One
-	// with no Node stands for a root that is only known to come first.
-	Fresh []stage.Upstream
-	// Served has the root's own outputs that give other roots their servers.
-	Served []stage.Served
-	// Name is the root's own, and Homes has the states that each home holds, its own among them.
-	Name  string
-	Homes map[homes.Home][]stage.Housed
-	// MayHoldHome is set when the root has a provider that could have made one of them.
+	Neighbours
+	// Name is the root's own.
+	Name string
+	// MayHoldHome is set when the root has a provider that could have made one of the homes.
 	MayHoldHome bool
 	// MayBootstrap is -bootstrap. Outside names the backend while the state is not in it.
 	MayBootstrap bool
@@ -85,6 +79,20 @@ type Snapshot struct {
 	// Applies is set when the run is going to change the state.
 	Applies bool
 	History
+}
+
+// Neighbours is what a root must know of the others.
+type Neighbours struct {
+	// Upstream has the outputs that a preview takes as planned, and Withdrawn those that
+	// a provider's address reads and their roots lack.
+	Upstream, Withdrawn []stage.Upstream
+	// Fresh has the outputs whose servers other roots have made or changed in this run. One
+	// with no Node stands for a root that is only known to come first.
+	Fresh []stage.Upstream
+	// Served has the root's own outputs that give other roots their servers.
+	Served []stage.Served
+	// Homes has the states that each home holds, the root's own among them.
+	Homes map[homes.Home][]stage.Housed
 }
 
 // History is what a run's earlier stages did.
@@ -124,16 +132,23 @@ func (h *History) wasApplied(node *graph.Node) bool { return h.Applied[node.Stri
 // no stage can cure, or one from tf.
 func Next(snapshot Snapshot, tf Terraform) (*stage.Stage, error) {
 	s, err := newSearch(snapshot, tf)
-	for again := true; again && err == nil; {
+	if err != nil {
+		return nil, err
+	}
+	for {
 		d := nextDraft(s)
-		if err = firstError(refuseToPlan, s, d); err == nil && !d.fits(planless) {
-			again, err = judge(s, d)
+		if err = follow(refuseToPlan, s, d); err != nil {
+			return nil, err
 		}
-		if err == nil && (!again || d.fits(planless)) {
-			return describe(s, d)
+		if err = follow(judgement, s, d); d.goal == guarding {
+			err = withoutGuard(s, err)
+		}
+		if err == nil {
+			return &d.next, nil
+		} else if !errors.Is(err, errAgain) {
+			return nil, err
 		}
 	}
-	return nil, err
 }
 
 // nextDraft takes the first goal that has anything to plan.
@@ -146,51 +161,23 @@ func nextDraft(s *search) *draft {
 	return planReady(s)
 }
 
-// judge has a draft planned, and reports whether another must be. Each rule that asks
-// for another defers more, or takes a step that it can take only once, so the search ends.
-func judge(s *search, d *draft) (again bool, err error) {
-	d.request.Awaits, d.request.Suffices = awaitedBy(s, d), outlineFor(s, d)
-	if d.Draft, err = s.tf.Plan(d.request); err == nil {
-		again, err = applyRules(s, d)
+var errAgain = errors.New("another plan is needed")
+
+func againIf(needed bool) error {
+	if needed {
+		return errAgain
 	}
-	if err != nil && d.goal == guarding {
-		return true, withoutGuard(s, err)
-	}
-	return again, err
+	return nil
 }
 
-func applyRules(s *search, d *draft) (again bool, err error) {
-	if err := s.learn(d); err != nil {
-		return false, err
-	}
-	for _, rules := range [][]retry{deferRules, holdRules, reviseRules} {
-		if again, err := firstTrue(rules, s, d); again || err != nil {
-			return again, err
+// follow applies rules until one does not let the draft pass.
+func follow(rules []rule, s *search, d *draft) (err error) {
+	for _, rule := range rules {
+		if err == nil && rule.on&d.goal != 0 {
+			err = rule.apply(s, d)
 		}
 	}
-	if err := firstError(refuseToApply, s, d); err != nil {
-		return false, err
-	}
-	return firstTrue(precedeRules, s, d)
-}
-
-func describe(s *search, d *draft) (*stage.Stage, error) {
-	next := &stage.Stage{Kind: stage.Ordinary, Final: !d.narrowed, Selection: d.request.Selection, Plan: tfplan.Of()}
-	if next.Quiet = s.quiet; d.Draft != nil {
-		next.PlanFile, next.Plan, next.HasChanges = d.File, d.Plan, d.HasChanges
-		// An early stage that says "No changes" would be telling half the truth.
-		if next.HasChanges || next.Final {
-			next.Rendering = append(d.rendering(), d.Trailer...)
-		}
-	}
-	for _, note := range notes {
-		if d.fits(note.on) {
-			if err := note.add(s, d, next); err != nil {
-				return nil, err
-			}
-		}
-	}
-	return next, nil
+	return err
 }
 
 // Recheck holds a stage that another run planned against the rules that look beyond its own state.
@@ -206,9 +193,9 @@ func Unusable(snapshot Snapshot, tf Terraform) (graph.Set, error) {
 		return nil, err
 	}
 	for _, gate := range s.inv.Gates {
-		if closed, isClosed := closedWithoutPlan(s, gate); isClosed && len(s.inv.ObjectsOn(gate)) == 0 {
-			s.add(closed)
+		if len(s.inv.ObjectsOn(gate)) == 0 {
+			s.add(closedWithoutPlan(s, gate)...)
 		}
 	}
-	return s.deferred.nodes, nil
+	return s.deferred, nil
 }

@@ -14,7 +14,7 @@ import (
 // Completion is an action that an apply has reported done.
 type Completion struct {
 	Address string
-	Action  tfdiag.Action
+	Action  tfjson.Action
 }
 
 // Completions is a set of them.
@@ -23,7 +23,7 @@ type Completions map[Completion]bool
 // Has reports whether all of a change has been made.
 func (c Completions) Has(change tfplan.Change) bool {
 	return !change.Alters() || !slices.ContainsFunc(change.Actions, func(action tfjson.Action) bool {
-		return action != tfjson.ActionForget && !c[Completion{change.Address.String(), tfdiag.Action(action)}]
+		return action != tfjson.ActionForget && !c[Completion{change.Address.String(), action}]
 	})
 }
 
@@ -42,7 +42,7 @@ func FailedOnlyPrematurely(g *graph.Graph, plan *tfplan.Plan, failures []*tfdiag
 	for _, d := range failures {
 		nodes := g.At(d.File, d.Line) // one in each call of a module
 		if d.Address != "" || slices.ContainsFunc(nodes, actsOnServers) ||
-			!slices.ContainsFunc(nodes, func(node *graph.Node) bool { return premature[node] }) {
+			!slices.ContainsFunc(nodes, premature.Has) {
 			return false
 		}
 		suspects = append(suspects, nodes...)

@@ -3,6 +3,8 @@ package planner
 import (
 	"testing"
 
+	tfjson "github.com/hashicorp/terraform-json"
+
 	"tfstage.internal/tfstage/internal/fixture"
 	"tfstage.internal/tfstage/internal/fixture/sample"
 	"tfstage.internal/tfstage/internal/tfdiag"
@@ -40,11 +42,12 @@ resource "s_x" "copy" { in = local.first }
 		"beside a resource's error": {[]*d{both, {File: "main.tf", Line: 2}}, "", Completion{}, false},
 		"beside an unsaved state":   {[]*d{both, {}}, "", Completion{}, false},
 		"a crash":                   {nil, "", Completion{}, false},
-		"shared line, all created":  {[]*d{shared}, copied + " create", Completion{copied, tfdiag.Create}, true},
-		"shared line, all updated":  {[]*d{shared}, copied + " update", Completion{copied, tfdiag.Update}, true},
+		"shared line, all created":  {[]*d{shared}, copied + " create", Completion{copied, tfjson.ActionCreate}, true},
+		"shared line, all updated":  {[]*d{shared}, copied + " update", Completion{copied, tfjson.ActionUpdate}, true},
 		"shared line, one skipped":  {[]*d{shared}, copied + " create", Completion{}, false},
-		"half of a replacement":     {[]*d{shared}, copied + " delete,create", Completion{copied, tfdiag.Delete}, false},
-		"a deletion skipped":        {[]*d{both}, "s_x.gone delete", Completion{}, false},
+		"half of a replacement": {[]*d{shared}, copied + " delete,create", Completion{copied, tfjson.ActionDelete},
+			false},
+		"a deletion skipped": {[]*d{both}, "s_x.gone delete", Completion{}, false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			done := Completions{c.said: true}

@@ -8,93 +8,85 @@ import (
 
 	"tfstage.internal/tfstage/internal/addr"
 	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/stage"
-	"tfstage.internal/tfstage/internal/tfconfig"
 	"tfstage.internal/tfstage/internal/tfplan"
 )
 
 // unsettledProviders defers each provider whose settings a plan leaves unsettled.
-func unsettledProviders(s *search, d *draft) ([]deferral, error) {
+func unsettledProviders(s *search, d *draft) error {
 	var found []deferral
 	for _, gate := range s.inv.Gates {
-		if s.deferred.nodes[gate.Node] {
-			continue
-		}
-		closed, isClosed, err := closedBy(s, gate, d.Plan)
-		if err != nil {
-			return nil, err
-		} else if isClosed {
-			found = append(found, closed)
+		if !s.deferred[gate.Node] {
+			closed, err := closedBy(s, gate, d.Plan)
+			if err != nil {
+				return err
+			}
+			found = append(found, closed...)
 		}
 	}
-	return found, nil
+	return againIf(s.add(found...))
 }
 
 // sourcelessProviders defers each provider that reads something which does not exist.
-func sourcelessProviders(s *search, _ *draft) ([]deferral, error) {
+func sourcelessProviders(s *search, _ *draft) error {
 	var found []deferral
 	for _, gate := range s.inv.Gates {
-		for _, read := range gate.Sources() {
-			stored := len(s.inv.Covered(read))
-			if len(s.question().Live(read)) < stored || (stored == 0 && s.inv.MayExist(read)) {
-				reason := fmt.Sprintf("%s reads %s, which does not exist, so its objects are not refreshed.", gate, read)
-				found = append(found, deferral{node: gate.Node, reason: reason})
-			}
+		for _, read := range lists.Where(gate.Sources(), s.question().Lacks) {
+			found = append(found,
+				because(gate.Node, nil, "%s reads %s, which does not exist, so its objects are not refreshed.", gate, read)...)
 		}
 	}
-	return found, nil
+	return againIf(s.add(found...))
+}
+
+// because is one deferral. The functions here that look at one gate return that, or nil.
+func because(node *graph.Node, needs []*graph.Node, format string, args ...any) []deferral {
+	return []deferral{{node: node, needs: needs, reason: fmt.Sprintf(format, args...)}}
 }
 
 // closedWithoutPlan defers a provider that reads a changing output of another root, or a
 // resource that is surely about to be created.
-func closedWithoutPlan(s *search, gate *graph.Gate) (deferral, bool) {
-	if reason, waits := awaitsUpstream(s.Upstream, gate, tfplan.DiffersAt); waits {
-		return deferral{node: gate.Node, reason: reason}, true
+func closedWithoutPlan(s *search, gate *graph.Gate) []deferral {
+	found := awaitsUpstream(s, gate, tfplan.DiffersAt)
+	if read, isNew := s.inv.Uncreated(gate); isNew && found == nil {
+		return alsoAwaiting(nil, gate, read, tfplan.Outlined(read.Subject(), tfjson.ActionCreate), true)
 	}
-	read, isNew := s.inv.Uncreated(gate)
-	if !isNew {
-		return deferral{}, false
-	}
-	reason := reasonFor(gate, read, read.Subject().String(), "created", true)
-	return deferral{node: gate.Node, reason: reason, needs: []*graph.Node{read.Node}}, true
+	return found
 }
 
 // closedBy returns the deferral of a provider whose settings a plan leaves unsettled.
-func closedBy(s *search, gate *graph.Gate, plan *tfplan.Plan) (closed deferral, isClosed bool, err error) {
+func closedBy(s *search, gate *graph.Gate, plan *tfplan.Plan) (found []deferral, err error) {
 	for _, read := range gate.Sources() {
-		for _, change := range plan.For(read.Node.Address) {
-			if !change.Alters() || change.Deposed || !read.Covers(change.Address) || !touches(change, read) {
+		for _, change := range plan.Covered(read) {
+			if !change.Alters() || change.Deposed || !touches(change, read) {
 				continue
 			}
 			unknown := read.Role == graph.Postpones ||
 				(read.Role != graph.Precedes && !read.SizeOnly && tfplan.UnknownAt(change.Change, read.Path))
 			applied := s.Applied[change.Address.String()]
 			if unknown && (applied || change.IsForcedBy(read.Node.FreshArguments)) {
-				return closed, false, neverSettles(gate, read, change)
+				return nil, neverSettles(gate, read, change)
+			} else if !applied {
+				found = alsoAwaiting(found, gate, read, change, unknown)
 			}
-			if applied {
-				continue
-			}
-			if !isClosed {
-				closed, isClosed = deferral{
-					node: gate.Node, reason: reasonFor(gate, read, change.Address.String(), change.Participle(), unknown),
-				}, true
-			}
-			closed.needs = append(closed.needs, read.Node)
 		}
 	}
-	if isClosed {
-		return closed, true, nil
+	if found == nil {
+		return putOff(gate, plan), nil
 	}
-	// The plan itself may show a data source put off for a reason not foreseen.
+	return found, nil
+}
+
+// putOff is for a data source that the plan does not read, for a reason that the gate's reads do not show.
+func putOff(gate *graph.Gate, plan *tfplan.Plan) []deferral {
 	for _, read := range gate.Reads {
-		if read.Node.Kind == graph.Data && slices.ContainsFunc(plan.For(read.Node.Address),
-			func(c tfplan.Change) bool { return c.Actions.Read() && read.Covers(c.Address) }) {
-			reason := fmt.Sprintf("%s reads %s, which cannot be read until what it depends on is applied.", gate, read)
-			return deferral{node: gate.Node, reason: reason, needs: pendingAbove(read.Node, plan)}, true, nil
+		if slices.ContainsFunc(plan.Covered(read), func(c tfplan.Change) bool { return c.Actions.Read() }) {
+			return because(gate.Node, pendingIn(graph.Upstream(read.Node), plan),
+				"%s reads %s, which cannot be read until what it depends on is applied.", gate, read)
 		}
 	}
-	return closed, false, nil
+	return nil
 }
 
 // touches reports whether a change reaches the part of its resource that is read.
@@ -111,42 +103,49 @@ func touches(change tfplan.Change, read graph.Read) bool {
 	return tfplan.DiffersAt(change.Change, read.Path)
 }
 
-// pendingAbove returns the resources that a node depends on and a plan changes.
-func pendingAbove(node *graph.Node, plan *tfplan.Plan) []*graph.Node {
-	return slices.DeleteFunc(graph.Upstream(node.Deps...).Sorted(), func(above *graph.Node) bool {
-		return above.Kind != graph.Managed || !plan.Alters(above.Address)
-	})
+// pendingIn keeps the resources that a plan changes.
+func pendingIn(nodes graph.Set, plan *tfplan.Plan) []*graph.Node {
+	return lists.Where(nodes.Managed(), func(node *graph.Node) bool { return plan.Alters(node.Address) })
 }
 
-// awaitsUpstream says why a gate waits for another root, if test holds for what it reads.
-func awaitsUpstream(outputs []stage.Upstream, gate *graph.Gate, test func(*tfjson.Change, graph.Path) bool) (string,
-	bool) {
+// awaitsUpstream defers a gate that reads a part of another root's output for which test holds.
+func awaitsUpstream(s *search, gate *graph.Gate, test func(*tfjson.Change, graph.Path) bool) []deferral {
 	for _, read := range gate.Reads {
-		for _, upstream := range outputs {
+		for _, upstream := range s.Upstream {
 			if upstream.Meets(read, test) {
-				return fmt.Sprintf("%s reads the output %q of root %s, which is settled once that root is applied.", gate,
-					upstream.Output, upstream.Root), true
+				return because(gate.Node, nil, "%s reads the output %q of root %s, which is settled once that root is applied.",
+					gate, upstream.Output, upstream.Root)
 			}
 		}
 	}
-	return "", false
+	return nil
 }
 
-func reasonFor(gate *graph.Gate, read graph.Read, instance, verb string, unknown bool) string {
-	relay := slices.IndexFunc(read.Via, func(n *graph.Node) bool {
+// alsoAwaiting has a gate wait for one more change. The first gives the reason.
+func alsoAwaiting(found []deferral, gate *graph.Gate, read graph.Read, change tfplan.Change, unknown bool) []deferral {
+	if found == nil {
+		found = because(gate.Node, nil, "%s %s.", gate,
+			reasonFor(read, change.Address.String()+" is "+change.Participle(), unknown))
+	}
+	found[0].needs = append(found[0].needs, read.Node)
+	return found
+}
+
+func reasonFor(read graph.Read, event string, unknown bool) string {
+	relay, isRelayed := lists.Find(read.Via, func(n *graph.Node) bool {
 		return n.Kind == graph.Data || n.Kind == graph.Ephemeral
 	})
 	switch {
 	case read.Tie != nil && read.Tie.Kind != graph.Declared:
-		return fmt.Sprintf("%s waits until %s is %s, because %s.", gate, instance, verb, read.Tie.Evidence())
-	case relay >= 0:
-		return fmt.Sprintf("%s reads %s, which cannot be read until %s is %s.", gate, read.Via[relay], instance, verb)
+		return fmt.Sprintf("waits until %s, because %s", event, read.Tie.Evidence())
+	case isRelayed:
+		return fmt.Sprintf("reads %s, which cannot be read until %s", relay, event)
 	case read.Role == graph.Precedes:
-		return fmt.Sprintf("%s waits, as stages.yaml asks, until %s is %s.", gate, instance, verb)
+		return "waits, as stages.yaml asks, until " + event
 	case unknown:
-		return fmt.Sprintf("%s reads %s, which is known once %s is %s.", gate, read, instance, verb)
+		return fmt.Sprintf("reads %s, which is known once %s", read, event)
 	}
-	return fmt.Sprintf("%s reads %s, which is settled once %s is %s.", gate, read, instance, verb)
+	return fmt.Sprintf("reads %s, which is settled once %s", read, event)
 }
 
 func neverSettles(gate *graph.Gate, read graph.Read, change tfplan.Change) error {
@@ -157,15 +156,15 @@ func neverSettles(gate *graph.Gate, read graph.Read, change tfplan.Change) error
 	return stage.Refuse(stage.NeverSettles, "%s reads %s, which never settles: "+
 		"%s (%s) is %s again after every apply, because %s.\n"+
 		"Give it stable arguments, or list the changing one under ignore_changes.",
-		gate, read, change.Address, tfconfig.Place(read.Node.Range()), change.Participle(), cause)
+		gate, read, change.Address, read.Node.Place(), change.Participle(), cause)
 }
 
 // waitingAction refuses to invoke an action whose provider is unsettled.
 func waitingAction(s *search, _ *draft) error {
-	if s.Execution != Invoking || len(s.deferred.list) == 0 {
+	if s.Execution != Invoking || len(s.deferrals) == 0 {
 		return nil
 	}
 	return stage.Refuse(stage.NoServerYet, "%s cannot be invoked yet: %s", addr.Listed(s.Targets),
-		s.deferred.list[0].reason).
+		s.deferrals[0].reason).
 		Advise("Run this first:", []string{"apply"})
 }

@@ -2,29 +2,28 @@ package planner
 
 import (
 	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/stage"
 )
 
 // planReady asks for everything that is not deferred.
 func planReady(s *search) *draft {
-	d := &draft{goal: whole, request: stage.Request{Selection: s.Selection}}
+	d := asAsked(s, whole)
 	d.request.NoRefresh, d.request.MinimalRefresh = s.NoRefresh || s.Refresh == Changed, s.Refresh == ChangedByTerraform
-	if len(s.deferred.list) == 0 {
+	if len(s.deferrals) == 0 {
 		return d
 	}
 	d.goal, d.narrowed = partial, true
 	d.request.Excludes = nil // they cannot be mixed with targets, which leave them out
 	if !s.narrowed {
-		if d.request.Targets = targetsFor(s.inv, ready(s), s.deferred.nodes, s.inv.Moving()); !isTooLong(d.request.Targets) {
+		if d.request.Targets = targetsFor(s.inv, ready(s), s.deferred, s.inv.Moving()); !isTooLong(d.request.Targets) {
 			return d
 		}
 		s.narrowed, s.tooLong = true, true
-		needed := needed(s)
-		s.add(deferAll(s, "It is left for a later stage, to keep the list of targets short.", func(node *graph.Node) bool {
-			return node.Kind == graph.Managed && !needed[node]
-		})...)
+		s.deferAll(lists.Except(lists.Where(s.inv.Resources(), (*graph.Node).IsManaged), needed(s).Has),
+			"It is left for a later stage, to keep the list of targets short.")
 	}
-	d.request.Targets = targetsFor(s.inv, needed(s), s.deferred.nodes, s.inv.Moving())
+	d.request.Targets = targetsFor(s.inv, needed(s), s.deferred, s.inv.Moving())
 	return d
 }
 
@@ -37,7 +36,7 @@ func planNothing(s *search) *draft {
 	if !ungated && s.Execution != Remotely && s.Execution != Invoking {
 		return nil
 	}
-	return &draft{goal: unplanned, request: stage.Request{Selection: s.Selection}}
+	return asAsked(s, unplanned)
 }
 
 // planRefresh leaves out the providers whose source does not exist, since nothing will create it.
@@ -45,58 +44,27 @@ func planRefresh(s *search) *draft {
 	if s.Mode != stage.RefreshOnly {
 		return nil
 	}
-	found, _ := sourcelessProviders(s, nil) // it has no error
-	s.add(found...)
+	_ = sourcelessProviders(s, nil) // this is the plan that it would ask for
 	d := planReady(s)
 	d.goal = refreshing
 	return d
 }
 
-func deferAll(s *search, reason string, test func(*graph.Node) bool) []deferral {
-	var found []deferral
-	for _, node := range s.inv.Resources() {
-		if test(node) {
-			found = append(found, deferral{node: node, reason: reason})
-		}
-	}
-	return found
-}
-
 // needed returns what the stage must hold for the run to get further: what the
 // deferrals need, what waiting providers read, and what is being moved.
 func needed(s *search) graph.Set {
-	var nodes []*graph.Node
-	for _, b := range s.deferred.list {
-		nodes = append(nodes, b.needs...)
-	}
+	nodes := lists.FlatMap(s.deferrals, func(b deferral) []*graph.Node { return b.needs })
 	for _, gate := range s.inv.Gates {
-		for _, source := range graph.NodesOf(gate.Sources()) {
-			if s.deferred.nodes[gate.Node] && !s.wasApplied(source) {
-				nodes = append(nodes, source)
-			}
+		if s.deferred[gate.Node] {
+			nodes = append(nodes, lists.Except(graph.NodesOf(gate.Sources()), s.wasApplied)...)
 		}
 	}
-	for _, object := range s.inv.Moving() {
-		nodes = append(nodes, s.inv.NodeOf[object])
-	}
-	needed := graph.Upstream(nodes...)
-	for node := range s.deferred.nodes {
-		delete(needed, node)
-	}
-	return needed
+	above := graph.Upstream(append(nodes, s.inv.NodesOf(s.inv.Moving()).Sorted()...)...)
+	return lists.Set(lists.Except(above.Sorted(), s.deferred.Has))
 }
 
 // ready returns the resources that can be planned now.
 func ready(s *search) graph.Set {
-	var partly []*graph.Node
-	for _, address := range s.Excludes {
-		partly = append(partly, s.inv.Graph.Select(address)...)
-	}
-	excluded, ready := graph.Downstream(partly...), graph.Set{}
-	for _, node := range s.inv.Resources() {
-		if !s.deferred.nodes[node] && !excluded[node] {
-			ready[node] = true
-		}
-	}
-	return ready
+	excluded := graph.Downstream(lists.FlatMap(s.Excludes, s.Graph.Select)...)
+	return lists.Set(lists.Except(s.inv.Resources(), func(n *graph.Node) bool { return s.deferred[n] || excluded[n] }))
 }

@@ -1,10 +1,9 @@
 package planner
 
 import (
-	"maps"
+	"cmp"
 	"slices"
 
-	"tfstage.internal/tfstage/internal/addr"
 	"tfstage.internal/tfstage/internal/diff"
 	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/lists"
@@ -28,71 +27,60 @@ func hasDriftedSource(d *draft) bool {
 
 // planDrifted plans, with a refresh, what changes and what uses the objects that have drifted.
 func planDrifted(s *search) *draft {
-	if s.drifted == nil || len(s.deferred.list) > 0 {
+	if s.drifted == nil || len(s.deferrals) > 0 {
 		return nil
 	}
-	return &draft{goal: whole, narrowed: true, request: stage.Request{
-		Selection: stage.Selection{Mode: stage.Normal, Targets: s.drifted, Replaces: s.Replaces},
-	}}
+	d := narrowedTo(whole, stage.Normal, s.drifted)
+	d.request.Replaces = s.Replaces
+	return d
 }
 
 // refreshChanged asks for another plan unless what this one changes is as the state has it.
-func refreshChanged(s *search, d *draft) (bool, error) {
-	existing := lists.Except(d.Plan.Effective(), func(c tfplan.Change) bool { return c.Actions.Create() })
+func refreshChanged(s *search, d *draft) error {
+	existing := tfplan.AddressesOf(lists.Except(d.Plan.Effective(),
+		func(c tfplan.Change) bool { return c.Actions.Create() }))
 	if s.Refresh != Changed || len(existing) == 0 {
-		return false, nil
+		return nil
 	}
-	addresses := func(changes []tfplan.Change) []addr.Address {
-		return addr.Distinct(lists.Map(changes, func(c tfplan.Change) addr.Address { return c.Address }))
-	}
-	if s.Refresh = Everything; isTooLong(addresses(existing)) {
-		return true, nil
+	s.Refresh = Everything
+	if isTooLong(existing) {
+		return errAgain
 	}
 	found, err := s.tf.Plan(stage.Request{
-		Selection: stage.Selection{Mode: stage.RefreshOnly, Targets: addresses(existing)}, Guard: true, Aside: true,
+		Selection: stage.Selection{Mode: stage.RefreshOnly, Targets: existing}, Guard: true, Aside: true,
 		Suffices: func(outline *tfplan.Plan) bool { return !outline.Drifted },
 	})
 	if err != nil || found.Failed {
-		return true, err
+		return cmp.Or(err, errAgain)
 	}
-	var users []*graph.Node
-	drift := lists.Where(found.Plan.Drift, func(c tfplan.Change) bool {
-		return c.Address.Mode == addr.Managed && (c.Deletes() || len(diff.Lines("", c.Change, nil)) > 0)
-	})
-	for _, change := range drift {
-		if node := s.Graph.Resource(change.Address); node != nil {
-			users = append(users, node.Users...)
-		}
-	}
-	if len(drift) == 0 {
+	drifted := tfplan.AddressesOf(lists.Where(found.Plan.Drift, diff.IsDrift))
+	if len(drifted) == 0 {
 		s.Refresh = Changed
-		return false, nil
+		return nil
 	}
 	// A stage of its own is not worth it after another, and would run twice what changes in every plan.
 	if d.goal != whole || s.Stages+len(s.Targets)+len(s.Excludes) > 0 ||
-		slices.ContainsFunc(s.Graph.Nodes, func(n *graph.Node) bool {
-			return n.Kind == graph.Managed &&
-				n.MayChangeEveryRun()
-		}) {
-		return true, nil
+		slices.ContainsFunc(s.Graph.Managed(), (*graph.Node).MayChangeEveryRun) {
+		return errAgain
 	}
 	err = s.loadState()
-	targets := slices.Concat(addresses(d.Plan.Effective()),
-		targetsFor(s.inv, graph.Downstream(users...), nil, s.inv.Moving()))
-	if targets = lists.Except(targets, nothing.Equal); !isTooLong(targets) {
+	users := graph.Behind(lists.FlatMap(drifted, s.Graph.Select))
+	targets := slices.Concat(tfplan.AddressesOf(d.Plan.Effective()), targetsFor(s.inv, users, nil, s.inv.Moving()))
+	if targets = lists.Except(targets, stage.Nothing.Equal); !isTooLong(targets) {
 		s.drifted = targets
 	}
-	return true, err
+	return cmp.Or(err, errAgain)
 }
 
-func noteRefresh(s *search, d *draft, next *stage.Stage) error {
+func noteRefresh(s *search, d *draft) error {
 	if d.goal == whole && d.narrowed && s.drifted != nil {
-		next.Waits = []stage.Wait{{Reason: "Something that is about to change has drifted, so this stage is limited to it."}}
-		next.Unevaluated = slices.Collect(maps.Keys(s.Graph.Root.Module.Outputs))
+		d.next.Waits = []stage.Wait{
+			{Reason: "Something that is about to change has drifted, so this stage is limited to it."},
+		}
+		d.next.Unevaluated = lists.Keys(s.Graph.Root.Module.Outputs)
 	} else if s.Refresh == Everything {
 		return nil
 	}
-	next.Notes = append(next.Notes,
-		"Only what is about to change, and what providers read, was refreshed. Drift elsewhere was not looked for.")
+	d.note("Only what is about to change, and what providers read, was refreshed. Drift elsewhere was not looked for.")
 	return nil
 }

@@ -5,9 +5,9 @@ import (
 
 	"tfstage.internal/tfstage/internal/addr"
 	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/servers"
 	"tfstage.internal/tfstage/internal/stage"
-	"tfstage.internal/tfstage/internal/tfconfig"
 	"tfstage.internal/tfstage/internal/tfplan"
 )
 
@@ -60,9 +60,9 @@ func servesOthers(s *search, d *draft) error {
 				"%s, while root %s has %s there. Its %s takes its server from the output %q.",
 				what, served.Root, addr.Listed(objects), served.Provider, served.Output).
 				Advise("Destroy them first. A later apply of that root creates again what is still configured:",
-					append([]string{"destroy"}, addr.Flags("-target", objects)...)).
+					stage.Targeting("destroy", objects)).
 				Advise("If they may simply go with the server, forget them instead:",
-					append([]string{"state rm"}, addr.Strings(objects)...))
+					stage.Forgetting(objects))
 			refusal.Spell = served.Spell
 			return refusal
 		}
@@ -73,13 +73,11 @@ func servesOthers(s *search, d *draft) error {
 // protectedUsers refuses a stage that would get round the prevent_destroy of a deferred resource.
 func protectedUsers(s *search, d *draft) error {
 	users := deferredUsers(s, false)
-	for _, change := range d.Plan.Effective() {
-		for _, user := range users[change.Address.Block().String()] {
-			if change.Deletes() && s.inv.IsProtected(user) {
-				return stage.Refuse(stage.Protected, "%s must be %s before %s can be planned. That resource refers to it "+
-					"and has prevent_destroy (%s), which cannot be checked until it is too late.",
-					change.Address, change.Participle(), user, tfconfig.Place(user.Range()))
-			}
+	for _, change := range lists.Where(d.Plan.Effective(), tfplan.Change.Deletes) {
+		if user, found := lists.Find(users[change.Address.Block().String()], s.inv.IsProtected); found {
+			return stage.Refuse(stage.Protected, "%s must be %s before %s can be planned. That resource refers to it "+
+				"and has prevent_destroy (%s), which cannot be checked until it is too late.",
+				change.Address, change.Participle(), user, user.Place())
 		}
 	}
 	return nil
@@ -98,5 +96,5 @@ func noProgress(s *search, d *draft) error {
 	}
 	return stage.Refuse(stage.NoProgress, "no stage gets any further: %s\nNothing that can be targeted now changes that. "+
 		"If it is in a module whose keys are not known yet, or is left out by -target or -exclude, "+
-		"apply it by its full address first.", s.deferred.list[0].reason)
+		"apply it by its full address first.", s.deferrals[0].reason)
 }

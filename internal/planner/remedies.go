@@ -62,23 +62,17 @@ func Cure(t Trouble) *Remedy {
 
 // suspects returns the providers that an error may come from.
 func suspects(g *graph.Graph, d *tfdiag.Diagnostic) []*graph.Node {
-	if address, err := addr.Parse(d.Address); err == nil && g.Resource(address) != nil {
-		return []*graph.Node{g.Resource(address).Provider}
+	if node := atFault(g, d); node != nil {
+		return []*graph.Node{node.Provider}
 	}
-	if blocks := lists.Where(g.At(d.File, d.Line), func(n *graph.Node) bool {
-		return n.Kind == graph.Provider
-	}); len(blocks) > 0 {
+	if blocks := lists.Where(g.Providers(), graph.SetOf(g.At(d.File, d.Line)...).Has); len(blocks) > 0 {
 		return blocks
 	}
 	return g.Providers()
 }
 
 func lookupsBehind(t Trouble, d *tfdiag.Diagnostic) []graph.Read {
-	var reads []graph.Read
-	for _, provider := range suspects(t.Graph, d) {
-		reads = append(reads, provider.Gates()[0].Lookups()...)
-	}
-	return reads
+	return lists.FlatMap(lists.FlatMap(suspects(t.Graph, d), (*graph.Node).Gates), (*graph.Gate).Lookups)
 }
 
 // expiredToken is for a token that a data source gave the plan, and that did not last until the apply.
@@ -151,7 +145,7 @@ func awaited(s Snapshot) []stage.Awaited {
 func awaitedBy(s *search, d *draft) []stage.Awaited {
 	return lists.Where(awaited(s.Snapshot), func(a stage.Awaited) bool {
 		isTargeted := func(target addr.Address) bool { return graph.Upstream(s.Graph.Select(target)...)[a.Provider] }
-		return !s.deferred.nodes[a.Provider] && s.Mode == stage.Normal &&
+		return !s.deferred[a.Provider] && s.Mode == stage.Normal &&
 			(len(d.request.Targets) == 0 || slices.ContainsFunc(d.request.Targets, isTargeted))
 	})
 }

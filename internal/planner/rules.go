@@ -1,7 +1,8 @@
 package planner
 
 import (
-	"tfstage.internal/tfstage/internal/stage"
+	"slices"
+
 	"tfstage.internal/tfstage/internal/tfdiag"
 )
 
@@ -21,9 +22,20 @@ const (
 	unplanned                   // nothing: the apply makes its own plan
 
 	changing = whole | partial
-	planless = renewing | unplanned
 	always   = ^goal(0)
+	planned  = always &^ (renewing | unplanned)
 )
+
+// A rule returns nil to let a draft pass, errAgain to ask for another, and any other error to end the run.
+// One that asks for another defers more, or takes a step that it can take only once, so the search ends.
+type rule struct {
+	on    goal
+	apply func(*search, *draft) error
+}
+
+// judgement is all that happens to a draft that may be planned, in order.
+var judgement = slices.Concat(
+	[]rule{{planned, makePlan}}, deferRules, holdRules, reviseRules, refuseToApply, precedeRules, notes)
 
 // goals say what to plan next. The first that has anything wins, and the default is planReady.
 var goals = []func(*search) *draft{
@@ -39,7 +51,7 @@ var goals = []func(*search) *draft{
 }
 
 // refuseToPlan ends a run before a plan that could itself do harm.
-var refuseToPlan = []check{
+var refuseToPlan = []rule{
 	{always &^ recording, unreachableObjects},
 	{destroying, siblingWithoutServer},
 	{recording, unreachableMoves},
@@ -47,15 +59,15 @@ var refuseToPlan = []check{
 }
 
 // deferRules find what a plan shows to be behind a gate.
-var deferRules = []retry{
+var deferRules = []rule{
 	// First, since a provider that was given unknown settings makes even the errors mean nothing.
-	{guarding | changing, deferring(unsettledProviders)},
-	{refreshing, deferring(sourcelessProviders)},
-	{guarding | changing, deferring(failedAtGates)},
+	{guarding | changing, unsettledProviders},
+	{refreshing, sourcelessProviders},
+	{guarding | changing, failedAtGates},
 }
 
 // holdRules keep back what could be applied now, but not apart from what is deferred.
-var holdRules = []retry{
+var holdRules = []rule{
 	{partial, holding(
 		triggersDeferred, // a trigger fires only in its own plan
 		deletesReferred,  // create_before_destroy must keep its order
@@ -66,15 +78,15 @@ var holdRules = []retry{
 }
 
 // reviseRules have the same goal planned in another way.
-var reviseRules = []retry{
+var reviseRules = []rule{
 	{partial, waitsInVain},
 	{destroying, destroyPastGates},
 }
 
 // refuseToApply ends a run whose plan cannot be a stage.
-var refuseToApply = []check{
+var refuseToApply = []rule{
 	{recording, unrecordedMoves},
-	{always, planFailed},
+	{planned, planFailed},
 	{partial, lostServers},
 	{changing, servesOthers},
 	{changing | destroying | emptying, deletesHome},
@@ -89,22 +101,19 @@ var refuseToApply = []check{
 }
 
 // precedeRules put another plan before one that has passed.
-var precedeRules = []retry{
-	{guarding, func(*search, *draft) (bool, error) { return true, nil }},
+var precedeRules = []rule{
+	{guarding, func(*search, *draft) error { return errAgain }},
 	{changing, refreshChanged},
 	{partial, emptyServerFirst},
 	{destroying, destroyTiedFirst},
 }
 
 // notes say of a stage what Terraform's rendering cannot.
-var notes = []struct {
-	on  goal
-	add func(*search, *draft, *stage.Stage) error
-}{
+var notes = []rule{
+	{always, describe}, // first, since the others add to it
 	{recording, noteMoves},
 	{emptying, noteEmptying},
 	{restoring, noteRestoring},
-	{renewing, noteRenewal},
 	{partial | recording | emptying | restoring | refreshing, noteDeferred},
 	{changing | destroying, noteTunnel},
 	{partial, noteUnheld},
@@ -121,46 +130,4 @@ var remedies = []func(Trouble, *tfdiag.Diagnostic) *Remedy{
 	closedTunnel,   // before waiting, since no wait opens it again
 	serverStarting, // only a server that this run has made or changed
 	passingFailure, // only where stages.yaml asks for retries
-}
-
-// A check may end the run, and a retry may ask for another plan.
-type (
-	check struct {
-		on    goal
-		check func(*search, *draft) error
-	}
-	retry struct {
-		on    goal
-		again func(*search, *draft) (bool, error)
-	}
-)
-
-func firstError(rules []check, s *search, d *draft) error {
-	for _, rule := range rules {
-		if d.fits(rule.on) {
-			if err := rule.check(s, d); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-func firstTrue(rules []retry, s *search, d *draft) (bool, error) {
-	for _, rule := range rules {
-		if d.fits(rule.on) {
-			if again, err := rule.again(s, d); again || err != nil {
-				return again, err
-			}
-		}
-	}
-	return false, nil
-}
-
-// deferring asks for another plan when a rule defers something new.
-func deferring(find func(*search, *draft) ([]deferral, error)) func(*search, *draft) (bool, error) {
-	return func(s *search, d *draft) (bool, error) {
-		found, err := find(s, d)
-		return err == nil && s.add(found...), err
-	}
 }

@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strconv"
@@ -26,7 +27,7 @@ type script struct {
 }
 
 func (s *script) State() (*tfstate.State, error) { return s.state, nil }
-func (*script) Console(string) (any, bool)       { return nil, false }
+func (*script) Console(string) json.RawMessage   { return nil }
 func (*script) HasSettings(tfconfig.Source) bool { return true }
 
 func requestText(r stage.Request) string {

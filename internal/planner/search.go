@@ -7,6 +7,7 @@ import (
 	"tfstage.internal/tfstage/internal/addr"
 	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/inventory"
+	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/servers"
 	"tfstage.internal/tfstage/internal/stage"
 	"tfstage.internal/tfstage/internal/tfdiag"
@@ -31,11 +32,9 @@ type search struct {
 
 // progress is what the plans so far have shown.
 type progress struct {
-	deferred struct {
-		list []deferral
-		// nodes has theirs, and all that depends on those.
-		nodes graph.Set
-	}
+	deferrals []deferral
+	// deferred has their nodes, and all that depends on those.
+	deferred graph.Set
 	// unsettled has the provider gates that no guard plan has looked at yet.
 	unsettled []*graph.Gate
 	// unguarded is set when a guard plan gave no answer.
@@ -74,10 +73,23 @@ type draft struct {
 	gates  []*graph.Gate
 	digest string
 	// files are those that it restores, and tokens those that it renews.
-	files  []graph.Read
+	files  []addr.Address
 	tokens []*tfstate.Object
 	*stage.Draft
 	servers servers.Answer
+	// next is the stage that it becomes.
+	next stage.Stage
+}
+
+// narrowedTo makes a draft whose targets are tfstage's choice.
+func narrowedTo(goal goal, mode stage.Mode, targets []addr.Address) *draft {
+	return &draft{goal: goal, narrowed: true,
+		request: stage.Request{Selection: stage.Selection{Mode: mode, Targets: targets}}}
+}
+
+// asAsked makes one of all that the user asked for.
+func asAsked(s *search, goal goal) *draft {
+	return &draft{goal: goal, request: stage.Request{Selection: s.Selection}}
 }
 
 func newSearch(snapshot Snapshot, tf Terraform) (*search, error) {
@@ -110,10 +122,8 @@ func (s *search) loadState() error {
 }
 
 func (s *search) begin() {
-	s.progress = progress{}
-	s.deferred.nodes = graph.Set{}
-	hasObjects := slices.ContainsFunc(s.inv.State.Objects, (*tfstate.Object).IsManaged)
-	if s.Execution != Remotely && (s.Mode == stage.Normal || (s.Mode == stage.Destroy && hasObjects)) {
+	s.progress = progress{deferred: graph.Set{}}
+	if s.Execution != Remotely && (s.Mode == stage.Normal || (s.Mode == stage.Destroy && len(s.inv.State.Managed()) > 0)) {
 		s.unsettled = slices.Clone(s.inv.Gates)
 	}
 	for _, gate := range s.unsettled {
@@ -125,32 +135,33 @@ func (s *search) begin() {
 	}
 }
 
-// learn takes in what a plan shows, whatever becomes of it.
-func (s *search) learn(d *draft) error {
+// makePlan asks Terraform, and takes in what the plan shows, whatever becomes of it.
+func makePlan(s *search, d *draft) (err error) {
+	d.request.Awaits, d.request.Suffices = awaitedBy(s, d), outlineFor(s, d)
+	if d.Draft, err = s.tf.Plan(d.request); err != nil {
+		return err
+	}
 	s.vanished = append(s.vanished, d.Plan.Vanished...)
 	if hasDriftedSource(d) {
 		s.Refresh = Everything
 	}
-	if !d.Failed && !d.HasChanges && d.digest != "" {
-		s.quiet = append(s.quiet, d.digest)
-	}
 	if !d.Failed {
 		s.settle(d.gates)
-		return nil
-	}
-	if !slices.ContainsFunc(d.Errors(), (*tfdiag.Diagnostic).MayBeCurable) {
-		return nil
-	}
-	err := s.loadState()
-	for _, change := range d.Plan.Changes {
-		s.inv.See(change.Address)
+		if !d.HasChanges && d.digest != "" {
+			s.quiet = append(s.quiet, d.digest)
+		}
+	} else if slices.ContainsFunc(d.Errors(), (*tfdiag.Diagnostic).MayBeCurable) {
+		err = s.loadState()
+		for _, change := range d.Plan.Changes {
+			s.inv.See(change.Address)
+		}
 	}
 	return err
 }
 
 func (s *search) settle(gates []*graph.Gate) {
 	s.unsettled = slices.DeleteFunc(s.unsettled, func(gate *graph.Gate) bool {
-		return s.deferred.nodes[gate.Node] || slices.Contains(gates, gate)
+		return s.deferred[gate.Node] || slices.Contains(gates, gate)
 	})
 }
 
@@ -158,29 +169,32 @@ func (s *search) settle(gates []*graph.Gate) {
 func (s *search) add(found ...deferral) bool {
 	taken := graph.Set{}
 	for _, d := range found {
-		if !s.deferred.nodes[d.node] && !taken[d.node] {
-			s.deferred.list, taken[d.node] = append(s.deferred.list, d), true
+		if !s.deferred[d.node] && !taken[d.node] {
+			s.deferrals, taken[d.node] = append(s.deferrals, d), true
 		}
 	}
-	maps.Copy(s.deferred.nodes, s.inv.Downstream(taken.Sorted()...))
+	maps.Copy(s.deferred, s.inv.Downstream(taken.Sorted()...))
 	return len(taken) > 0
+}
+
+func (s *search) deferAll(nodes []*graph.Node, reason string) {
+	s.add(lists.Map(nodes, func(node *graph.Node) deferral { return deferral{node: node, reason: reason} })...)
 }
 
 func (s *search) question() servers.Question {
 	return servers.Question{
-		Inventory: s.inv, Waiting: s.deferred.nodes, Vanished: s.vanished, Withdrawn: s.Withdrawn,
+		Inventory: s.inv, Waiting: s.deferred, Vanished: s.vanished, Withdrawn: s.Withdrawn,
 		HasSettings: s.tf.HasSettings,
 	}
 }
 
-func (d *draft) fits(goals goal) bool { return d.goal&goals != 0 }
-
-// rendering is Terraform's output without what it says of tfstage's own targets.
+// rendering is what Terraform printed, without what it says of tfstage's own targets.
 func (d *draft) rendering() []tfdiag.Message {
+	output := d.Output
 	if d.narrowed {
-		return tfdiag.AllWithout(d.Output, tfdiag.Targeting)
+		output = tfdiag.AllWithout(output, tfdiag.Targeting)
 	}
-	return slices.Clone(d.Output)
+	return slices.Concat(output, d.Trailer)
 }
 
 // failure is the error for a plan that no stage can cure.

@@ -2,7 +2,6 @@ package planner
 
 import (
 	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 	"slices"
 	"strings"
@@ -29,7 +28,7 @@ func guardDigest(s *search, d *draft, above graph.Set) string {
 	for _, node := range above.Sorted() {
 		scope, _ := node.WrittenIn()
 		if node.Kind == graph.Data || node.Kind == graph.Ephemeral || len(node.Imports) > 0 ||
-			slices.ContainsFunc(node.Expressions(), isChangeable) || (node.Kind == graph.Call && len(s.Graph.Unread()) > 0) {
+			len(node.Calls(isChangeable)) > 0 || (node.Kind == graph.Call && len(s.Graph.Unread()) > 0) {
 			return ""
 		}
 		if write(node.String()); node.Block != nil && !writeBody(write, node.Scope.Module, node.Block.Body) {
@@ -38,7 +37,7 @@ func guardDigest(s *search, d *draft, above graph.Set) string {
 		if expr, _ := node.Value(); expr != nil && tfconfig.IsJSON(expr.Range().Filename) {
 			return ""
 		} else if expr != nil {
-			write(scope.Module.Dir, scope.Module.Source(expr.Range()))
+			write(scope.Module.Dir, scope.Module.Code(expr))
 		} else if node.Kind == graph.Variable && node.Scope.Parent == nil {
 			value := s.Values.Of(node)
 			if write(value.GoString()); !value.IsWhollyKnown() {
@@ -49,20 +48,18 @@ func guardDigest(s *search, d *draft, above graph.Set) string {
 			write(object.Stored.String(), object.Fingerprint(), fmt.Sprint(object.Deposed, object.Tainted))
 		}
 	}
-	return hex.EncodeToString(digest.Sum(nil))
+	return fmt.Sprintf("%x", digest.Sum(nil))
 }
 
-func isChangeable(expr hclsyntax.Expression) bool {
-	return len(graph.Calls(expr, func(name string) bool {
-		return strings.HasPrefix(name, "file") || strings.HasPrefix(name, "provider::") ||
-			slices.Contains([]string{"templatefile", "timestamp", "plantimestamp", "uuid", "bcrypt"},
-				strings.TrimPrefix(name, "core::"))
-	})) > 0
+func isChangeable(function string) bool {
+	return strings.HasPrefix(function, "file") || strings.HasPrefix(function, "provider::") ||
+		slices.Contains([]string{"templatefile", "timestamp", "plantimestamp", "uuid", "bcrypt"},
+			strings.TrimPrefix(function, "core::"))
 }
 
 func writeBody(write func(...any), module *tfconfig.Module, body *hclsyntax.Body) bool {
 	for _, argument := range tfconfig.Arguments(body) {
-		if write(argument.Name, module.Source(argument.Expr.Range())); tfconfig.IsJSON(argument.SrcRange.Filename) {
+		if write(argument.Name, module.Code(argument.Expr)); tfconfig.IsJSON(argument.SrcRange.Filename) {
 			return false
 		}
 	}

@@ -2,6 +2,7 @@ package planner
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -89,7 +90,7 @@ func simulate(t *testing.T, random *rand.Rand) *simulation {
 	return s
 }
 
-func (*simulation) Console(string) (any, bool)       { return nil, false }
+func (*simulation) Console(string) json.RawMessage   { return nil }
 func (*simulation) HasSettings(tfconfig.Source) bool { return true }
 
 func (s *simulation) State() (*tfstate.State, error) {

@@ -24,7 +24,7 @@ func storedGates(s *search) []*graph.Gate {
 	if s.toEmpty != nil {
 		objects = s.toEmpty.Objects
 	} else if destroysAsStored(s) {
-		objects = lists.Where(s.inv.State.Objects, s.inv.Destroys)
+		objects = s.inv.Destroyed()
 	}
 	return lists.Where(s.inv.Gates, func(gate *graph.Gate) bool {
 		return slices.ContainsFunc(objects, s.inv.ServedBy(gate))
@@ -33,19 +33,15 @@ func storedGates(s *search) []*graph.Gate {
 
 // planRestoring asks for the files that such a provider reads, if they are missing or cannot be vouched for.
 func planRestoring(s *search) *draft {
-	d := &draft{goal: restoring, narrowed: true}
-	for _, gate := range storedGates(s) {
-		d.files = append(d.files, lists.Where(gate.Sources(), func(read graph.Read) bool {
-			stored := len(s.inv.Covered(read))
-			isMissing := s.unguarded || len(s.question().Live(read)) < stored || (stored == 0 && s.inv.MayExist(read))
-			return read.Node.IsFile() && isMissing && (!s.unguarded || !s.RestoredFiles)
-		})...)
-	}
-	if len(d.files) == 0 {
+	reads := lists.FlatMap(storedGates(s), (*graph.Gate).Sources)
+	files := graph.NodesOf(lists.Where(reads, func(read graph.Read) bool {
+		return read.Node.IsFile() && (s.unguarded || s.question().Lacks(read))
+	}))
+	if len(files) == 0 || (s.unguarded && s.RestoredFiles) {
 		return nil
 	}
-	wanted := graph.SetOf(graph.NodesOf(d.files)...)
-	d.request.Selection = stage.Selection{Mode: stage.Normal, Targets: targetsFor(s.inv, wanted, s.deferred.nodes, nil)}
+	d := narrowedTo(restoring, stage.Normal, targetsFor(s.inv, graph.SetOf(files...), s.deferred, nil))
+	d.files = graph.AddressesOf(files)
 	return d
 }
 
@@ -62,41 +58,30 @@ func restoresAmiss(s *search, d *draft) error {
 	} else if len(changes) > 0 || s.unguarded {
 		return nil
 	}
-	files := graph.AddressesOf(graph.NodesOf(d.files))
 	return stage.Refuse(stage.MissingFile, "A provider reads the file of %s, which is missing or altered, and %s. "+
-		"Without it the provider could delete from a fallback server.", addr.Listed(files), why).
+		"Without it the provider could delete from a fallback server.", addr.Listed(d.files), why).
 		Advise("Run this first, with the configuration and variables as they were last applied:",
-			append([]string{"apply"}, addr.Flags("-target", files)...))
+			stage.Targeting("apply", d.files))
 }
 
-func noteRestoring(s *search, d *draft, next *stage.Stage) error {
-	next.Kind = stage.Restoring
-	next.Notes = append(next.Notes, fmt.Sprintf(
+func noteRestoring(s *search, d *draft) error {
+	d.next.Kind = stage.Restoring
+	d.note(
 		"A provider needs the file of %s to delete its objects. This stage writes it first.",
-		addr.Listed(graph.AddressesOf(graph.NodesOf(d.files)))))
-	s.deferred.list, s.deferred.nodes = nil, graph.Set{}
+		addr.Listed(d.files))
+	s.deferrals, s.deferred = nil, graph.Set{}
 	deferEverything(s, "It is planned once the file is there.")
 	return nil
 }
 
 // planRenewal asks for the data sources that give such a provider its credentials to be read again.
 func planRenewal(s *search) *draft {
-	d := &draft{goal: renewing, narrowed: true}
-	for _, gate := range storedGates(s) {
-		for _, read := range lists.Except(gate.Lookups(), graph.Read.Locates) {
-			d.tokens = append(d.tokens, lists.Except(s.inv.Objects[read.Node],
-				func(o *tfstate.Object) bool { return slices.Contains(d.tokens, o) })...)
-		}
-	}
-	if len(d.tokens) == 0 || !s.Applies || s.RenewedTokens || s.NoRefresh || len(s.inv.Moving()) > 0 {
+	reads := lists.Except(lists.FlatMap(storedGates(s), (*graph.Gate).Lookups), graph.Read.Locates)
+	tokens := lists.FlatMap(graph.NodesOf(reads), func(node *graph.Node) []*tfstate.Object { return s.inv.Objects[node] })
+	if len(tokens) == 0 || !s.Applies || s.RenewedTokens || s.NoRefresh || len(s.inv.Moving()) > 0 {
 		return nil
 	}
-	return d
-}
-
-func noteRenewal(_ *search, d *draft, next *stage.Stage) error {
-	next.Renews = d.tokens
-	return nil
+	return &draft{goal: renewing, narrowed: true, tokens: tokens}
 }
 
 // Perishables returns the reads of data sources that the providers of a plan's changes
@@ -111,19 +96,15 @@ func Perishables(g *graph.Graph, plan *tfplan.Plan) []graph.Read {
 				func(p *graph.Node) bool { return path.Base(change.Provider) == p.Source.Type })...))
 		}
 	}
-	var reads []graph.Read
-	for _, gate := range g.ProviderGates() {
-		if used[gate.Node] {
-			reads = append(reads, lists.Where(gate.Lookups(),
-				func(read graph.Read) bool { return !read.Locates() || isTunnel(read) })...)
-		}
-	}
-	return reads
+	gates := lists.Where(g.ProviderGates(), func(gate *graph.Gate) bool { return used[gate.Node] })
+	return lists.Where(lists.FlatMap(gates, (*graph.Gate).Lookups), func(read graph.Read) bool {
+		return !read.Locates() || isTunnel(read)
+	})
 }
 
 func isTunnel(read graph.Read) bool { return read.Locates() && naming.IsTunnel(read.Node.Address.Type) }
 
-func noteTunnel(s *search, d *draft, next *stage.Stage) error {
-	next.InOneProcess = slices.ContainsFunc(Perishables(s.Graph, d.Plan), isTunnel)
+func noteTunnel(s *search, d *draft) error {
+	d.next.InOneProcess = slices.ContainsFunc(Perishables(s.Graph, d.Plan), isTunnel)
 	return nil
 }

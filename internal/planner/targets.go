@@ -2,11 +2,13 @@ package planner
 
 import (
 	"slices"
+	"strings"
 
 	"tfstage.internal/tfstage/internal/addr"
 	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/inventory"
 	"tfstage.internal/tfstage/internal/lists"
+	"tfstage.internal/tfstage/internal/stage"
 	"tfstage.internal/tfstage/internal/tfstate"
 )
 
@@ -17,24 +19,14 @@ const (
 	maxTargetBytes = 24 << 10
 )
 
-// nothing is a target that matches no resource. Without any, a plan covers all.
-var nothing = addr.Address{Type: "terraform_data", Name: "tfstage_nothing"}
-
 func isTooLong(targets []addr.Address) bool {
-	size := 0
-	for _, target := range targets {
-		size += len(` "-target="`) + len(target.String())
-	}
-	return len(targets) > maxTargets || size > maxTargetBytes
+	return len(targets) > maxTargets || len(strings.Join(addr.Strings(targets), ` "-target="`)) > maxTargetBytes
 }
 
 // targetsFor returns -target addresses that plan the wanted resources and none of
 // those to avoid. Nothing wanted may depend on anything to avoid.
 func targetsFor(inv *inventory.Inventory, wanted, avoid graph.Set, moving []*tfstate.Object) []addr.Address {
-	t := targeter{Inventory: inv, wanted: wanted, avoid: avoid, pinned: graph.Set{}}
-	for _, object := range moving {
-		t.pinned[inv.NodeOf[object]] = true
-	}
+	t := targeter{Inventory: inv, wanted: wanted, avoid: avoid, pinned: inv.NodesOf(moving)}
 	// Whatever a plain target depends on comes with it, in all its instances.
 	var plain []*graph.Node
 	for node := range wanted {
@@ -49,7 +41,7 @@ func targetsFor(inv *inventory.Inventory, wanted, avoid graph.Set, moving []*tfs
 		targets = t.list(moving)
 	}
 	if len(targets) == 0 {
-		return []addr.Address{nothing}
+		return []addr.Address{stage.Nothing}
 	}
 	return targets
 }
@@ -87,11 +79,9 @@ func (t *targeter) list(moving []*tfstate.Object) []addr.Address {
 		}
 	}
 	t.module(t.Graph.Root, nil, true)
-	for _, orphan := range t.Orphans {
+	for _, orphan := range lists.Where(t.Orphans, t.wanted.Has) {
 		for _, object := range t.Objects[orphan] {
-			if t.wanted[orphan] {
-				t.targets = append(t.targets, t.widest(object.Address))
-			}
+			t.targets = append(t.targets, t.widest(object.Address))
 		}
 	}
 	if len(t.Targets) > 0 {
@@ -136,12 +126,8 @@ func (t *targeter) call(child *graph.Scope, path []addr.Step, allKeysKnown bool)
 		t.targets = append(t.targets, addr.Address{Module: at(addr.NoKey)})
 		return
 	}
-	done := map[addr.Key]bool{}
-	for _, key := range slices.Concat(expanded.Keys, t.Seen(child.Call, path)) {
-		if !done[key] {
-			done[key] = true
-			t.module(child, at(key), allKeysKnown && expanded.Sure)
-		}
+	for _, key := range lists.Distinct(slices.Concat(expanded.Keys, t.Seen(child.Call, path))) {
+		t.module(child, at(key), allKeysKnown && expanded.Sure)
 	}
 }
 
@@ -181,7 +167,7 @@ func narrow(targets, users []addr.Address) []addr.Address {
 
 func withoutContained(targets []addr.Address) []addr.Address {
 	targets = addr.Distinct(targets)
-	modules := lists.Where(targets, func(a addr.Address) bool { return a.IsModule() })
+	modules := lists.Where(targets, addr.Address.IsModule)
 	return slices.DeleteFunc(targets, func(target addr.Address) bool {
 		return slices.ContainsFunc(modules, func(module addr.Address) bool {
 			return module.Contains(target) && !module.Equal(target)

@@ -18,6 +18,7 @@ import (
 	"tfstage.internal/tfstage/internal/binary"
 	"tfstage.internal/tfstage/internal/cliconfig"
 	"tfstage.internal/tfstage/internal/environ"
+	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/runner"
 )
 
@@ -38,11 +39,12 @@ type Root struct {
 type Cache struct {
 	dir string
 
-	writer  sync.RWMutex
-	mu      sync.Mutex
-	lent    map[string]string // lock file text, by source and constraints
-	hashes  map[string]string
-	folders map[string]*sync.Mutex
+	writer sync.RWMutex
+	mu     sync.Mutex
+	lent   map[string]string // lock file text, by source and constraints
+	hashes map[string]string
+	// folders has a mutex for each, since the roots in one share its lock file.
+	folders sync.Map
 }
 
 // NewCache uses the user's plugin cache, or else one of tfstage's own.
@@ -52,12 +54,11 @@ func NewCache(env environ.Env) *Cache {
 	if cache := binary.CacheDir(env); dir == "" && cache != "" {
 		dir = filepath.Join(cache, "plugins")
 	}
-	if absolute, err := filepath.Abs(dir); dir == "" || err != nil || os.MkdirAll(absolute, 0o750) != nil {
-		dir = ""
-	} else {
-		dir = absolute
+	c := &Cache{lent: map[string]string{}, hashes: map[string]string{}}
+	if absolute, err := filepath.Abs(dir); dir != "" && err == nil && os.MkdirAll(absolute, 0o750) == nil {
+		c.dir = absolute
 	}
-	return &Cache{dir: dir, lent: map[string]string{}, hashes: map[string]string{}, folders: map[string]*sync.Mutex{}}
+	return c
 }
 
 // Guard runs a root's init, and gives it the cache folder, if there is one.
@@ -65,30 +66,27 @@ func (c *Cache) Guard(ctx context.Context, r Root, init func(cacheDir string) er
 	if c == nil {
 		return init("")
 	}
-	folder := c.folderLock(r.Dir) // roots in one folder share its lock file
+	stored, _ := c.folders.LoadOrStore(r.Dir, &sync.Mutex{})
+	folder, _ := stored.(*sync.Mutex)
 	folder.Lock()
 	defer folder.Unlock()
 	if c.dir == "" {
 		return init("")
 	}
-	run := func(exclusive bool) error {
-		lock := flock.New(filepath.Join(c.dir, ".tfstage.lock")) // against other runs of tfstage
-		acquire := lock.TryRLockContext
-		if exclusive {
-			acquire = lock.TryLockContext
-		}
+	lock := flock.New(filepath.Join(c.dir, ".tfstage.lock")) // against other runs of tfstage
+	run := func(acquire func(context.Context, time.Duration) (bool, error)) error {
 		if _, err := acquire(ctx, 50*time.Millisecond); err != nil && ctx.Err() != nil {
 			return runner.ErrInterrupted
 		}
 		defer func() { _ = lock.Close() }()
 		return init(c.dir)
 	}
-	if ran, err := c.whenWriting(r, func() error { return run(true) }); ran || err != nil {
+	if ran, err := c.whenWriting(r, func() error { return run(lock.TryLockContext) }); ran || err != nil {
 		return err
 	}
 	c.writer.RLock()
 	defer c.writer.RUnlock()
-	return run(false)
+	return run(lock.TryRLockContext)
 }
 
 // HasAll reports whether a root's init is going to find every provider in the cache.
@@ -102,12 +100,11 @@ func (c *Cache) HasAll(r Root) bool {
 // supplies lends a root what lock entries it can, and reports whether its init will
 // then find every provider in the cache.
 func (c *Cache) supplies(r Root) (bool, error) {
-	wanted := r.Wanted
-	if err := c.lend(r, wanted, ReadLock(r.Dir)); err != nil {
+	if err := c.lend(r); err != nil {
 		return false, err
 	}
 	locked := ReadLock(r.Dir)
-	for source := range wanted {
+	for source := range r.Wanted {
 		if !c.holds(source, locked[source]) {
 			return false, nil
 		}
@@ -122,30 +119,33 @@ func (c *Cache) whenWriting(r Root, init func() error) (bool, error) {
 	if complete, err := c.supplies(r); complete || err != nil {
 		return false, err
 	}
-	before, wanted := ReadLock(r.Dir), r.Wanted
+	before := ReadLock(r.Dir)
 	c.writer.Lock()
 	defer c.writer.Unlock()
 	err := init()
 	clear(c.hashes)
 	for source, entry := range ReadLock(r.Dir) {
 		if _, chosenBefore := before[source]; !chosenBefore && err == nil {
-			c.lent[source+strings.Join(wanted[source], ",")] = entry.Text
+			c.lent[r.asking(source)] = entry.Text
 		}
 	}
 	return true, err
 }
 
-func (c *Cache) lend(r Root, wanted map[string][]string, locked map[string]Entry) error {
+// asking is the same for roots that ask for the same versions of a provider.
+func (r Root) asking(source string) string { return source + strings.Join(r.Wanted[source], ",") }
+
+func (c *Cache) lend(r Root) error {
 	var entries []string
-	for source, constraints := range wanted {
-		if _, has := locked[source]; !has && c.lent[source+strings.Join(constraints, ",")] != "" {
-			entries = append(entries, "\n"+c.lent[source+strings.Join(constraints, ",")]+"\n")
+	locked := ReadLock(r.Dir)
+	for _, source := range lists.Keys(r.Wanted) {
+		if text := c.lent[r.asking(source)]; text != "" && locked[source].Text == "" {
+			entries = append(entries, "\n"+text+"\n")
 		}
 	}
 	if len(entries) == 0 {
 		return nil
 	}
-	slices.Sort(entries)
 	if len(locked) == 0 {
 		command := "terraform"
 		if r.Tofu {
@@ -169,13 +169,4 @@ func (c *Cache) holds(source string, entry Entry) bool {
 		c.hashes[dir], _ = dirhash.HashDir(resolved, "", dirhash.Hash1) // empty if it cannot be read
 	}
 	return entry.Version != "" && slices.Contains(entry.hashes, c.hashes[dir])
-}
-
-func (c *Cache) folderLock(dir string) *sync.Mutex {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.folders[dir] == nil {
-		c.folders[dir] = &sync.Mutex{}
-	}
-	return c.folders[dir]
 }

@@ -5,10 +5,7 @@ import (
 	"path/filepath"
 	"runtime"
 
-	"github.com/hashicorp/hcl/v2"
-	"github.com/hashicorp/hcl/v2/hclsyntax"
-	"github.com/zclconf/go-cty/cty"
-
+	"tfstage.internal/tfstage/internal/disk"
 	"tfstage.internal/tfstage/internal/tfconfig"
 )
 
@@ -27,18 +24,17 @@ type Entry struct {
 // that cannot be read.
 func ReadLock(dir string) map[string]Entry {
 	source, _ := os.ReadFile(filepath.Join(dir, LockFile))
-	file, _ := hclsyntax.ParseConfig(source, LockFile, hcl.InitialPos)
-	body, _ := file.Body.(*hclsyntax.Body)
+	file, _ := tfconfig.Parse(LockFile, source)
 	entries := map[string]Entry{}
-	for _, syntax := range body.Blocks {
+	for _, syntax := range file.Body.Blocks {
 		if len(syntax.Labels) != 1 {
 			continue
 		}
-		block := &tfconfig.Block{Body: syntax.Body}
+		block := tfconfig.BlockOf(syntax)
 		entry := Entry{Version: block.Text("version"), Text: string(syntax.Range().SliceBytes(source))}
 		for _, expr := range tfconfig.Elements(block.Expr("hashes")) {
-			if hash, ok := tfconfig.Constant(expr, cty.String); ok {
-				entry.hashes = append(entry.hashes, hash.AsString())
+			if hash, ok := tfconfig.ConstantText(expr); ok {
+				entry.hashes = append(entry.hashes, hash)
 			}
 		}
 		entries[syntax.Labels[0]] = entry
@@ -48,6 +44,5 @@ func ReadLock(dir string) map[string]Entry {
 
 // IsIn reports whether the locked version of a provider is in a folder of providers.
 func (e Entry) IsIn(dir, source string) bool {
-	_, err := os.Stat(filepath.Join(dir, source, e.Version, platform))
-	return e.Version != "" && err == nil
+	return e.Version != "" && disk.Exists(dir, source, e.Version, platform)
 }

@@ -5,9 +5,11 @@ package pool
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
+	"strconv"
 	"strings"
+
+	"tfstage.internal/tfstage/internal/lists"
 )
 
 // Request is what a pool_leases block asks for.
@@ -21,7 +23,7 @@ type Request struct {
 // in sorted order, take the first free values. A value that is given up by this
 // very call comes last, since its old holder may still be using it.
 func Assign(request Request, held map[string]string) (map[string]string, error) {
-	keys := slices.Compact(slices.Sorted(slices.Values(request.Keys)))
+	keys := lists.Sorted(request.Keys)
 	inPool := map[string]bool{}
 	var problems []error
 	for _, value := range request.Values {
@@ -30,7 +32,7 @@ func Assign(request Request, held map[string]string) (map[string]string, error) 
 		}
 		inPool[value] = true
 	}
-	for _, key := range slices.Sorted(maps.Keys(request.Pinned)) {
+	for _, key := range lists.Keys(request.Pinned) {
 		if _, found := slices.BinarySearch(keys, key); !found {
 			problems = append(problems, fmt.Errorf("%q is pinned to %q, and is not among the keys", key, request.Pinned[key]))
 		}
@@ -74,30 +76,18 @@ func Assign(request Request, held map[string]string) (map[string]string, error) 
 }
 
 func freeValues(values []string, holders, held map[string]string) []string {
-	wasHeld := make(map[string]bool, len(held))
-	for _, value := range held {
-		wasHeld[value] = true
-	}
-	var free, justFreed []string
-	for _, value := range values {
-		if _, taken := holders[value]; taken {
-			continue
-		}
-		if wasHeld[value] {
-			justFreed = append(justFreed, value)
-		} else {
-			free = append(free, value)
-		}
-	}
-	return append(free, justFreed...)
+	free := lists.Except(values, func(value string) bool {
+		_, taken := holders[value]
+		return taken
+	})
+	heldBefore := lists.Set(lists.Values(held))
+	wasHeld := func(value string) bool { return heldBefore[value] }
+	return append(lists.Except(free, wasHeld), lists.Where(free, wasHeld)...)
 }
 
 func quoted(texts []string) string {
 	const most = 20
-	parts := make([]string, 0, most+1)
-	for _, text := range texts[:min(len(texts), most)] {
-		parts = append(parts, fmt.Sprintf("%q", text))
-	}
+	parts := lists.Map(texts[:min(len(texts), most)], strconv.Quote)
 	if len(texts) > most {
 		parts = append(parts, fmt.Sprintf("and %d more", len(texts)-most))
 	}

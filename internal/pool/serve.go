@@ -20,7 +20,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/providerserver"
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6/tf6server"
 
-	"tfstage.internal/tfstage/internal/scratch"
+	"tfstage.internal/tfstage/internal/disk"
 )
 
 const (
@@ -135,18 +135,12 @@ func Install(mirror string) (string, error) {
 	}
 	// Lock files hold the installed copy's checksum, and one version always
 	// behaves the same, so a copy that is there stays.
-	if _, err := os.Stat(path); err == nil {
+	if disk.Exists(path) {
 		return path, nil
 	}
 	program, err := os.ReadFile(self)
 	if err != nil {
 		return "", err
 	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return "", err
-	}
-	if err := scratch.Publish(path, program); err != nil {
-		return "", err
-	}
-	return path, os.Chmod(path, 0o755)
+	return path, disk.Publish(path, program, 0o755)
 }

@@ -1,12 +1,12 @@
 package preview
 
 import (
-	"maps"
-	"slices"
 	"strings"
 
-	"github.com/hashicorp/hcl/v2/hclwrite"
 	"github.com/zclconf/go-cty/cty"
+
+	"tfstage.internal/tfstage/internal/lists"
+	"tfstage.internal/tfstage/internal/tfconfig"
 )
 
 // unknownExpression is unknown during plan, of any type, and adds no resource to it.
@@ -19,20 +19,18 @@ func expression(value cty.Value) string {
 	case !value.IsKnown(), kind.IsSetType() && !value.IsWhollyKnown():
 		return unknownExpression
 	case value.IsNull() || kind.IsPrimitiveType():
-		return literal(value)
+		return tfconfig.Literal(value)
 	}
 	var parts []string
 	open, end := "[", "]"
 	if kind.IsObjectType() || kind.IsMapType() {
 		open, end = "{", "}"
 		members := value.AsValueMap()
-		for _, key := range slices.Sorted(maps.Keys(members)) {
-			parts = append(parts, quoted(key)+" = "+expression(members[key]))
+		for _, key := range lists.Keys(members) {
+			parts = append(parts, tfconfig.Quote(key)+" = "+expression(members[key]))
 		}
 	} else {
-		for _, element := range value.AsValueSlice() {
-			parts = append(parts, expression(element))
-		}
+		parts = lists.Map(value.AsValueSlice(), expression)
 	}
 	text := open + strings.Join(parts, ", ") + end
 	switch {
@@ -47,10 +45,6 @@ func expression(value cty.Value) string {
 	}
 	return text
 }
-
-func literal(value cty.Value) string { return string(hclwrite.TokensForValue(value).Bytes()) }
-
-func quoted(text string) string { return literal(cty.StringVal(text)) }
 
 // guarded is expression, marked so that Terraform never prints a sensitive value.
 func guarded(value cty.Value, sensitive bool) string {

@@ -25,7 +25,8 @@ func TestExpressionGivesTheValueBack(t *testing.T) {
 			t.Errorf("%s gives %#v, want %#v", expression(value), got, value)
 		}
 	}
-	if got := join(split(partly)); !got.RawEquals(partly) {
+	known, unknown := split(partly)
+	if got := join(known, unknown, nil); !got.RawEquals(partly) {
 		t.Errorf("split and joined, it is %#v", got)
 	}
 }

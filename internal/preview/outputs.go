@@ -5,15 +5,15 @@
 package preview
 
 import (
-	"bytes"
 	"encoding/json"
-	"maps"
 	"slices"
 
 	tfjson "github.com/hashicorp/terraform-json"
 	"github.com/zclconf/go-cty/cty"
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 
+	"tfstage.internal/tfstage/internal/eval"
+	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/root"
 	"tfstage.internal/tfstage/internal/stage"
 	"tfstage.internal/tfstage/internal/tfplan"
@@ -44,7 +44,7 @@ func (o Output) IsChanging() bool { return tfplan.DiffersAt(o.Change, nil) }
 func Current(name string, state *tfstate.State) *Forecast {
 	forecast := &Forecast{Root: name, Outputs: map[string]Output{}}
 	for name, stored := range state.Outputs {
-		value := decode(stored.Value)
+		value := tfplan.Decoded(stored.Value)
 		forecast.Outputs[name] = Output{
 			typed(stored.Value, stored.Type), stored.Sensitive, &tfjson.Change{Before: value, After: value},
 		}
@@ -57,14 +57,16 @@ func Current(name string, state *tfstate.State) *Forecast {
 func Expect(r *root.Root, state *tfstate.State, first *stage.Stage) *Forecast {
 	forecast := &Forecast{Root: r.Name, Outputs: map[string]Output{}, Reshaped: state.Lineage == ""}
 	declared := r.Graph.Root.Module.Outputs
-	for _, name := range slices.Concat(slices.Collect(maps.Keys(declared)), slices.Collect(maps.Keys(state.Outputs))) {
+	for _, name := range append(lists.Keys(declared), lists.Keys(state.Outputs)...) {
 		stored, existed := state.Outputs[name]
-		output := Output{Value: cty.NullVal(cty.DynamicPseudoType), Change: &tfjson.Change{Before: decode(stored.Value)}}
+		output := Output{Value: cty.NullVal(cty.DynamicPseudoType),
+			Change: &tfjson.Change{Before: tfplan.Decoded(stored.Value)}}
 		if block := declared[name]; block != nil {
 			output.Sensitive = block.Flag("sensitive")
 			if planned, ok := plannedOutput(first, name); ok {
 				output.Change.After, output.Change.AfterUnknown = planned.After, planned.AfterUnknown
-				output.Value, output.Sensitive = valueOf(planned), output.Sensitive || tfplan.Flagged(planned.AfterSensitive)
+				output.Value, output.Sensitive = join(planned.After, planned.AfterUnknown, planned.Type), output.Sensitive ||
+					tfplan.Flagged(planned.AfterSensitive)
 			} else {
 				output.Value = r.Values.Of(r.Graph.Root.Node("output." + name))
 				output.Change.After, output.Change.AfterUnknown = split(output.Value)
@@ -84,68 +86,45 @@ func plannedOutput(first *stage.Stage, name string) (tfplan.Output, bool) {
 	return planned, ok
 }
 
-func decode(document json.RawMessage) (value any) {
-	decoder := json.NewDecoder(bytes.NewReader(document))
-	decoder.UseNumber()
-	_ = decoder.Decode(&value) // an output that the state lacks is null
-	return value
-}
-
+// typed does without a type that it is not given.
 func typed(value, typeJSON json.RawMessage) cty.Value {
-	want, err := ctyjson.UnmarshalType(typeJSON)
-	if err != nil {
-		want, _ = ctyjson.ImpliedType(value)
+	if want, err := ctyjson.UnmarshalType(typeJSON); err != nil {
+		return eval.FromJSON(value)
+	} else if result, err := ctyjson.Unmarshal(value, want); err == nil {
+		return result
 	}
-	result, err := ctyjson.Unmarshal(value, want)
-	if err != nil {
-		return cty.DynamicVal
-	}
-	return result
-}
-
-func valueOf(planned tfplan.Output) cty.Value {
-	if tfplan.Flagged(planned.AfterUnknown) {
-		return join(planned.After, planned.AfterUnknown)
-	}
-	document, _ := json.Marshal(planned.After) // it was decoded from JSON
-	return typed(document, planned.Type)
+	return cty.DynamicVal
 }
 
 // join puts a plan's known parts and its mask of unknown ones together.
-func join(known, unknown any) cty.Value {
-	switch mask := unknown.(type) {
-	case bool:
-		if mask {
-			return cty.DynamicVal
-		}
-	case map[string]any:
-		object, _ := known.(map[string]any)
-		attributes := map[string]cty.Value{}
-		for _, side := range []map[string]any{object, mask} {
-			for key := range side {
-				attributes[key] = join(object[key], mask[key])
-			}
-		}
-		return cty.ObjectVal(attributes)
-	case []any:
-		list, _ := known.([]any)
-		list = append(slices.Clone(list), make([]any, len(mask))...)
-		elements := make([]cty.Value, len(mask))
-		for i := range mask {
-			elements[i] = join(list[i], mask[i])
+func join(known, unknown any, typeJSON json.RawMessage) cty.Value {
+	part := func(key any) cty.Value { return join(tfplan.Part(known, key), tfplan.Part(unknown, key), nil) }
+	switch items := tfplan.AsList(unknown); {
+	case !tfplan.Flagged(unknown):
+		document, _ := json.Marshal(known) // it was decoded from JSON
+		return typed(document, typeJSON)
+	case unknown == true:
+		return cty.DynamicVal
+	case items != nil:
+		elements := make([]cty.Value, len(items))
+		for i := range items {
+			elements[i] = part(i)
 		}
 		return cty.TupleVal(elements)
 	}
-	document, _ := json.Marshal(known) // it was decoded from JSON
-	return typed(document, nil)
+	attributes := map[string]cty.Value{}
+	for _, name := range tfplan.Names(known, unknown) {
+		attributes[name] = part(name)
+	}
+	return cty.ObjectVal(attributes)
 }
 
 // split is the reverse of join.
 func split(value cty.Value) (known, unknown any) {
 	switch {
 	case value.IsWhollyKnown():
-		document, _ := ctyjson.SimpleJSONValue{Value: value}.MarshalJSON() // only unknowns fail
-		return decode(document), false
+		document, _ := eval.ToJSON(value) // only unknowns fail
+		return tfplan.Decoded(document), false
 	case !value.IsKnown() || value.Type().IsSetType():
 		return nil, true
 	case value.Type().IsObjectType() || value.Type().IsMapType():

@@ -4,9 +4,9 @@ import (
 	"encoding/json"
 	"slices"
 
-	ctyjson "github.com/zclconf/go-cty/cty/json"
-
+	"tfstage.internal/tfstage/internal/eval"
 	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/repo"
 	"tfstage.internal/tfstage/internal/root"
 	"tfstage.internal/tfstage/internal/shadow"
@@ -74,19 +74,15 @@ func (s Sources) Affecting() []string {
 			roots = append(roots, upstream.Root)
 		}
 	}
-	slices.Sort(roots)
-	return slices.Compact(roots)
+	return lists.Sorted(roots)
 }
 
 // uses returns the reads of whatever ends up using upstream outputs. Locals and
 // variables only pass them on.
 func uses(upstream []stage.Upstream) []graph.Read {
-	nodes := graph.Set{}
-	for _, u := range upstream {
-		nodes[u.Node] = true
-	}
+	nodes := lists.Map(upstream, func(u stage.Upstream) *graph.Node { return u.Node })
 	var reads []graph.Read
-	for node := range graph.Downstream(nodes.Sorted()...) {
+	for node := range graph.Downstream(nodes...) {
 		for _, gate := range node.Gates() {
 			reads = append(reads, gate.Reads...)
 		}
@@ -94,7 +90,7 @@ func uses(upstream []stage.Upstream) []graph.Read {
 			reads = append(reads, node.Uses().Reads...)
 		}
 	}
-	return slices.DeleteFunc(reads, func(read graph.Read) bool { return !nodes[read.Node] })
+	return reads
 }
 
 // HandKnownInputs gives the root the inputs that an ordinary variable can carry,
@@ -107,7 +103,7 @@ func (s Sources) HandKnownInputs() ([]Input, error) {
 		document := json.RawMessage("null")
 		var err error
 		if stored {
-			document, err = ctyjson.SimpleJSONValue{Value: output.Value}.MarshalJSON()
+			document, err = eval.ToJSON(output.Value)
 		}
 		if err != nil || (output.Sensitive && !s.Root.Graph.Root.Module.Variables[input.Variable].Flag("sensitive")) {
 			rest = append(rest, input)

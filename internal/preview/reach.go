@@ -1,11 +1,11 @@
 package preview
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
 	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/shadow"
 	"tfstage.internal/tfstage/internal/stage"
 	"tfstage.internal/tfstage/internal/tfdiag"
@@ -22,7 +22,7 @@ func (s Sources) entries(wanted func(Output) bool) entries {
 		if read.From == nil {
 			continue
 		}
-		for _, name := range slices.Sorted(maps.Keys(read.From.Outputs)) {
+		for _, name := range lists.Keys(read.From.Outputs) {
 			if output := read.From.Outputs[name]; wanted(output) {
 				found = append(found, stage.Upstream{
 					Root: read.From.Root, Output: name, Node: read.Node, Instance: read.Address(), Path: graph.Path{"outputs", name},
@@ -52,17 +52,12 @@ func (e entries) mayReach(trace graph.Trace, seen graph.Set) bool {
 		}
 		// A resource's attribute keeps the mark of the argument that sets it.
 		if len(read.Path) > 0 && read.Node.Block.Expr(read.Path[0]) != nil {
-			return e.mayReach(graph.TraceOf(read.Node, read.Node.Block.Expr(read.Path[0])), union(seen, read.Node))
+			onTheWay := graph.SetOf(append(seen.Sorted(), read.Node)...)
+			return e.mayReach(graph.TraceOf(read.Node, read.Node.Block.Expr(read.Path[0])), onTheWay)
 		}
 		seen[read.Node] = true
 		return e.mayReach(read.Node.Uses(), seen)
 	})
-}
-
-func union(set graph.Set, node *graph.Node) graph.Set {
-	more := maps.Clone(set)
-	more[node] = true
-	return more
 }
 
 // Causes reports whether an error is the preview's own doing: it marks secrets that a

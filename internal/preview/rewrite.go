@@ -2,7 +2,6 @@ package preview
 
 import (
 	"fmt"
-	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -30,7 +29,7 @@ const (
 type rewriter struct {
 	root       *root.Root
 	emptyState string
-	edits      []shadow.Edit
+	edits      []tfconfig.Edit
 	files      map[string]string
 }
 
@@ -41,15 +40,9 @@ func (w *rewriter) add(module *tfconfig.Module, file, format string, args ...any
 // replaceReads rewrites each terraform_remote_state block once, however many
 // instances and module calls share it.
 func (w *rewriter) replaceReads(reads []StateRead) error {
-	var blocks []*tfconfig.Block
-	byBlock := map[*tfconfig.Block][]StateRead{}
-	for _, read := range reads {
-		if byBlock[read.Node.Block] == nil {
-			blocks = append(blocks, read.Node.Block)
-		}
-		byBlock[read.Node.Block] = append(byBlock[read.Node.Block], read)
-	}
-	for _, block := range blocks {
+	blockOf := func(read StateRead) *tfconfig.Block { return read.Node.Block }
+	byBlock := lists.Group(reads, blockOf)
+	for _, block := range lists.Distinct(lists.Map(reads, blockOf)) {
 		instances := byBlock[block]
 		inside := lists.Except(instances, func(read StateRead) bool { return read.From == nil })
 		if len(inside) == len(instances) {
@@ -57,8 +50,8 @@ func (w *rewriter) replaceReads(reads []StateRead) error {
 				return err
 			}
 		} else if len(Sources{Root: w.root, Reads: inside}.Affecting()) > 0 {
-			return shadow.Unfaithful("%s (%s) reads both a changing root and a state that no root here writes",
-				instances[0].Node, tfconfig.Place(block.Header))
+			return shadow.Unfaithful("%s reads both a changing root and a state that no root here writes",
+				instances[0].Node.WithPlace())
 		}
 	}
 	return nil
@@ -79,16 +72,16 @@ func (w *rewriter) replaceBlock(instances []StateRead) error {
 	for _, read := range instances {
 		key := read.Module.ValueIn(read.Instance, parsed)
 		if !key.IsKnown() || (table[key.AsString()] != nil && table[key.AsString()] != read.From) {
-			return shadow.Unfaithful("the instances of %s (%s) cannot be told apart", node, tfconfig.Place(node.Range()))
+			return shadow.Unfaithful("the instances of %s (%s) cannot be told apart", node, node.Place())
 		}
 		if table[key.AsString()] == nil {
-			rows += fmt.Sprintf("    %s = %s\n", literal(key), outputsOf(read.From))
+			rows += fmt.Sprintf("    %s = %s\n", tfconfig.Literal(key), outputsOf(read.From))
 		}
 		table[key.AsString()] = read.From
 	}
 	w.add(module, overrideFile, "data \"terraform_remote_state\" %q {\n  backend = \"local\"\n  workspace = null\n"+
 		"  config = { path = %s, workspace_dir = %s }\n}\n",
-		name, quoted(w.emptyState), selector)
+		name, tfconfig.Quote(w.emptyState), selector)
 
 	outputs := fmt.Sprintf("local.tfstage_outputs_%s[d.config.workspace_dir]", name)
 	if node.Block.Expr("defaults") != nil {
@@ -110,9 +103,9 @@ func (w *rewriter) replaceBlock(instances []StateRead) error {
 
 func outputsOf(forecast *Forecast) string {
 	var members []string
-	for _, name := range slices.Sorted(maps.Keys(forecast.Outputs)) {
+	for _, name := range lists.Keys(forecast.Outputs) {
 		if output := forecast.Outputs[name]; !output.Value.IsNull() { // a state holds no null output
-			members = append(members, quoted(name)+" = "+guarded(output.Value, output.Sensitive))
+			members = append(members, tfconfig.Quote(name)+" = "+guarded(output.Value, output.Sensitive))
 		}
 	}
 	return "{ " + strings.Join(members, ", ") + " }"
@@ -134,13 +127,13 @@ func selectorOf(instances []StateRead) (string, error) {
 		if tfconfig.IsJSON(expr.Range().Filename) {
 			return "", shadow.Unfaithful("%s reads several roots, and is written in JSON", node)
 		}
-		source := "(" + node.Scope.Module.Source(expr.Range()) + "\n)"
+		source := "(" + node.Scope.Module.Code(expr) + "\n)"
 		if argument != "config" {
 			parts = append(parts, source)
 			continue
 		}
 		for _, setting := range differingSettings(instances, expr) {
-			parts = append(parts, fmt.Sprintf("try(%s[%s], null)", source, quoted(setting)))
+			parts = append(parts, fmt.Sprintf("try(%s[%s], null)", source, tfconfig.Quote(setting)))
 		}
 	}
 	return "nonsensitive(sensitive(jsonencode([" + strings.Join(parts, ", ") + "])))", nil
@@ -156,33 +149,32 @@ func differingSettings(instances []StateRead, config hclsyntax.Expression) []str
 			}
 		}
 	}
-	return slices.Sorted(maps.Keys(differing))
+	return lists.Keys(differing)
 }
 
 // replaceInput turns a variable into a local, since a variable cannot be given an unknown.
 func (w *rewriter) replaceInput(input Input) error {
 	module := w.root.Graph.Root.Module
-	variable, output := module.Variables[input.Variable], input.From.Outputs[input.Output]
+	node, output := w.root.Graph.Root.Node("var."+input.Variable), input.From.Outputs[input.Output]
 	for _, file := range module.Files {
 		for _, block := range file.Body.Blocks {
-			if block.Type != "variable" || !slices.Equal(block.Labels, []string{input.Variable}) {
+			if w.root.Graph.Root.NodeOf(block) != node {
 				continue
 			}
 			if tfconfig.IsJSON(file.Name) {
 				return shadow.Unfaithful("the variable %q would be unknown, and is declared in JSON", input.Variable)
 			}
 			// It stays declared, for any file that sets it, but loses its validations.
-			w.edits = append(w.edits, shadow.Edit{
-				Range: block.Range(), Text: fmt.Sprintf("variable %q { default = null }", input.Variable),
-			})
+			w.edits = append(w.edits, shadow.Replacing(block.Range(),
+				fmt.Sprintf("variable %q { default = null }", input.Variable)))
 		}
 	}
 	value := cty.DynamicVal
 	if output.Value.IsKnown() {
-		value = eval.Conform(variable, output.Value)
+		value = eval.Conform(node.Block, output.Value)
 	}
 	w.add(module, valuesFile, "locals {\n  tfstage_input_%s = %s\n}\n", input.Variable,
-		guarded(value, output.Sensitive || variable.Flag("sensitive")))
+		guarded(value, output.Sensitive || node.Block.Flag("sensitive")))
 	return w.redirect(module, "var."+input.Variable, "local.tfstage_input_"+input.Variable)
 }
 
@@ -190,36 +182,28 @@ func (w *rewriter) replaceInput(input Input) error {
 func (w *rewriter) redirect(module *tfconfig.Module, from, to string) error {
 	names := strings.Split(from, ".")
 	for _, file := range module.Files {
-		var found, ordering []hcl.Range
-		_ = hclsyntax.VisitAll(file.Body, func(node hclsyntax.Node) hcl.Diagnostics {
-			if attr, ok := node.(*hclsyntax.Attribute); ok && attr.Name == "depends_on" {
-				ordering = append(ordering, attr.Expr.Range())
-			}
-			if expr, ok := node.(*hclsyntax.ScopeTraversalExpr); ok && startsWith(expr.Traversal, names) {
-				found = append(found, expr.Traversal[:len(names)].SourceRange())
-			}
-			return nil
+		ordering := lists.Where(tfconfig.Find[*hclsyntax.Attribute](file.Body), func(a *hclsyntax.Attribute) bool {
+			return a.Name == "depends_on"
 		})
-		for _, place := range found {
-			if slices.ContainsFunc(ordering, place.Overlaps) {
+		for _, reference := range tfconfig.Find[*hclsyntax.ScopeTraversalExpr](file.Body) {
+			isOrdering := func(a *hclsyntax.Attribute) bool { return a.SrcRange.Overlaps(reference.SrcRange) }
+			if !startsWith(reference.Traversal, names) || slices.ContainsFunc(ordering, isOrdering) {
 				continue
 			}
 			// Escapes in a JSON string shift the places within it.
+			place := reference.Traversal[:len(names)].SourceRange()
 			if strings.Join(strings.Fields(string(place.SliceBytes(file.Source))), "") != from {
 				return shadow.Unfaithful("the reference to %s at %s cannot be rewritten", from, tfconfig.Place(place))
 			}
-			w.edits = append(w.edits, shadow.Edit{Range: place, Text: to})
+			w.edits = append(w.edits, shadow.Replacing(place, to))
 		}
 	}
 	return nil
 }
 
 func startsWith(traversal hcl.Traversal, names []string) bool {
-	if len(traversal) < len(names) || traversal.RootName() != names[0] {
-		return false
-	}
-	for i, name := range names[1:] {
-		if attr, ok := traversal[i+1].(hcl.TraverseAttr); !ok || attr.Name != name {
+	for i, name := range names {
+		if graph.NameAt(traversal, i) != name {
 			return false
 		}
 	}

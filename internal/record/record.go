@@ -5,9 +5,9 @@ package record
 import (
 	"bytes"
 	"fmt"
-	"os"
 	"slices"
 
+	"tfstage.internal/tfstage/internal/disk"
 	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/review"
 	"tfstage.internal/tfstage/internal/stage"
@@ -48,10 +48,7 @@ func (r Record) Pooled() Record {
 
 // Read reads a record's file.
 func Read(path string) (Record, error) {
-	if info, err := os.Stat(path); err == nil && info.Size() > MaxSize {
-		return nil, fmt.Errorf("%s is larger than the limit of %d MiB for a record", path, MaxSize>>20)
-	}
-	document, err := os.ReadFile(path)
+	document, err := disk.ReadUpTo(MaxSize, path, "the record "+path)
 	if err != nil {
 		return nil, err
 	}

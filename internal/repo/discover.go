@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"tfstage.internal/tfstage/internal/disk"
 	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/settings"
@@ -25,7 +26,7 @@ type candidate struct {
 }
 
 func readCandidate(dir string) candidate {
-	c := candidate{dir: dir, hasState: holds(dir, "terraform.tfstate") || holds(dir, "terraform.tfstate.d")}
+	c := candidate{dir: dir, hasState: disk.Exists(dir, "terraform.tfstate") || disk.Exists(dir, "terraform.tfstate.d")}
 	module, err := source.Module(dir, ".", true)
 	if c.acts = err != nil; module == nil { // a folder that does not parse is reported if it turns out to be used
 		return c
@@ -39,7 +40,8 @@ func readCandidate(dir string) candidate {
 		}
 	}
 	own := source.RealPath(dir, ".")
-	for _, file := range lists.Map(module.Files, func(f *tfconfig.File) string { return filepath.Join(own, f.Name) }) {
+	for _, code := range module.Files {
+		file := filepath.Join(own, code.Name)
 		if info, err := os.Lstat(file); err == nil && info.Mode()&os.ModeSymlink != 0 {
 			c.links = append(c.links, source.RealPath(dir, file))
 		} else {
@@ -47,11 +49,6 @@ func readCandidate(dir string) candidate {
 		}
 	}
 	return c
-}
-
-func holds(dir, name string) bool {
-	_, err := os.Stat(filepath.Join(dir, name))
-	return err == nil
 }
 
 // surroundings is what the other folders say of a candidate.
@@ -66,7 +63,7 @@ var leftOut = []struct {
 	holds func(candidate, surroundings) bool
 }{
 	{"it is a Terragrunt unit, whose inputs and backend are in its terragrunt.hcl",
-		func(c candidate, _ surroundings) bool { return holds(c.dir, terragruntFile) }},
+		func(c candidate, _ surroundings) bool { return disk.Exists(c.dir, terragruntFile) }},
 	{"a terragrunt.hcl names it as its source",
 		func(c candidate, s surroundings) bool { return s.terragrunt.name(c.dir) }},
 	{"it only has files that other folders link to", isFragment},
@@ -92,12 +89,12 @@ func isFragment(c candidate, s surroundings) bool {
 // ignored by git, excluded or left out. With tell set, it says what it leaves out.
 func (r *Repo) discover(top string, tell bool) []candidate {
 	folders, others := r.walk(top)
-	ignored := gitIgnored(r.ctx, top, folders)
+	ignored := r.gitIgnored(top, folders)
 	candidates := make([]candidate, len(folders))
 	inParallel(len(folders), func(i int) {
 		candidates[i] = readCandidate(folders[i])
-		candidates[i].name, candidates[i].excluded = relative(top, folders[i]), ignored[folders[i]] ||
-			r.isExcluded(folders[i])
+		candidates[i].name = disk.Relative(top, folders[i])
+		candidates[i].excluded = ignored[folders[i]] || r.isExcluded(folders[i])
 	})
 	around := surroundings{map[string]bool{}, map[string]bool{}, map[string]bool{}, readTerragrunt(others)}
 	for _, c := range candidates {
@@ -128,35 +125,31 @@ func (r *Repo) discover(top string, tell bool) []candidate {
 // isExcluded matches a folder, and each folder above it, with the patterns.
 func (r *Repo) isExcluded(dir string) bool {
 	return slices.ContainsFunc(r.Settings.Exclude, func(pattern settings.Text) bool {
-		return settings.Covers(pattern.Value, relative(r.Settings.Dir, dir))
+		return settings.Covers(pattern.Value, disk.Relative(r.Settings.Dir, dir))
 	})
 }
 
 // walk lists the folders with code, and the files that may hold settings for it.
 func (r *Repo) walk(top string) (folders, others []string) {
 	r.unlisted = nil
-	isCode := map[string]bool{}
 	// The slash makes the walk enter a top that is a symbolic link.
 	_ = filepath.WalkDir(top+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
 		switch path = filepath.Clean(path); {
 		case err != nil && !r.isExcluded(path):
-			r.unlisted = append(r.unlisted, note{"unlisted", relative(top, path),
+			r.unlisted = append(r.unlisted, note{"unlisted", disk.Relative(top, path),
 				err.Error() + ", so any root in there is not seen. `exclude` in stages.yaml leaves it out"})
 		case err != nil || path == top:
 		case entry.IsDir() && (strings.HasPrefix(entry.Name(), ".") || entry.Name() == "node_modules"):
 			return filepath.SkipDir
 		case entry.IsDir():
 		case len(tfconfig.Select([]string{entry.Name()}, true)) > 0:
-			if dir := filepath.Dir(path); !isCode[dir] {
-				isCode[dir], folders = true, append(folders, dir)
-			}
+			folders = append(folders, filepath.Dir(path))
 		case slices.Contains(settingsEndings, filepath.Ext(strings.TrimSuffix(path, ".json"))):
 			others = append(others, path)
 		}
 		return nil //nolint:nilerr // it is a fault, which Check weighs
 	})
-	slices.Sort(folders)
-	return folders, others
+	return lists.Sorted(folders), others
 }
 
 var settingsEndings = []string{".tfvars", ".tfbackend", ".hcl", ".conf", ".config"}

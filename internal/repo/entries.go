@@ -2,10 +2,10 @@ package repo
 
 import (
 	"errors"
-	"os"
 	"slices"
 	"strings"
 
+	"tfstage.internal/tfstage/internal/disk"
 	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/settings"
 	"tfstage.internal/tfstage/internal/source"
@@ -61,10 +61,10 @@ func (r *Repo) readRoots(here *settings.Root) error {
 	var entries []*settings.Root
 	for i := range r.entries {
 		entry := &r.entries[i]
-		if dirs, entries = append(dirs, r.dirOf(entry)), append(entries, entry); len(r.Settings.Roots) > 0 &&
-			len(source.CodeFiles(dirs[i])) == 0 {
+		dirs, entries = append(dirs, r.dirOf(entry)), append(entries, entry)
+		if len(r.Settings.Roots) > 0 && len(source.CodeFiles(dirs[i])) == 0 {
 			folders, _ := r.walk(r.Settings.Dir)
-			names := lists.Map(folders, func(dir string) string { return relative(r.Settings.Dir, dir) })
+			names := lists.Map(folders, func(dir string) string { return disk.Relative(r.Settings.Dir, dir) })
 			return entry.Path.Errorf("root %q: there is no Terraform code in %s.%s", entry.Name.Value, entry.Path.Value,
 				suggest.Nearest(entry.Path.Value, names))
 		}
@@ -90,11 +90,9 @@ func (r *Repo) readRoots(here *settings.Root) error {
 // dropCalled is for a source that is made from variables, or leads through a link: it names its folder only now.
 func (r *Repo) dropCalled(here *settings.Root) {
 	called := map[string]bool{}
-	for _, member := range r.Roots {
-		if member.Graph != nil {
-			for _, module := range member.Graph.Modules()[1:] {
-				called[source.Resolve(member.Dir, module.Dir)] = true
-			}
+	for _, member := range r.parsed() {
+		for _, module := range member.Graph.Modules()[1:] {
+			called[source.Resolve(member.Dir, module.Dir)] = true
 		}
 	}
 	r.Roots = lists.Except(r.Roots, func(l *Root) bool { return called[l.Dir] && (here == nil || l.Entry != here) })
@@ -113,7 +111,7 @@ func (r *Repo) warnOfGaps() {
 	for _, rule := range r.Settings.Rules {
 		if !slices.ContainsFunc(r.entries, func(e settings.Root) bool { return rule.AppliesTo(e.Stem, e.Name.Value) }) {
 			r.Warn("", "", "%s: this rule matches no root.%s", rule.Match[0].Place,
-				suggest.Nearest(rule.Match[0].Value, lists.Map(r.Roots, nameOf)))
+				suggest.Nearest(rule.Match[0].Value, Names(r.Roots)))
 		}
 	}
 }
@@ -121,7 +119,7 @@ func (r *Repo) warnOfGaps() {
 func missingFile(dir string, entry *settings.Root) error {
 	isPair := func(t settings.Text) bool { return strings.Contains(t.Value, "=") }
 	for _, file := range slices.Concat(entry.VarFiles, lists.Except(entry.BackendConfig, isPair)) {
-		if _, err := os.Stat(source.Resolve(dir, file.Value)); err != nil {
+		if !disk.Exists(source.Resolve(dir, file.Value)) {
 			return file.Errorf("root %q: there is no file %s in %s", entry.Name.Value, file.Value, entry.Path.Value)
 		}
 	}

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"path"
 	"slices"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
+	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/settings"
 	"tfstage.internal/tfstage/internal/suggest"
@@ -82,7 +82,7 @@ func (r *Repo) readFaults(member *Root, selected int) []fault {
 	var faults []fault
 	reads, own := slices.Concat(member.Reads, member.lookups), []*Root{member}
 	i := slices.IndexFunc(reads, func(read StateRead) bool { return read.Unresolved != "" })
-	if i >= 0 && r.Layered && member.settings().DependsOn == nil {
+	if i >= 0 && r.Layered && member.Described().DependsOn == nil {
 		faults = append(faults, fault{note{"unplaced", member.Name, r.unresolved(member, reads[i])}, own, func() bool {
 			if !member.Selected {
 				return r.options.Destroys && selected > 0 // it may read any root that is about to go
@@ -102,9 +102,9 @@ func (r *Repo) readFaults(member *Root, selected int) []fault {
 }
 
 func (r *Repo) unresolved(member *Root, read StateRead) string {
-	entry := fmt.Sprintf("  rules:\n    - match: %q\n", member.settings().Stem)
+	entry := fmt.Sprintf("  rules:\n    - match: %q\n", member.Described().Stem)
 	if len(r.Settings.Roots) > 0 {
-		entry = fmt.Sprintf("  roots:\n    %q:\n      path: %q\n", member.settings().Stem, member.Path)
+		entry = fmt.Sprintf("  roots:\n    %q:\n      path: %q\n", member.Described().Stem, member.Path)
 	}
 	return fmt.Sprintf("%s: which state %s reads cannot be worked out: %s.\n"+
 		"Name the roots that it may read in stages.yaml ([] if none is here):\n\n%s      depends_on: [ROOT]\n",
@@ -126,14 +126,11 @@ func checkOutputs(member *Root, read StateRead) error {
 		for _, expr := range user.Expressions() {
 			for _, traversal := range unguarded(expr) {
 				target, rest := node.Scope.Resolve(traversal)
-				if target != node || len(rest) < 2 {
-					continue
-				}
-				outputs, _ := rest[0].(hcl.TraverseAttr)
-				if name, named := rest[1].(hcl.TraverseAttr); outputs.Name == "outputs" && named && declared[name.Name] == nil {
+				name := graph.NameAt(rest, 1)
+				if target == node && graph.NameAt(rest, 0) == "outputs" && name != "" && declared[name] == nil {
 					return fmt.Errorf("%s: root %s has no output %q.%s",
 						path.Join(member.Path, tfconfig.Place(traversal.SourceRange())),
-						read.From.Name, name.Name, suggest.Nearest(name.Name, slices.Collect(maps.Keys(declared))))
+						read.From.Name, name, suggest.Nearest(name, lists.Keys(declared)))
 				}
 			}
 		}

@@ -2,9 +2,7 @@ package repo
 
 import (
 	"bytes"
-	"context"
 	"fmt"
-	"maps"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -13,6 +11,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"tfstage.internal/tfstage/internal/disk"
 	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/settings"
 	"tfstage.internal/tfstage/internal/source"
@@ -20,9 +19,9 @@ import (
 )
 
 // git runs a command whose output is split at NULs.
-func git(ctx context.Context, dir, stdin string, args ...string) ([]string, error) {
+func (r *Repo) git(dir, stdin string, args ...string) ([]string, error) {
 	var stderr bytes.Buffer
-	cmd := exec.CommandContext(ctx, "git", args...)
+	cmd := exec.CommandContext(r.options.Context, "git", args...)
 	cmd.Dir, cmd.Stdin, cmd.Stderr = dir, strings.NewReader(stdin), &stderr
 	output, err := cmd.Output()
 	if err != nil {
@@ -32,18 +31,18 @@ func git(ctx context.Context, dir, stdin string, args ...string) ([]string, erro
 }
 
 // gitIgnored returns the folders all of whose code git ignores.
-func gitIgnored(ctx context.Context, dir string, folders []string) map[string]bool {
+func (r *Repo) gitIgnored(dir string, folders []string) map[string]bool {
 	var files []string
 	left := map[string]int{}
 	for _, folder := range folders {
 		names := source.CodeFiles(folder)
 		left[folder] = len(names)
 		for _, name := range names {
-			files = append(files, relative(dir, filepath.Join(folder, name)))
+			files = append(files, disk.Relative(dir, filepath.Join(folder, name)))
 		}
 	}
 	// It fails outside a repository, and when nothing is ignored.
-	matches, _ := git(ctx, dir, strings.Join(files, "\x00"), "check-ignore", "-z", "--stdin")
+	matches, _ := r.git(dir, strings.Join(files, "\x00"), "check-ignore", "-z", "--stdin")
 	ignored := map[string]bool{}
 	for _, file := range matches {
 		folder := filepath.Dir(filepath.Join(dir, file))
@@ -60,16 +59,16 @@ func (r *Repo) Top() (string, error) { return r.top() }
 func (r *Repo) ID(member *Root) string {
 	top, _ := r.Top() // outside git, this folder is taken for it
 	if member.Entry != nil {
-		return strings.TrimPrefix(relative(top, r.Settings.Dir)+"/", "./") + member.Name
+		return strings.TrimPrefix(disk.Relative(top, r.Settings.Dir)+"/", "./") + member.Name
 	}
-	return relative(top, member.Dir)
+	return disk.Relative(top, member.Dir)
 }
 
 func (r *Repo) commit(flag, ref string) (top, commit string, err error) {
 	if top, err = r.Top(); err != nil {
 		return "", "", fmt.Errorf("%s needs a git repository: %w", flag, err)
 	}
-	found, err := git(r.ctx, top, "", "rev-parse", "--verify", "--quiet", "--end-of-options", ref+"^{commit}")
+	found, err := r.git(top, "", "rev-parse", "--verify", "--quiet", "--end-of-options", ref+"^{commit}")
 	if err != nil {
 		return "", "", fmt.Errorf("%s: git knows no commit %q; in a shallow clone, fetch it first", flag, ref)
 	}
@@ -77,7 +76,7 @@ func (r *Repo) commit(flag, ref string) (top, commit string, err error) {
 }
 
 func (r *Repo) findTop() (string, error) {
-	up, err := git(r.ctx, r.Dir, "", "rev-parse", "--show-cdup")
+	up, err := r.git(r.Dir, "", "rev-parse", "--show-cdup")
 	return filepath.Join(r.Dir, strings.TrimSpace(strings.Join(up, ""))), err
 }
 
@@ -87,12 +86,11 @@ func (r *Repo) changedSince(ref string) ([]*Root, error) {
 	if err != nil {
 		return nil, err
 	}
-	ctx := r.ctx
-	edited, err := git(ctx, top, "", "diff", "--name-only", "--no-renames", "-z", ref, "--")
+	edited, err := r.git(top, "", "diff", "--name-only", "--no-renames", "-z", ref, "--")
 	if err != nil {
 		return nil, err
 	}
-	added, err := git(ctx, top, "", "ls-files", "--others", "--exclude-standard", "-z")
+	added, err := r.git(top, "", "ls-files", "--others", "--exclude-standard", "-z")
 	if err != nil {
 		return nil, err
 	}
@@ -117,21 +115,19 @@ func (r *Repo) changedSince(ref string) ([]*Root, error) {
 			}
 		}
 		dir := filepath.Dir(path)
-		if remaining := source.CodeFiles(dir); tfconfig.IsCode(name) && len(remaining) == 0 && !r.isExcluded(dir) {
-			deleted[relative(source.RealPath(r.Dir, "."), dir)] = true
+		if tfconfig.IsCode(name) && len(source.CodeFiles(dir)) == 0 && !r.isExcluded(dir) {
+			deleted[disk.Relative(source.RealPath(r.Dir, "."), dir)] = true
 			continue
 		}
 		// A file belongs to the nearest folder of code above it.
-		for ; folders[dir] == nil && dir != realTop; dir = filepath.Dir(dir) {
-			if names := source.CodeFiles(dir); len(names) > 0 {
-				break
-			}
+		for folders[dir] == nil && dir != realTop && len(source.CodeFiles(dir)) == 0 {
+			dir = filepath.Dir(dir)
 		}
 		if users[path] == nil {
 			touched = append(touched, folders[dir]...)
 		}
 	}
-	for _, dir := range slices.Sorted(maps.Keys(deleted)) {
+	for _, dir := range lists.Keys(deleted) {
 		if !strings.HasPrefix(dir, "..") {
 			r.noteDeleted("The code in " + dir + " has been deleted. If it was a root, its objects may live on.")
 		}
@@ -178,7 +174,7 @@ func (r *Repo) users() (files, folders map[string][]*Root) {
 // readers maps each pattern of files that functions read to the roots that have it.
 func (r *Repo) readers() map[string][]*Root {
 	readers := map[string][]*Root{}
-	for _, member := range lists.Except(r.Roots, func(l *Root) bool { return l.Graph == nil }) {
+	for _, member := range r.parsed() {
 		for _, pattern := range member.FilePatterns() {
 			base, rest := doublestar.SplitPattern(pattern)
 			pattern = settings.Quote(filepath.ToSlash(source.RealPath(member.Dir, base))) + "/" + rest
@@ -190,7 +186,7 @@ func (r *Repo) readers() map[string][]*Root {
 
 // changedEntries returns the roots whose settings differ from those at a commit.
 func (r *Repo) changedEntries(top, commit, name string) []*Root {
-	text, err := git(r.ctx, top, "", "show", commit+":"+name)
+	text, err := r.git(top, "", "show", commit+":"+name)
 	if err != nil {
 		return r.Roots
 	}

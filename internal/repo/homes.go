@@ -26,7 +26,7 @@ const leastKnown = 4
 // comes after it, the place must be there by other means, and that order stands.
 func (r *Repo) linkHomes() {
 	exact, partly := map[homes.Home][]Maker{}, []Maker{}
-	for _, member := range lists.Except(r.Roots, func(l *Root) bool { return l.Graph == nil }) {
+	for _, member := range r.parsed() {
 		for _, made := range homes.MadeBy(member.Graph, member.Values) {
 			if sketch.IsExact(made.Name) {
 				exact[made.Home] = append(exact[made.Home], Maker{made, member})
@@ -61,10 +61,7 @@ func (l *Root) house(home homes.Home, makers []Maker) {
 	maker := makers[slices.IndexFunc(makers, func(m Maker) bool { return m.Root == roots[0] })]
 	maker.Home = home
 	l.Makers = append(l.Makers, maker)
-	before := graph.Reach(roots, func(member *Root) []*Root {
-		return lists.Map(member.Edges, func(e Edge) *Root { return e.From })
-	})
-	if !before[l] {
+	if !graph.Reach(roots, (*Root).before)[l] {
 		l.Edges = append(l.Edges, Edge{
 			From: maker.Root, Houses: true, Reason: fmt.Sprintf("%s makes the %s of its backend", maker, home),
 		})

@@ -71,7 +71,7 @@ func TestLayouts(t *testing.T) {
 			"a", "m/x is left out",
 		},
 	} {
-		r := fixture.Must(Open(t.Context(), Options{Lists: true, Chdir: fixture.Dir(t, c.files)}))
+		r := fixture.Must(Open(Options{Context: t.Context(), Lists: true, Chdir: fixture.Dir(t, c.files)}))
 		got := lists.Map(r.Roots, func(l *Root) string { return strings.TrimSuffix(l.Name+"<"+names(l.Upstream()), "<") })
 		fixture.Equal(t, name+": "+strings.Join(got, " "), name+": "+c.want)
 		if said := strings.Join(r.TakeWarnings(), "\n"); !strings.Contains(said, c.warns) || (c.warns == "" && said != "") {
@@ -84,7 +84,7 @@ func TestLinkedFragment(t *testing.T) {
 	dir := fixture.Dir(t, folder("common", s3(""))+folder("dev", acts)+"-- dev/terraform.tfvars --\n-- prod/x --\n")
 	fixture.Error(t, os.Symlink("../common/main.tf", filepath.Join(dir, "prod", "backend.tf")), "")
 	fixture.Error(t, os.Symlink("../dev/main.tf", filepath.Join(dir, "prod", "main.tf")), "")
-	fixture.Equal(t, names(fixture.Must(Open(t.Context(), Options{Lists: true, Chdir: dir})).Roots), "dev prod")
+	fixture.Equal(t, names(fixture.Must(Open(Options{Context: t.Context(), Lists: true, Chdir: dir})).Roots), "dev prod")
 }
 
 func TestWhichRunsAFaultStops(t *testing.T) {
@@ -102,7 +102,7 @@ func TestWhichRunsAFaultStops(t *testing.T) {
 		dir := fixture.Dir(t, files)
 		for run, want := range runs {
 			words := strings.Fields(run)
-			_, err := Open(t.Context(), Options{
+			_, err := Open(Options{Context: t.Context(),
 				Selection: Selection{Names: words[1:]}, Chdir: dir, Runs: true, Destroys: words[0] == "destroy",
 			})
 			t.Run(run, func(t *testing.T) { fixture.Error(t, err, want) })
@@ -117,14 +117,14 @@ func TestPatterns(t *testing.T) {
 		"a": {Names: []string{"a"}}, "c@p": {Names: []string{"*@p"}}, "a/b c@p": {Tags: []string{"t"}},
 		"c@d": {Names: []string{"c"}, Environments: []string{"d"}}, "a a/b": {Skips: []string{"c"}},
 	} {
-		fixture.Equal(t, names(fixture.Must(Open(t.Context(), Options{Selection: s, Chdir: dir})).Selection()), want)
+		fixture.Equal(t, names(fixture.Must(Open(Options{Context: t.Context(), Selection: s, Chdir: dir})).Selection()), want)
 	}
 }
 
 // Whatever the cycles, a root comes after each that it reaches and that does not reach it.
 func TestOrderHoldsThroughCycles(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
-	template := fixture.Must(Open(t.Context(), Options{Chdir: fixture.Dir(t, "-- main.tf --\n")})).Roots[0]
+	template := fixture.Must(Open(Options{Context: t.Context(), Chdir: fixture.Dir(t, "-- main.tf --\n")})).Roots[0]
 	from := func(l *Root) []*Root { return lists.Map(l.Edges, func(e Edge) *Root { return e.From }) }
 	for range 300 {
 		r := &Repo{}

@@ -3,14 +3,13 @@ package repo
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"path"
-	"slices"
 
 	"tfstage.internal/tfstage/internal/addr"
 	"tfstage.internal/tfstage/internal/backend"
 	"tfstage.internal/tfstage/internal/eval"
 	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/settings"
 	"tfstage.internal/tfstage/internal/suggest"
 	"tfstage.internal/tfstage/internal/tfconfig"
@@ -33,13 +32,11 @@ type StateRead struct {
 
 // Address names the instance.
 func (r StateRead) Address() addr.Address {
-	address := r.Node.Address
-	address.Module, address.Key = r.Module.Path, r.Instance.Key
-	return address
+	return r.Module.Address(r.Node, r.Instance)
 }
 
 func (l *Root) place(node *graph.Node) string {
-	return path.Join(l.Path, tfconfig.Place(node.Range()))
+	return path.Join(l.Path, node.Place())
 }
 
 // Link works out which root reads which, and puts them in apply order. Its error is
@@ -51,17 +48,17 @@ func (r *Repo) Link() error {
 	}
 	index := r.indexStates()
 	var problems []error
-	for _, member := range r.Roots {
-		for _, node := range member.nodes() {
+	for _, member := range r.parsed() {
+		for _, node := range member.Graph.Nodes {
 			if node.Kind == graph.Data && node.Address.Type == remoteState {
 				member.Reads = append(member.Reads, r.linkReads(member, node, index)...)
 			} else if node.Kind != graph.Managed && node.Address.Type == "tfe_outputs" {
 				member.lookups = append(member.lookups, r.linkReads(member, node, index)...)
 			}
 		}
-		if member.Entry != nil {
-			problems = append(problems, linkDeclared(member, r.byName))
-		}
+	}
+	for _, member := range r.Roots {
+		problems = append(problems, r.linkDeclared(member))
 	}
 	r.linkStores()
 	r.linkHomes()
@@ -71,13 +68,6 @@ func (r *Repo) Link() error {
 }
 
 const remoteState = "terraform_remote_state"
-
-func (l *Root) nodes() []*graph.Node {
-	if l.Graph == nil {
-		return nil
-	}
-	return l.Graph.Nodes
-}
 
 func (r *Repo) linkReads(member *Root, node *graph.Node, index *stateIndex) (reads []StateRead) {
 	member.Values.Each(node, func(module *eval.Module, instance eval.Instance) {
@@ -103,54 +93,47 @@ func (r *Repo) linkReads(member *Root, node *graph.Node, index *stateIndex) (rea
 	return reads
 }
 
-func linkDeclared(member *Root, byName map[string]*Root) error {
+func (r *Repo) linkDeclared(member *Root) error {
 	var problems []error
-	find := func(name string, at settings.Text) *Root {
-		if byName[name] == nil {
-			problems = append(problems, at.Errorf("there is no root %q.%s", name,
-				suggest.Nearest(name, slices.Collect(maps.Keys(byName)))))
+	link := func(name string, at settings.Text, edge Edge, reason string, args ...any) *Root {
+		if edge.From = r.byName[name]; edge.From == nil {
+			problems = append(problems, at.Errorf("there is no root %q.%s", name, suggest.Nearest(name, Names(r.Roots))))
+		} else {
+			edge.Reason = fmt.Sprintf(reason, args...) + " (" + at.Place + ")"
+			member.Edges = append(member.Edges, edge)
 		}
-		return byName[name]
+		return edge.From
 	}
-	for _, name := range member.Entry.DependsOn {
-		if from := find(name.Value, name); from != nil {
-			member.Edges = append(member.Edges, Edge{From: from, Reason: "depends_on (" + name.Place + ")", Declared: true})
-		}
+	for _, name := range member.Described().DependsOn {
+		link(name.Value, name, Edge{Declared: true}, "depends_on")
 	}
-	for _, input := range member.Entry.Inputs {
-		if from := find(input.Root, input.Variable); from != nil {
-			problems = append(problems, checkInput(member, from, input, false))
-			member.Edges = append(member.Edges, Edge{
-				From: from, Reason: fmt.Sprintf("var.%s takes its output %s (%s)", input.Variable.Value, input.Output,
-					input.Variable.Place),
-			})
-		}
+	for _, input := range member.Described().Inputs {
+		from := link(input.Root, input.Variable, Edge{}, "var.%s takes its output %s", input.Variable.Value, input.Output)
+		problems = append(problems, checkInput(member, from, input, false))
 	}
-	for _, input := range member.Entry.BackendInputs {
-		if from := find(input.Root, input.Variable); from != nil {
-			problems = append(problems, checkInput(member, from, input, true))
-			member.Edges = append(member.Edges, Edge{From: from, Houses: true, Reason: fmt.Sprintf(
-				"its output %s is the backend's %s (%s)", input.Output, input.Variable.Value, input.Variable.Place)})
-		}
+	for _, input := range member.Described().BackendInputs {
+		from := link(input.Root, input.Variable, Edge{Houses: true}, "its output %s is the backend's %s", input.Output,
+			input.Variable.Value)
+		problems = append(problems, checkInput(member, from, input, true))
 	}
 	return errors.Join(problems...)
 }
 
 func checkInput(to, from *Root, input settings.Input, forBackend bool) error {
-	if from.Graph == nil || to.Graph == nil { // it has a fault of its own
+	if from == nil || from.Graph == nil || to.Graph == nil { // that is reported by itself
 		return nil
 	}
 	variables, outputs, name := to.Graph.Root.Module.Variables, from.Graph.Root.Module.Outputs, input.Variable.Value
 	switch {
 	case outputs[input.Output] == nil:
 		return input.Variable.Errorf("root %s has no output %q.%s", from.Name, input.Output,
-			suggest.Nearest(input.Output, slices.Collect(maps.Keys(outputs))))
+			suggest.Nearest(input.Output, lists.Keys(outputs)))
 	case forBackend && (to.Graph.Root.Module.Backend == nil || to.BackendType() == "cloud"):
 		return input.Variable.Errorf("root %s has no backend block to take %q", to.Name, name)
 	case forBackend:
 	case variables[name] == nil:
 		return input.Variable.Errorf("root %s has no variable %q.%s", to.Name, name,
-			suggest.Nearest(name, slices.Collect(maps.Keys(variables))))
+			suggest.Nearest(name, lists.Keys(variables)))
 	case outputs[input.Output].Flag("sensitive") && !variables[name].Flag("sensitive"):
 		return input.Variable.Errorf("%s.%s is sensitive, and plans would print it: add sensitive = true to variable %q (%s)",
 			from.Name, input.Output, name, path.Join(to.Path, tfconfig.Place(variables[name].Header)))

@@ -2,11 +2,11 @@ package repo
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"path/filepath"
 
+	"tfstage.internal/tfstage/internal/disk"
 	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/settings"
 	"tfstage.internal/tfstage/internal/suggest"
@@ -23,15 +23,15 @@ func (r *Repo) linkMoves() error {
 	r.Transfers = nil
 	byStem, pairs := map[string][]*Root{}, map[[2]*Root]*Transfer{}
 	for _, member := range r.Roots {
-		if byStem[member.Name] = []*Root{member}; member.settings().Stem != member.Name {
-			byStem[member.settings().Stem] = append(byStem[member.settings().Stem], member)
+		if byStem[member.Name] = []*Root{member}; member.Described().Stem != member.Name {
+			byStem[member.Described().Stem] = append(byStem[member.Described().Stem], member)
 		}
 	}
 	for _, move := range r.Settings.Moves {
 		for _, name := range []string{move.From.Root, move.To.Root} {
 			if byStem[name] == nil {
 				return fmt.Errorf("%s: there is no root %q.%s If it has gone since the move was made, remove the entry", move.Place,
-					name, suggest.Nearest(name, lists.Map(r.Roots, nameOf)))
+					name, suggest.Nearest(name, Names(r.Roots)))
 			}
 		}
 		for _, from := range byStem[move.From.Root] {
@@ -56,17 +56,17 @@ func (r *Repo) linkMoves() error {
 
 // Around opens all the roots near the working folder, and selects that folder's. Dir is then the
 // place for a stages.yaml that covers it and another folder: its own, the top of git, or the folder above both.
-func Around(ctx context.Context, options Options, other string) (*Repo, error) {
-	near, err := newRepo(ctx, options)
+func Around(options Options, other string) (*Repo, error) {
+	near, err := newRepo(options)
 	if err != nil {
 		return nil, err
 	}
 	top, err := near.Top()
-	for err != nil && other != "" && !filepath.IsLocal(relative(top, other)) && top != filepath.Dir(top) {
+	for err != nil && other != "" && !filepath.IsLocal(disk.Relative(top, other)) && top != filepath.Dir(top) {
 		top = filepath.Dir(top)
 	}
 	options.Chdir, options.Selection, options.Variables = cmp.Or(near.Settings.Dir, top), Selection{All: true}, nil
-	r, err := Open(ctx, options)
+	r, err := Open(options)
 	if err != nil {
 		return nil, err
 	}

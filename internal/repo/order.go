@@ -1,7 +1,6 @@
 package repo
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -15,30 +14,28 @@ func (r *Repo) order() {
 	slices.SortFunc(r.Roots, func(a, b *Root) int { return strings.Compare(a.Name, b.Name) })
 	depths := map[*Root]int{}
 	for _, group := range components(r.Roots) {
-		var upstream []*Root
-		depth, seen := 1, map[*Root]bool{}
-		for _, member := range group {
-			for _, edge := range member.Edges {
-				if depths[edge.From] > 0 && !seen[edge.From] {
-					seen[edge.From], upstream, depth = true, append(upstream, edge.From), max(depth, depths[edge.From]+1)
-				}
-			}
+		// Those in the group itself have no depth yet.
+		upstream := lists.Where(lists.Distinct(lists.FlatMap(group, (*Root).before)),
+			func(l *Root) bool { return depths[l] > 0 })
+		depth := 1
+		for _, from := range upstream {
+			depth, from.downstream = max(depth, depths[from]+1), append(from.downstream, group...)
 		}
 		for _, member := range group {
 			member.upstream, depths[member] = upstream, depth
-			for _, from := range upstream {
-				from.downstream = append(from.downstream, member)
-			}
 		}
-		if len(group) > 1 || slices.ContainsFunc(group[0].Edges, func(e Edge) bool { return e.From == group[0] }) {
+		if len(group) > 1 || slices.Contains(group[0].before(), group[0]) {
 			r.faults = append(r.faults, fault{note{text: cycleText(group)}, group, func() bool {
 				selected := len(lists.Where(group, isSelected))
 				return selected >= min(2, len(group)) || (selected > 0 && r.options.Destroys)
 			}})
 		}
 	}
-	slices.SortStableFunc(r.Roots, func(a, b *Root) int { return cmp.Compare(depths[a], depths[b]) })
+	slices.SortStableFunc(r.Roots, func(a, b *Root) int { return depths[a] - depths[b] })
 }
+
+// before lists where a root's edges come from.
+func (l *Root) before() []*Root { return lists.Map(l.Edges, func(e Edge) *Root { return e.From }) }
 
 // components groups the roots that reach each other, upstream groups first, by Tarjan's method.
 func components(roots []*Root) [][]*Root {
@@ -76,18 +73,14 @@ func components(roots []*Root) [][]*Root {
 func cycleText(group []*Root) string {
 	var lines []string
 	at, member := map[*Root]int{}, group[0]
-	for ; at[member] == 0; member = nextIn(group, member).From {
-		edge := nextIn(group, member)
+	for at[member] == 0 {
+		edge, _ := lists.Find(member.Edges, func(e Edge) bool { return slices.Contains(group, e.From) })
 		lines = append(lines, fmt.Sprintf("  %s needs %s: %s", member.Name, edge.From.Name, edge.Reason))
-		at[member] = len(lines)
+		at[member], member = len(lines), edge.From
 	}
 	if lines = lines[at[member]-1:]; len(lines) < len(group) {
 		lines = append(lines, fmt.Sprintf("  %d roots in all reach each other: %s", len(group),
-			Some(lists.Map(group, nameOf))))
+			Some(Names(group))))
 	}
 	return "these roots form a cycle, so none can go first. Each can be run by itself:\n\n" + strings.Join(lines, "\n")
-}
-
-func nextIn(group []*Root, member *Root) Edge {
-	return member.Edges[slices.IndexFunc(member.Edges, func(e Edge) bool { return slices.Contains(group, e.From) })]
 }

@@ -53,8 +53,10 @@ const maxOrigins = 1000
 
 // Trace follows the part back within the root that outputs it.
 func (u Use) Trace() graph.Trace {
-	if u.From.Graph == nil || u.From.Graph.Root.Node("output."+u.Output) == nil {
-		return graph.Trace{}
+	if u.From.Graph != nil {
+		if output := u.From.Graph.Root.Node("output." + u.Output); output != nil {
+			return output.TraceAt(u.Within)
+		}
 	}
-	return u.From.Graph.Root.Node("output." + u.Output).TraceAt(u.Within)
+	return graph.Trace{}
 }

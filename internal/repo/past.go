@@ -11,8 +11,8 @@ import (
 	"slices"
 
 	"tfstage.internal/tfstage/internal/backend"
+	"tfstage.internal/tfstage/internal/disk"
 	"tfstage.internal/tfstage/internal/settings"
-	"tfstage.internal/tfstage/internal/source"
 	"tfstage.internal/tfstage/internal/tfconfig"
 )
 
@@ -33,23 +33,23 @@ func (r *Repo) checkOut(ref, base string) (string, error) {
 	}
 	into := filepath.Join(base, filepath.Base(top))
 	for _, args := range [][]string{{"read-tree", commit}, {"checkout-index", "--all", "--prefix=" + into + "/"}} {
-		cmd := exec.CommandContext(r.ctx, "git", args...)
+		cmd := exec.CommandContext(r.options.Context, "git", args...)
 		cmd.Dir, cmd.Env = top, append(os.Environ(), "GIT_INDEX_FILE="+filepath.Join(base, ".index"))
 		if said, err := cmd.CombinedOutput(); err != nil {
 			return "", fmt.Errorf("git %s: %s: %w", args[0], bytes.TrimSpace(said), err)
 		}
 	}
-	untracked, err := git(r.ctx, top, "", "ls-files", "--others", "--directory", "-z")
+	untracked, err := r.git(top, "", "ls-files", "--others", "--directory", "-z")
 	for _, name := range untracked {
 		err = cmp.Or(err, linkIn(filepath.Join(top, name), filepath.Join(into, name)))
 	}
 	// The search for stages.yaml ends at a .git.
-	return filepath.Join(into, relative(top, r.Dir)), cmp.Or(err, os.MkdirAll(filepath.Join(into, ".git"), 0o700))
+	return filepath.Join(into, disk.Relative(top, r.Dir)), cmp.Or(err, os.MkdirAll(filepath.Join(into, ".git"), 0o700))
 }
 
 func linkIn(original, name string) error {
 	base := filepath.Base(name)
-	if !holds(filepath.Dir(name), ".") || base == ".terraform" || base == settings.FileName || tfconfig.IsCode(base) {
+	if !disk.Exists(filepath.Dir(name)) || base == ".terraform" || base == settings.FileName || tfconfig.IsCode(base) {
 		return nil
 	} else if _, err := os.Lstat(name); err != nil {
 		return os.Symlink(original, name)
@@ -68,13 +68,8 @@ func (r *Repo) At(ref, base string, options Options) (*Repo, error) {
 	if err != nil {
 		return nil, err
 	}
-	options.Chdir, options.Variables = dir, slices.Clone(options.Variables)
-	for i, variable := range options.Variables {
-		if variable.File != "" {
-			options.Variables[i].File = source.Resolve(r.Dir, variable.File)
-		}
-	}
-	past, err := Open(r.ctx, options)
+	options.Chdir, options.Variables = dir, r.fromAnywhere(options.Variables)
+	past, err := Open(options)
 	if err != nil {
 		return nil, fmt.Errorf("at %s: %w", ref, err)
 	}
@@ -116,7 +111,7 @@ func (r *Repo) CheckPast(past *Repo) error {
 	for _, earlier := range past.Selection() {
 		if earlier.Location == nil {
 			continue
-		} else if earlier.Location.Type == backend.Local && !holds(earlier.Location.Key, "") {
+		} else if earlier.Location.Type == backend.Local && !disk.Exists(earlier.Location.Key) {
 			return fmt.Errorf("root %s kept its state in a local file, which is no longer in %s", earlier.Name, earlier.Path)
 		}
 		if now := r.successor(earlier); now != nil && now.Name != earlier.Name {

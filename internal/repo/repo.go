@@ -19,6 +19,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"tfstage.internal/tfstage/internal/backend"
+	"tfstage.internal/tfstage/internal/disk"
 	"tfstage.internal/tfstage/internal/environ"
 	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/lists"
@@ -31,6 +32,8 @@ import (
 // Options are what a command says of its roots.
 type Options struct {
 	Selection
+	// Context ends git when the run is stopped.
+	Context context.Context //nolint:containedctx // a Repo lives for one command
 	// Command is what the user typed, for their own commands to see.
 	Command string
 	Chdir   string
@@ -65,7 +68,6 @@ type Repo struct {
 	// Files has those that discovery found which may hold variables or backend settings.
 	Files []string
 
-	ctx     context.Context //nolint:containedctx // a Repo lives for one command
 	options Options
 	// given has the roots as listed or found, and entries as the rules make them.
 	given, entries []settings.Root
@@ -142,9 +144,14 @@ func (r *Repo) Selection() []*Root {
 	return lists.Where(r.Roots, isSelected)
 }
 
+// parsed leaves out the roots whose code cannot be read.
+func (r *Repo) parsed() []*Root {
+	return lists.Where(r.Roots, func(l *Root) bool { return l.Graph != nil })
+}
+
 func isSelected(member *Root) bool { return member.Selected }
 
-func newRepo(ctx context.Context, options Options) (*Repo, error) {
+func newRepo(options Options) (*Repo, error) {
 	dir, err := filepath.Abs(options.Chdir)
 	if err != nil {
 		return nil, err
@@ -159,14 +166,14 @@ func newRepo(ctx context.Context, options Options) (*Repo, error) {
 	if options.Undescribed {
 		file = &settings.File{Dir: file.Dir, Exclude: file.Exclude}
 	}
-	r := &Repo{Dir: dir, Settings: file, ctx: ctx, options: options, warned: map[string]bool{}}
+	r := &Repo{Dir: dir, Settings: file, options: options, warned: map[string]bool{}}
 	r.top = sync.OnceValues(r.findTop)
 	return r, r.describe()
 }
 
 // Open reads the roots that a command is for, and those around them.
-func Open(ctx context.Context, options Options) (*Repo, error) {
-	r, err := newRepo(ctx, options)
+func Open(options Options) (*Repo, error) {
+	r, err := newRepo(options)
 	if err != nil {
 		return nil, err
 	}
@@ -205,8 +212,7 @@ func (r *Repo) standsForAll() bool {
 
 // HasOnlyRoots reports whether the working folder has no code, and a stages.yaml for the roots under it.
 func HasOnlyRoots(chdir string) bool {
-	_, err := os.Stat(filepath.Join(chdir, settings.FileName))
-	return err == nil && len(source.CodeFiles(cmp.Or(chdir, "."))) == 0
+	return disk.Exists(chdir, settings.FileName) && len(source.CodeFiles(cmp.Or(chdir, "."))) == 0
 }
 
 func (r *Repo) read(dir string, entry *settings.Root, here bool) *Root {
@@ -223,20 +229,16 @@ func (r *Repo) spec(dir string, entry *settings.Root, here bool) root.Spec {
 	if entry != nil && !here {
 		base = r.Settings.Dir
 	}
-	path, _ := filepath.Rel(base, dir) // both are absolute
-	spec := root.Spec{Name: filepath.ToSlash(path), Path: filepath.ToSlash(path), Dir: dir, Settings: r.Settings,
-		Variables: r.options.Variables,
-		Env:       r.options.Env, InitConfig: r.options.InitConfig}
+	path := disk.Relative(base, dir)
+	spec := root.Spec{
+		Name: path, Path: path, Dir: dir, Settings: r.Settings, Variables: r.options.Variables, Env: r.options.Env,
+		InitConfig: r.options.InitConfig,
+	}
 	if here {
 		spec.Chdir, spec.StatePath = r.options.Chdir, r.options.StatePath
 		spec.Alone = r.Settings.Dir == dir && !r.isDescribed()
 	} else {
-		spec.WorkingDir, spec.Variables = dir, slices.Clone(spec.Variables)
-		for i := range spec.Variables {
-			if file := &spec.Variables[i].File; *file != "" {
-				*file = source.Resolve(r.Dir, *file)
-			}
-		}
+		spec.WorkingDir, spec.Variables = dir, r.fromAnywhere(spec.Variables)
 	}
 	shared, added := false, []string{"TFSTAGE_COMMAND=" + r.options.Command}
 	if entry != nil {
@@ -254,12 +256,19 @@ func (r *Repo) spec(dir string, entry *settings.Root, here bool) root.Spec {
 	spec.Assumed = r.options.Assumed[spec.Name]
 	// Roots must not share working data: neither a folder's, nor one absolute TF_DATA_DIR.
 	if data := spec.Env.Get("TF_DATA_DIR"); shared || (filepath.IsAbs(data) && (!here || entry != nil)) {
-		if data == "" {
-			data = ".terraform"
-		}
-		spec.DataDir = filepath.Join(data, "roots", Slug(spec.Name))
+		spec.DataDir = filepath.Join(cmp.Or(data, ".terraform"), "roots", Slug(spec.Name))
 	}
 	return spec
+}
+
+// fromAnywhere makes the files among some flags absolute.
+func (r *Repo) fromAnywhere(variables []source.Assignment) []source.Assignment {
+	return lists.Map(variables, func(variable source.Assignment) source.Assignment {
+		if variable.File != "" {
+			variable.File = source.Resolve(r.Dir, variable.File)
+		}
+		return variable
+	})
 }
 
 // inputsOf leaves out the inputs that a -var overrides.
@@ -268,13 +277,6 @@ func (r *Repo) inputsOf(entry *settings.Root) []settings.Input {
 		return slices.ContainsFunc(r.options.Variables,
 			func(v source.Assignment) bool { return v.File == "" && v.Name == input.Variable.Value })
 	})
-}
-
-func relative(base, path string) string {
-	if rel, err := filepath.Rel(base, path); err == nil {
-		path = rel
-	}
-	return filepath.ToSlash(path)
 }
 
 // checkProviders holds the file's own provider settings against all roots together.
@@ -319,8 +321,8 @@ func (r *Repo) shareVariables() error {
 // Single returns the root that a passed-through command runs in: the named one,
 // or the one in the current folder. Where that folder is several roots it returns
 // the folder as it is, and also an error.
-func Single(ctx context.Context, options Options, name string) (*root.Root, error) {
-	r, err := newRepo(ctx, options)
+func Single(options Options, name string) (*root.Root, error) {
+	r, err := newRepo(options)
 	if err != nil {
 		return nil, err
 	}

@@ -2,17 +2,17 @@ package repo
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 
 	"tfstage.internal/tfstage/internal/fixture"
+	"tfstage.internal/tfstage/internal/lists"
 )
 
 func TestSlugsDiffer(t *testing.T) {
 	slugs := []string{Slug("a-b"), Slug("a/b"), Slug("A-b"), Slug("."), Slug("..")}
 	fixture.Equal(t, slugs[0], "a-b")
-	fixture.Equal(t, len(slices.Compact(slices.Sorted(slices.Values(slugs)))), len(slugs))
+	fixture.Equal(t, len(lists.Sorted(slugs)), len(slugs))
 }
 
 func reads(from string) string {
@@ -37,7 +37,8 @@ func TestOrderAndSelection(t *testing.T) {
 		"z m a": {All: true}, "m": {Names: []string{"m"}},
 		"z m": {Names: []string{"m"}, WithDependencies: true}, "m a": {Names: []string{"m"}, WithDependents: true},
 	} {
-		fixture.Equal(t, names(fixture.Must(Open(t.Context(), Options{Selection: selection, Chdir: dir})).Selection()), want)
+		fixture.Equal(t, names(fixture.Must(Open(Options{Context: t.Context(), Selection: selection,
+			Chdir: dir})).Selection()), want)
 	}
 }
 
@@ -45,7 +46,7 @@ func TestAFaultStopsTheRootsThatItConcerns(t *testing.T) {
 	dir := fixture.Dir(t, "-- a/main.tf --\noutput \"n\" { value = 1 }\n-- b/main.tf --\n"+reads("a")+
 		"output \"n\" { value = data.terraform_remote_state.a.outputs.missing }\n")
 	for name, want := range map[string]string{"a": "", "b": `root a has no output "missing"`} {
-		_, err := Open(t.Context(), Options{Selection: Selection{Names: []string{name}}, Chdir: dir, Runs: true})
+		_, err := Open(Options{Context: t.Context(), Selection: Selection{Names: []string{name}}, Chdir: dir, Runs: true})
 		fixture.Error(t, err, want)
 	}
 }

@@ -1,11 +1,13 @@
 package repo
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
+	"tfstage.internal/tfstage/internal/disk"
 	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/settings"
@@ -40,23 +42,20 @@ func (s Selection) One() (name string, plain bool) {
 
 func isPattern(name string) bool { return strings.ContainsAny(name, "*?[{") }
 
-func nameOf(member *Root) string { return member.Name }
+// Names lists the names of some roots.
+func Names(roots []*Root) []string { return lists.Map(roots, func(l *Root) string { return l.Name }) }
 
 // Environment is the one that the root belongs to, if any.
-func (l *Root) Environment() string { return l.settings().Environment }
+func (l *Root) Environment() string { return l.Described().Environment }
 
 // Tags are those that stages.yaml gives the root.
-func (l *Root) Tags() []string { return settings.Values(l.settings().Tags) }
+func (l *Root) Tags() []string { return settings.Values(l.Described().Tags) }
 
-func (l *Root) settings() *settings.Root {
-	if l.Entry == nil {
-		return &settings.Root{Stem: l.Name}
-	}
-	return l.Entry
-}
+// Described is Entry, or an empty one.
+func (l *Root) Described() *settings.Root { return cmp.Or(l.Entry, &settings.Root{Stem: l.Name}) }
 
 func (l *Root) isCoveredBy(pattern string) bool {
-	return settings.Covers(pattern, l.Name) || settings.Covers(pattern, l.settings().Stem)
+	return settings.Covers(pattern, l.Name) || settings.Covers(pattern, l.Described().Stem)
 }
 
 // Named finds a root by its name, or else by a path that only it has.
@@ -68,7 +67,7 @@ func (r *Repo) Named(name string) (*Root, error) {
 	if atPath := lists.Where(r.Roots, func(l *Root) bool { return l.Dir == dir }); len(atPath) == 1 {
 		return atPath[0], nil
 	}
-	return nil, fmt.Errorf("there is no root %q.%s", name, suggest.Nearest(name, lists.Map(r.Roots, nameOf)))
+	return nil, fmt.Errorf("there is no root %q.%s", name, suggest.Nearest(name, Names(r.Roots)))
 }
 
 // matching finds the roots of one -root. A plain name means one root, and so never several environments.
@@ -77,10 +76,10 @@ func (r *Repo) matching(pattern string) ([]*Root, error) {
 	if err == nil {
 		return []*Root{member}, nil
 	}
-	found := lists.Where(r.Roots, func(l *Root) bool { return l.settings().Stem == pattern })
+	found := lists.Where(r.Roots, func(l *Root) bool { return l.Described().Stem == pattern })
 	if len(found) > 1 && len(r.options.Environments) == 0 {
 		return nil, fmt.Errorf("%s is the roots %s. Add -env=NAME, or give a pattern such as '%[1]s@*'", pattern,
-			Some(lists.Map(found, nameOf)))
+			Some(Names(found)))
 	} else if len(found) == 0 {
 		found = lists.Where(r.Roots, func(l *Root) bool { return l.isCoveredBy(pattern) })
 	}
@@ -95,7 +94,9 @@ func (r *Repo) choose(here *settings.Root) error {
 	args := r.options
 	chosen, err := r.candidates(here)
 	if err == nil {
-		chosen, err = r.having("env", args.Environments, chosen, func(l *Root) []string { return []string{l.Environment()} })
+		chosen, err = r.having("env", args.Environments, chosen, func(l *Root) []string {
+			return lists.Except([]string{l.Environment()}, func(name string) bool { return name == "" })
+		})
 	}
 	if err == nil {
 		chosen, err = r.having("tag", args.Tags, chosen, (*Root).Tags)
@@ -111,7 +112,7 @@ func (r *Repo) choose(here *settings.Root) error {
 		affected := graph.Reach(touched, (*Root).Readers)
 		chosen = lists.Where(chosen, func(l *Root) bool { return affected[l] })
 	}
-	selected := graph.Reach(chosen, func(*Root) []*Root { return nil })
+	selected := lists.Set(chosen)
 	if args.WithDependencies {
 		maps.Copy(selected, graph.Reach(chosen, (*Root).Upstream))
 	}
@@ -169,23 +170,16 @@ func (r *Repo) candidates(here *settings.Root) ([]*Root, error) {
 		case inOwnFolder:
 			return l.Dir == r.Dir
 		}
-		return len(r.Settings.Roots) > 0 || args.Saved != nil || !strings.HasPrefix(relative(r.Dir, l.Dir)+"/", "../")
+		return len(r.Settings.Roots) > 0 || args.Saved != nil || !strings.HasPrefix(disk.Relative(r.Dir, l.Dir)+"/", "../")
 	})...), nil
 }
 
 // having keeps the roots that have one of the wanted labels. A label that no root has is a mistake.
 func (r *Repo) having(flag string, wanted []string, roots []*Root, labels func(*Root) []string) ([]*Root, error) {
-	known := map[string]bool{}
-	for _, member := range r.Roots {
-		for _, label := range labels(member) {
-			known[label] = true
-		}
-	}
-	delete(known, "")
+	known := lists.Sorted(lists.FlatMap(r.Roots, labels))
 	for _, label := range wanted {
-		if !known[label] {
-			return nil, fmt.Errorf("-%s: stages.yaml gives no root %q.%s", flag, label,
-				suggest.Nearest(label, slices.Collect(maps.Keys(known))))
+		if !slices.Contains(known, label) {
+			return nil, fmt.Errorf("-%s: stages.yaml gives no root %q.%s", flag, label, suggest.Nearest(label, known))
 		}
 	}
 	return lists.Where(roots, func(l *Root) bool {

@@ -64,7 +64,7 @@ func (r *Repo) indexStates() *stateIndex {
 			"creates. Give each a workspace or backend_config in stages.yaml, as `tfstage adopt` may",
 			first.Name, first.backendPlace(), all[1].Name, all[1].backendPlace(), first.Location)
 		if len(all) > 2 {
-			text += ". So do " + Some(lists.Map(all[2:], nameOf))
+			text += ". So do " + Some(Names(all[2:]))
 		}
 		r.faults = append(r.faults, fault{note{"same state", first.Name, text}, all, anySelected(all)})
 	}
@@ -159,12 +159,12 @@ func (x *stateIndex) fits(location backend.Location) []*Root {
 		}
 		for _, list := range claims {
 			for _, c := range list {
-				if c.Fits(location) && !slices.Contains(roots, c.root) {
+				if c.Fits(location) {
 					roots = append(roots, c.root)
 				}
 			}
 		}
-		x.fitting[location] = roots
+		x.fitting[location] = lists.Distinct(roots)
 	}
 	return x.fitting[location]
 }
@@ -208,7 +208,7 @@ func (r *Repo) match(member *Root, read *StateRead, location backend.Location, i
 
 // WrittenLocation sketches the state from the repository's files alone, so that it is the same on every machine.
 func (l *Root) WrittenLocation() backend.Location {
-	entry := l.settings()
+	entry := l.Described()
 	overrides, _ := backend.Overrides(l.Dir, settings.Values(entry.BackendConfig)) // else it is a fault of its own
 	return backend.Declared(l.Values).With(overrides).Sketch(cmp.Or(l.Workspace, backend.DefaultWorkspace), l.Dir,
 		func(name string) string { return entry.Export[name].Value })

@@ -87,8 +87,8 @@ func storedValues(member *Root, node *graph.Node) []storedValue {
 func (r *Repo) linkStores() {
 	var reads []storedValue
 	written := map[string][]storedValue{}
-	for _, member := range r.Roots {
-		for _, node := range member.nodes() {
+	for _, member := range r.parsed() {
+		for _, node := range member.Graph.Nodes {
 			for _, value := range storedValues(member, node) {
 				if node.Kind == graph.Managed {
 					written[value.id()] = append(written[value.id()], value)

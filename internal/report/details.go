@@ -3,7 +3,6 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -37,7 +36,7 @@ func details(root Root, terms string) string {
 	}
 	for _, s := range root.Stages {
 		var outputs []string
-		for _, name := range slices.Sorted(maps.Keys(s.outputs)) {
+		for _, name := range lists.Keys(s.outputs) {
 			outputs = append(outputs, diff.Lines(name, s.outputs[name].Change, root.secrets)...)
 		}
 		if len(s.Changes)+len(s.Deferred)+len(s.Notes)+len(s.Warnings)+len(outputs) == 0 {

@@ -3,9 +3,9 @@
 package report
 
 import (
-	"encoding/json"
 	"maps"
 	"slices"
+	"time"
 
 	"tfstage.internal/tfstage/internal/engine"
 	"tfstage.internal/tfstage/internal/lists"
@@ -85,41 +85,33 @@ type Deferred struct {
 
 // New describes a run.
 func New(command string, outcomes []*engine.Outcome) *Report {
-	report := &Report{FormatVersion: FormatVersion, Command: command, Roots: []Root{}}
-	for _, outcome := range outcomes {
-		report.Roots = append(report.Roots, RootOf(outcome))
-	}
-	return report
+	return &Report{FormatVersion: FormatVersion, Command: command, Roots: lists.Map(outcomes, RootOf)}
 }
 
 // RootOf describes one root.
 func RootOf(outcome *engine.Outcome) Root {
 	root := Root{
 		Name: outcome.Name, Path: outcome.Path, Status: outcome.Status, Plan: outcome.Kind, Reason: outcome.Reason,
-		Stages: []Stage{}, Duration: float64(outcome.Duration.Milliseconds()) / 1000,
+		Stages: lists.Map(outcome.Stages, StageOf), Duration: seconds(outcome.Duration),
 		Drift: lists.Map(outcome.Drift, changeOf), secrets: outcome.Secrets,
 	}
 	for _, r := range outcome.Retries {
-		root.Retries = append(root.Retries, Retry{r.Stage, string(r.Kind), r.Reason, float64(r.Waited.Milliseconds()) / 1000})
-	}
-	for _, s := range outcome.Stages {
-		root.Stages = append(root.Stages, StageOf(s))
+		root.Retries = append(root.Retries, Retry{r.Stage, string(r.Kind), r.Reason, seconds(r.Waited)})
 	}
 	return root
 }
 
+func seconds(duration time.Duration) float64 { return float64(duration.Milliseconds()) / 1000 }
+
 // StageOf describes one stage.
 func StageOf(s *stage.Stage) Stage {
 	described := Stage{
-		Number: s.Number, Kind: s.Kind, Final: s.Final, Applied: s.Applied, Changes: []Change{}, Deferred: []Deferred{},
-		Notes: s.Notes, Warnings: s.Warnings, Duration: float64(s.Duration.Milliseconds()) / 1000,
+		Number: s.Number, Kind: s.Kind, Final: s.Final, Applied: s.Applied, Changes: lists.Map(s.Plan.Effective(), changeOf),
+		Deferred: []Deferred{}, outputs: maps.Clone(s.Plan.Outputs), Notes: s.Notes, Warnings: s.Warnings,
+		Duration: seconds(s.Duration),
 	}
-	described.outputs = maps.Clone(s.Plan.Outputs)
 	for _, name := range s.Unevaluated {
 		delete(described.outputs, name)
-	}
-	for _, change := range s.Plan.Effective() {
-		described.Changes = append(described.Changes, changeOf(change))
 	}
 	for _, wait := range s.Waits {
 		for _, address := range wait.Deferred {
@@ -129,45 +121,26 @@ func StageOf(s *stage.Stage) Stage {
 	return described
 }
 
-// JSON returns the report's file.
-func (r *Report) JSON() ([]byte, error) {
-	document, err := json.MarshalIndent(r, "", "  ")
-	return append(document, '\n'), err
-}
-
 // Counts sums up changes as Terraform does: a replacement adds and destroys.
-type Counts struct{ Add, Change, Destroy, Other, Deferred int }
+type Counts struct{ Add, Change, Destroy, Deferred int }
 
 // Counts sums up one stage.
 func (s Stage) Counts() Counts {
-	counts := Counts{Deferred: len(s.Deferred)}
-	for _, change := range s.Changes {
-		before := counts
-		for action, count := range map[string]*int{
-			"create": &counts.Add, "update": &counts.Change, "delete": &counts.Destroy,
-		} {
-			if slices.Contains(change.Actions, action) {
-				*count++
-			}
-		}
-		if counts == before {
-			counts.Other++
-		}
+	count := func(action string) int {
+		return len(lists.Where(s.Changes, func(c Change) bool { return slices.Contains(c.Actions, action) }))
 	}
-	return counts
+	return Counts{count("create"), count("update"), count("delete"), len(s.Deferred)}
 }
 
 // Counts sums up what was planned, or for an apply the stages that were applied.
 func (r Root) Counts() Counts {
-	var total Counts
+	var all Stage
 	for _, s := range r.Stages {
-		counts := s.Counts()
-		if total.Deferred = counts.Deferred; s.Applied || r.Plan != "" {
-			total.Add, total.Change = total.Add+counts.Add, total.Change+counts.Change
-			total.Destroy, total.Other = total.Destroy+counts.Destroy, total.Other+counts.Other
+		if all.Deferred = s.Deferred; s.Applied || r.Plan != "" {
+			all.Changes = append(all.Changes, s.Changes...)
 		}
 	}
-	return total
+	return all.Counts()
 }
 
 // Label is the root's status, with the kind of its plan.

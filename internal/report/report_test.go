@@ -13,6 +13,6 @@ func TestVersion1(t *testing.T) {
 	stored := fixture.Must(os.ReadFile("testdata/report.json"))
 	var run Report
 	fixture.Error(t, json.Unmarshal(stored, &run), "")
-	fixture.Equal(t, string(fixture.Must(run.JSON())), string(stored))
+	fixture.Equal(t, string(fixture.Must(json.MarshalIndent(run, "", "  ")))+"\n", string(stored))
 	fixture.Equal(t, run.Roots[1].Counts(), Counts{Add: 1, Deferred: 1})
 }

@@ -2,6 +2,7 @@
 package review
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"slices"
@@ -42,26 +43,13 @@ func WithoutSecrets(plan *tfplan.Plan, secrets tfplan.Secrets) []tfplan.Change {
 // Admit returns an error unless everything in a later stage's plan was shown to
 // the reviewer, or was listed as deferred and is of a permitted kind.
 func (a Approval) Admit(plan *tfplan.Plan, permit Permit) error {
-	deferred, repeats, shown := map[string]bool{}, map[string]bool{}, map[string][]tfplan.Change{}
-	for _, address := range a.Deferred {
-		deferred[address.String()] = true
-	}
-	for _, address := range a.Repeats {
-		repeats[address.String()] = true
-	}
-	for _, change := range a.Shown {
-		shown[change.Address.String()] = append(shown[change.Address.String()], change)
-	}
-	sealed := map[string][]Sealed{}
-	for _, change := range a.Sealed {
-		sealed[change.Address.String()] = append(sealed[change.Address.String()], change)
-	}
+	deferred, repeats := lists.Set(addr.Strings(a.Deferred)), lists.Set(addr.Strings(a.Repeats))
+	shown, sealed := tfplan.Of(a.Shown...), lists.Group(a.Sealed, func(s Sealed) string { return s.Address.String() })
 	var lines []string
 	wider, unlisted := permit, false
 	for _, change := range plan.Effective() {
 		block := change.Address.Block().String()
-		seen := repeats[block] || slices.ContainsFunc(shown[change.Address.String()],
-			func(s tfplan.Change) bool { return covers(s, change) })
+		seen := repeats[block] || isWithin(shown, change)
 		why, difference := "", ""
 		for _, reviewed := range sealed[change.Address.String()] {
 			difference = reviewed.Difference(change)
@@ -69,12 +57,11 @@ func (a Approval) Admit(plan *tfplan.Plan, permit Permit) error {
 		}
 		switch {
 		case seen && (len(permit) > 0 || a.IsRecord):
-		case !seen && !deferred[block] && difference != "":
-			why, unlisted = difference, true
-		case !seen && !deferred[block] && shown[change.Address.String()] != nil:
-			why, unlisted = "differs from the preview", true
 		case !seen && !deferred[block]:
-			why, unlisted = "was neither shown nor listed as deferred", true
+			why, unlisted = cmp.Or(difference, "was neither shown nor listed as deferred"), true
+			if difference == "" && shown.At(change.Address) != nil {
+				why = "differs from the preview"
+			}
 		default:
 			for _, verb := range change.Verbs() {
 				if kind := KindOf(verb); !slices.Contains(permit, kind) {
@@ -83,7 +70,7 @@ func (a Approval) Admit(plan *tfplan.Plan, permit Permit) error {
 			}
 		}
 		if why != "" {
-			lines = append(lines, fmt.Sprintf("  %s (%s) %s", change.Address, strings.Join(change.Verbs(), ", "), why))
+			lines = append(lines, fmt.Sprintf("  %s %s", change, why))
 		}
 	}
 	if len(lines) == 0 {
@@ -105,36 +92,31 @@ func (a Approval) Admit(plan *tfplan.Plan, permit Permit) error {
 // that were not even listed as deferred.
 func (a Approval) Unshown(plan *tfplan.Plan) (unshown, unlisted []tfplan.Change) {
 	shown := tfplan.Of(a.Shown...)
-	unshown = lists.Except(plan.Effective(), func(change tfplan.Change) bool {
-		return slices.ContainsFunc(shown.For(change.Address.Block()), func(s tfplan.Change) bool {
-			return s.Address.Equal(change.Address) && covers(s, change)
-		})
-	})
+	unshown = lists.Except(plan.Effective(), func(change tfplan.Change) bool { return isWithin(shown, change) })
 	listed := slices.Concat(a.Deferred, a.Repeats)
 	return unshown, lists.Except(unshown, func(c tfplan.Change) bool {
 		return slices.ContainsFunc(listed, c.Address.Block().Equal)
 	})
 }
 
+func isWithin(shown *tfplan.Plan, change tfplan.Change) bool {
+	return slices.ContainsFunc(shown.At(change.Address), func(s tfplan.Change) bool { return covers(s, change) })
+}
+
 // covers reports whether a real change stays within the one shown. Once unknown
 // values are known, a replacement may turn out to be only an update.
 func covers(s, change tfplan.Change) bool {
-	if s.Actions.Replace() && change.Actions.Create() { // half of it has been made
-		return fits(s.After, tfplan.Union(s.AfterUnknown, s.AfterSensitive), change.After, false)
-	} else if s.Actions.CreateBeforeDestroy() && change.Deposed {
+	open := tfplan.Union(s.AfterUnknown, s.AfterSensitive)
+	switch {
+	case s.Actions.Replace() && change.Actions.Create(): // half of it has been made
+		return fits(s.After, open, change.After, false)
+	case s.Actions.CreateBeforeDestroy() && change.Deposed:
 		return true
-	}
-	if s.Actions.Replace() && change.Actions.Update() && change.Importing == nil {
-		return fits(
-			s.After,
-			tfplan.Union(tfplan.Union(s.AfterUnknown, s.AfterSensitive), change.AfterUnknown),
-			change.After,
-			true,
-		)
+	case s.Actions.Replace() && change.Actions.Update() && change.Importing == nil:
+		return fits(s.After, tfplan.Union(open, change.AfterUnknown), change.After, true)
 	}
 	return !slices.ContainsFunc(change.Verbs(), func(verb string) bool { return !slices.Contains(s.Verbs(), verb) }) &&
-		(!change.Alters() || slices.Equal(s.Actions, change.Actions)) &&
-		fits(s.After, tfplan.Union(s.AfterUnknown, s.AfterSensitive), change.After, false)
+		(!change.Alters() || slices.Equal(s.Actions, change.Actions)) && fits(s.After, open, change.After, false)
 }
 
 // fits reports whether a value has every part of shown that open does not mask.
@@ -148,28 +130,23 @@ func fits(shown, open, actual any, kept bool) bool {
 		return shown == digestOf(actual)
 	case map[string]any:
 		object, isObject := actual.(map[string]any)
-		masks, _ := open.(map[string]any)
 		for key := range object {
-			if _, has := shown[key]; !has && masks[key] != true && object[key] != nil {
+			if _, has := shown[key]; !has && tfplan.Part(open, key) != true && object[key] != nil {
 				return false
 			}
 		}
 		for key, part := range shown {
-			if !fits(part, masks[key], object[key], kept) {
+			if !fits(part, tfplan.Part(open, key), object[key], kept) {
 				return false
 			}
 		}
 		return isObject
 	case []any:
-		list, _ := actual.([]any)
-		masks, _ := open.([]any)
-		masks = append(slices.Clone(masks), make([]any, len(shown))...)
 		// A set's members change places, and may merge, once they are known.
-		anywhere := tfplan.Flagged(open)
+		list, anywhere := tfplan.AsList(actual), tfplan.Flagged(open)
 		for i, part := range shown {
-			inPlace := i < len(list) && fits(part, masks[i], list[i], kept)
-			if !inPlace && (!anywhere || !slices.ContainsFunc(list,
-				func(other any) bool { return fits(part, masks[i], other, kept) })) {
+			isIt := func(item any) bool { return fits(part, tfplan.Part(open, i), item, kept) }
+			if inPlace := i < len(list) && isIt(list[i]); !inPlace && (!anywhere || !slices.ContainsFunc(list, isIt)) {
 				return false
 			}
 		}

@@ -84,11 +84,10 @@ func seal(value, open any) (sealed, mask any) {
 			return members, masks
 		}
 	case []any:
-		if opens, isList := open.([]any); isList {
+		if _, isList := open.([]any); isList {
 			items, masks := make([]any, len(value)), make([]any, len(value))
-			opens = append(slices.Clone(opens), items...)
 			for i := range value {
-				items[i], masks[i] = seal(value[i], opens[i])
+				items[i], masks[i] = seal(value[i], tfplan.Part(open, i))
 			}
 			return items, masks
 		}

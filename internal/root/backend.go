@@ -55,7 +55,7 @@ func (r *Root) CheckBackend() (initialised bool, err error) {
 		return false, err
 	}
 	have, haveErr := recorded.Locate(r.CurrentWorkspace(), r.Dir, r.Env.Get)
-	want, wantErr := config.Locate(r.CurrentWorkspace(), r.Dir, r.Env.Get)
+	want, wantErr := r.Location()
 	if haveErr == nil && wantErr == nil && want != have {
 		err = r.BackendChanged(fmt.Sprintf("this folder was initialised for %s, and its settings now name %s", have, want))
 	}

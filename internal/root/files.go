@@ -24,11 +24,8 @@ func (r *Root) FilesRead() []string {
 
 // FilePatterns has a doublestar pattern for all that those and fileset() may read.
 func (r *Root) FilePatterns() []string {
-	sets := r.arguments(func(node *graph.Node) (calls []*hclsyntax.FunctionCallExpr) {
-		for _, expr := range node.Expressions() {
-			calls = append(calls, graph.Calls(expr, func(function string) bool { return function == "fileset" })...)
-		}
-		return calls
+	sets := r.arguments(func(node *graph.Node) []*hclsyntax.FunctionCallExpr {
+		return node.Calls(func(function string) bool { return function == "fileset" })
 	}, 2)
 	var patterns []string
 	for _, name := range slices.Concat(sets, r.arguments((*graph.Node).FileCalls, 1)) {
@@ -51,11 +48,9 @@ func (r *Root) arguments(callsOf func(*graph.Node) []*hclsyntax.FunctionCallExpr
 		scope, owner := node.WrittenIn()
 		modules, _ := r.Values.Descend(scope)
 		for _, module := range modules {
-			instances, known := []eval.Instance{{}}, false
-			if owner.Repetition() != nil {
-				if instances, known = module.Instances(owner); !known || len(instances) == 0 {
-					instances = []eval.Instance{{}}
-				}
+			instances, _ := module.Instances(owner)
+			if len(instances) == 0 { // what is switched off counts too
+				instances = []eval.Instance{{}}
 			}
 			for _, instance := range instances {
 				for _, call := range calls {
@@ -67,6 +62,5 @@ func (r *Root) arguments(callsOf func(*graph.Node) []*hclsyntax.FunctionCallExpr
 			}
 		}
 	}
-	slices.Sort(names)
-	return slices.Compact(lists.Except(names, func(name string) bool { return name == "" }))
+	return lists.Sorted(lists.Except(names, func(name string) bool { return name == "" }))
 }

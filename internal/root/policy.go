@@ -68,8 +68,8 @@ func (r *Root) resolvePolicies() error {
 }
 
 func (r *Root) providersNamed(name string) []*graph.Node {
-	return slices.DeleteFunc(r.Graph.Providers(), func(provider *graph.Node) bool {
-		return provider.ShortName() != name && !strings.HasPrefix(provider.ShortName(), name+".")
+	return lists.Where(r.Graph.Providers(), func(provider *graph.Node) bool {
+		return strings.HasPrefix(provider.ShortName()+".", name+".")
 	})
 }
 
@@ -82,12 +82,8 @@ func (r *Root) selected(text settings.Text) []*graph.Node {
 func CheckProvider(entry settings.Provider, roots ...*Root) error {
 	users := lists.Except(roots, func(r *Root) bool { return len(r.providersNamed(entry.Name.Value)) == 0 })
 	if len(users) == 0 {
-		var names []string
-		for _, r := range roots {
-			for _, provider := range r.Graph.Providers() {
-				names = append(names, provider.ShortName())
-			}
-		}
+		providers := lists.FlatMap(roots, func(r *Root) []*graph.Node { return r.Graph.Providers() })
+		names := lists.Map(providers, (*graph.Node).ShortName)
 		return entry.Name.Errorf("there is no provider %q.%s", entry.Name.Value, suggest.Nearest(entry.Name.Value, names))
 	}
 	var problems []error
@@ -95,10 +91,10 @@ func CheckProvider(entry settings.Provider, roots ...*Root) error {
 		var found, usable bool
 		var names []string
 		for _, r := range users {
-			behind := graph.Downstream(r.providersNamed(entry.Name.Value)[0])
+			providers := r.providersNamed(entry.Name.Value)
+			behind := graph.Downstream(providers[0])
 			for _, node := range r.selected(text) {
-				found, usable = true, usable || (node.Kind == graph.Managed &&
-					(!behind[node] || len(r.providersNamed(entry.Name.Value)) > 1))
+				found, usable = true, usable || (node.IsManaged() && (!behind[node] || len(providers) > 1))
 			}
 			for _, node := range r.Graph.Nodes {
 				if node.Kind == graph.Managed || node.Kind == graph.Call {

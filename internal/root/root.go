@@ -14,6 +14,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"tfstage.internal/tfstage/internal/backend"
+	"tfstage.internal/tfstage/internal/disk"
 	"tfstage.internal/tfstage/internal/environ"
 	"tfstage.internal/tfstage/internal/eval"
 	"tfstage.internal/tfstage/internal/graph"
@@ -119,7 +120,7 @@ func (r *Root) Reload() error {
 
 // locate says which root an error is about, where a run may have several.
 func (r *Root) locate(err error) error {
-	if r.Path == "." || r.Chdir != "" {
+	if err == nil || r.Path == "." || r.Chdir != "" {
 		return err
 	}
 	return fmt.Errorf("in %s: %w", r.Path, err)
@@ -132,8 +133,7 @@ func (r *Root) DataPath() string {
 
 // HasProviders reports whether an init has installed any provider for the root.
 func (r *Root) HasProviders() bool {
-	_, err := os.Stat(filepath.Join(r.DataPath(), "providers"))
-	return err == nil
+	return disk.Exists(r.DataPath(), "providers")
 }
 
 // SelectionFile names the selected workspace.

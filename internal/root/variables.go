@@ -8,10 +8,10 @@ import (
 	"slices"
 
 	"github.com/zclconf/go-cty/cty"
-	ctyjson "github.com/zclconf/go-cty/cty/json"
 
 	"tfstage.internal/tfstage/internal/eval"
 	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/settings"
 	"tfstage.internal/tfstage/internal/source"
 	"tfstage.internal/tfstage/internal/tfconfig"
@@ -19,19 +19,13 @@ import (
 
 // Assignments lists what gives variables their values, after the environment and the automatic files.
 func (r *Root) Assignments() []source.Assignment {
-	var all []source.Assignment
-	for _, name := range r.VarFiles {
-		all = append(all, source.Assignment{File: name})
-	}
-	return append(all, r.Variables...)
+	files := lists.Map(r.VarFiles, func(name string) source.Assignment { return source.Assignment{File: name} })
+	return append(files, r.Variables...)
 }
 
 // valuesOf evaluates a graph of this root with the variables given so far.
 func (r *Root) valuesOf(g *graph.Graph) (*eval.Module, map[string]cty.Value, error) {
 	given, err := source.Variables(g, r.Env, append(r.Assignments(), source.Assignment{Values: r.Assumed}))
-	if err != nil {
-		err = r.locate(err)
-	}
 	for _, input := range r.Inputs {
 		name := input.Variable.Value
 		if !slices.ContainsFunc(r.Variables, func(a source.Assignment) bool { return a.Values[name] != nil }) {
@@ -42,7 +36,7 @@ func (r *Root) valuesOf(g *graph.Graph) (*eval.Module, map[string]cty.Value, err
 	return eval.Root(g, eval.Inputs{
 		Variables: given, Workspace: r.CurrentWorkspace(), WorkingDir: cmp.Or(r.WorkingDir, cwd),
 		Functions: source.FileFunctions(r.Dir),
-	}), given, err
+	}), given, r.locate(err)
 }
 
 func (r *Root) evaluate() error {
@@ -52,14 +46,10 @@ func (r *Root) evaluate() error {
 
 // Missing lists the required variables that have no value.
 func (r *Root) Missing() []*tfconfig.Block {
-	var missing []*tfconfig.Block
-	variables := r.Graph.Root.Module.Variables
-	for _, name := range slices.Sorted(maps.Keys(variables)) {
-		if _, given := r.Given[name]; !given && variables[name].Expr("default") == nil {
-			missing = append(missing, variables[name])
-		}
-	}
-	return missing
+	return lists.Where(lists.Values(r.Graph.Root.Module.Variables), func(variable *tfconfig.Block) bool {
+		_, given := r.Given[variable.Name]
+		return !given && variable.Expr("default") == nil
+	})
 }
 
 // Answer sets a variable to what the user typed at a prompt. Terraform reads the
@@ -78,22 +68,28 @@ func (r *Root) Hand(values map[string]json.RawMessage) error {
 	return r.reevaluate()
 }
 
+// Lasting leaves out the variables that are ephemeral, or are not declared.
+func (r *Root) Lasting(values map[string]json.RawMessage) map[string]json.RawMessage {
+	values, declared := maps.Clone(values), r.Graph.Root.Module.Variables
+	maps.DeleteFunc(values, func(name string, _ json.RawMessage) bool {
+		return declared[name] == nil || declared[name].Flag("ephemeral")
+	})
+	return values
+}
+
 // Storable returns the values that the variables were given, except for those
 // that are ephemeral, come from another root, or are not known. A root that
 // encrypts its plans keeps its sensitive ones too.
 func (r *Root) Storable() map[string]json.RawMessage {
 	values := map[string]json.RawMessage{}
 	for name, value := range r.Given {
-		block := r.Graph.Root.Module.Variables[name]
-		withheld := block == nil || block.Flag("ephemeral") || (block.Flag("sensitive") && r.IsEncrypted())
-		if !withheld && !slices.ContainsFunc(r.Inputs,
-			func(input settings.Input) bool { return input.Variable.Value == name }) {
-			if text, err := (ctyjson.SimpleJSONValue{Value: value}).MarshalJSON(); err == nil {
-				values[name] = text
-			}
+		isInput := slices.ContainsFunc(r.Inputs, func(input settings.Input) bool { return input.Variable.Value == name })
+		isWithheld := r.Graph.Root.Module.Variables[name].Flag("sensitive") && r.IsEncrypted()
+		if text, err := eval.ToJSON(value); err == nil && !isInput && !isWithheld {
+			values[name] = text
 		}
 	}
-	return values
+	return r.Lasting(values)
 }
 
 // Export adds NAME=VALUE entries to the root's environment.

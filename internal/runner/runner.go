@@ -3,6 +3,8 @@ package runner
 
 import (
 	"errors"
+	"fmt"
+	"io"
 	"iter"
 	"os/exec"
 	"runtime"
@@ -37,6 +39,27 @@ func (s *Supervisor) Stream(cmd *exec.Cmd, onStdout, onStderr Lines) (int, error
 	err = errors.Join(err, stdout.finish(), stderr.finish())
 	readers.Wait()
 	return status, errors.Join(err, outErr, errErr)
+}
+
+// Streams are a process's standard streams.
+type Streams struct {
+	In       io.Reader
+	Out, Err io.Writer
+}
+
+// Status is an exit status as an error, which needs no message.
+type Status int
+
+func (s Status) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+// Attach runs a process that speaks for itself, and turns any status but 0 into an error.
+func (s *Supervisor) Attach(cmd *exec.Cmd, streams Streams) error {
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = streams.In, streams.Out, streams.Err
+	status, err := s.Run(cmd)
+	if err == nil && status != 0 {
+		return Status(status)
+	}
+	return err
 }
 
 // Command prepares a process that starts in dir, or where tfstage did if that is empty.

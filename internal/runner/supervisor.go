@@ -1,10 +1,12 @@
 package runner
 
 import (
+	"context"
 	"errors"
 	"os"
 	"os/exec"
 	"os/signal"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -18,16 +20,20 @@ var ErrInterrupted = errors.New("interrupted")
 // Terraform save and unlock, and the second, which only a user sends, makes it
 // leave at once.
 type Supervisor struct {
-	mu       sync.Mutex
-	running  map[*os.Process]bool
-	stopping chan struct{}
-	signals  chan os.Signal
-	group    *group
+	// Context ends once the run has been asked to stop.
+	Context context.Context //nolint:containedctx // a Supervisor lives for one command
+	cancel  func()
+
+	mu      sync.Mutex
+	running map[*os.Process]bool
+	signals chan os.Signal
+	group   *group
 }
 
 // Supervise takes over this process's signals until Close.
 func Supervise() *Supervisor {
-	s := &Supervisor{running: map[*os.Process]bool{}, stopping: make(chan struct{}), signals: make(chan os.Signal, 8)}
+	s := &Supervisor{running: map[*os.Process]bool{}, signals: make(chan os.Signal, 8)}
+	s.Context, s.cancel = context.WithCancel(context.Background())
 	s.group = joinGroup(s.signals)
 	signal.Notify(s.signals, os.Interrupt, syscall.SIGTERM)
 	go func() {
@@ -53,18 +59,8 @@ func (s *Supervisor) Close() {
 	s.group.leave()
 }
 
-// Stopping is closed once the run has been asked to stop.
-func (s *Supervisor) Stopping() <-chan struct{} { return s.stopping }
-
 // Stopped reports whether the run has been asked to stop.
-func (s *Supervisor) Stopped() bool {
-	select {
-	case <-s.stopping:
-		return true
-	default:
-		return false
-	}
-}
+func (s *Supervisor) Stopped() bool { return s.Context.Err() != nil }
 
 // Stop interrupts the run unless something has already. A hang-up or a closed
 // pipe can be noticed many times, and must never count as the second signal.
@@ -72,7 +68,7 @@ func (s *Supervisor) Stop() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if !s.Stopped() {
-		close(s.stopping)
+		s.cancel()
 		s.signalAll(os.Interrupt)
 	}
 }
@@ -80,9 +76,7 @@ func (s *Supervisor) Stop() {
 func (s *Supervisor) relay(received os.Signal) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if !s.Stopped() {
-		close(s.stopping)
-	}
+	s.cancel()
 	if !s.group.gotLastSignal() {
 		s.signalAll(received)
 	}
@@ -95,10 +89,18 @@ func (s *Supervisor) signalAll(sig os.Signal) {
 }
 
 // Run starts a process, waits for it, and returns its exit status.
-func (s *Supervisor) Run(cmd *exec.Cmd) (int, error) { return s.RunFor(0, cmd) }
+func (s *Supervisor) Run(cmd *exec.Cmd) (int, error) { return s.run(0, cmd) }
 
-// RunFor is Run for a process that may be killed after a limit, which Terraform may not.
-func (s *Supervisor) RunFor(limit time.Duration, cmd *exec.Cmd) (int, error) {
+// Hear is Run for a user's command, and also returns all that it printed. Unlike Terraform,
+// it is killed after a limit, if there is one.
+func (s *Supervisor) Hear(limit time.Duration, cmd *exec.Cmd) (string, int, error) {
+	var output strings.Builder
+	cmd.Stdout, cmd.Stderr = &output, &output
+	status, err := s.run(limit, cmd)
+	return output.String(), status, err
+}
+
+func (s *Supervisor) run(limit time.Duration, cmd *exec.Cmd) (int, error) {
 	if limit > 0 {
 		cmd.WaitDelay = time.Second // its children may hold its output open
 	}
@@ -115,8 +117,8 @@ func (s *Supervisor) RunFor(limit time.Duration, cmd *exec.Cmd) (int, error) {
 	s.mu.Lock()
 	delete(s.running, cmd.Process)
 	s.mu.Unlock()
-	var exit *exec.ExitError
-	if !errors.As(err, &exit) {
+	exit, exited := errors.AsType[*exec.ExitError](err)
+	if !exited {
 		return 0, err
 	}
 	if status, ok := exit.Sys().(syscall.WaitStatus); ok && status.Signaled() {

@@ -22,10 +22,10 @@ type Dir struct {
 func New() (*Dir, error) {
 	sweep()
 	path, err := os.MkdirTemp("", pattern)
-	if err != nil {
-		return nil, err
+	if err == nil {
+		path, err = filepath.Abs(path)
 	}
-	if path, err = filepath.Abs(path); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	d := &Dir{path, flock.New(filepath.Join(path, "lock"))}
@@ -71,19 +71,3 @@ func (d *Dir) Probe() error {
 
 // Mkdir makes a new folder inside.
 func (d *Dir) Mkdir(pattern string) (string, error) { return os.MkdirTemp(d.path, pattern) }
-
-// Publish writes a private file outside the folder, whole or not at all.
-func Publish(path string, content []byte) error {
-	file, err := os.CreateTemp(filepath.Dir(path), ".tfstage-*")
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(content)
-	if err = errors.Join(err, file.Sync(), file.Close()); err == nil {
-		err = os.Rename(file.Name(), path)
-	}
-	if err != nil {
-		_ = os.Remove(file.Name())
-	}
-	return err
-}

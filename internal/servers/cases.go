@@ -18,15 +18,15 @@ import (
 // as dependencies of each of its objects. A user who targets the objects is taken to know.
 func addressless(q Question) []*Case {
 	byProvider, stored := map[string][]*tfstate.Object{}, map[string]*tfstate.Object{}
-	for _, object := range q.State.Objects {
-		if source := object.Provider.Source; object.IsManaged() && !graph.IsLogical(source) && len(q.Targets) == 0 {
+	for _, object := range q.State.Managed() {
+		if source := object.Provider.Source; !graph.IsLogical(source) && len(q.Targets) == 0 {
 			byProvider[source.Full(false)] = append(byProvider[source.Full(false)], object)
 			stored[object.Stored.Block().String()] = object
 		}
 	}
 	var cases []*Case
-	for _, name := range slices.Sorted(maps.Keys(byProvider)) {
-		objects, source := byProvider[name], byProvider[name][0].Provider.Source
+	for _, objects := range lists.Values(byProvider) {
+		source := objects[0].Provider.Source
 		isServed := func(o *tfstate.Object) bool { return !q.NodeOf[o].IsOrphan() || q.NodeOf[o].Provider.HasAddress() }
 		if slices.ContainsFunc(objects, isServed) {
 			continue
@@ -88,11 +88,7 @@ func sourceless(q Question) []*Case {
 }
 
 func subjectsOf(reads []graph.Read) string {
-	addresses := make([]addr.Address, len(reads))
-	for i, read := range reads {
-		addresses[i] = read.Subject()
-	}
-	return addr.Listed(addr.Distinct(addresses))
+	return addr.Listed(addr.Distinct(lists.Map(reads, graph.Read.Subject)))
 }
 
 // Live returns the objects that a read concerns and no refresh has found gone.
@@ -100,6 +96,13 @@ func (q Question) Live(read graph.Read) []*tfstate.Object {
 	return lists.Where(q.Covered(read), func(o *tfstate.Object) bool {
 		return !slices.ContainsFunc(q.Vanished, o.Address.Equal)
 	})
+}
+
+func (q Question) hasVanished(read graph.Read) bool { return len(q.Live(read)) < len(q.Covered(read)) }
+
+// Lacks reports whether something that is read has vanished, or is still to be made.
+func (q Question) Lacks(read graph.Read) bool {
+	return q.hasVanished(read) || (len(q.Covered(read)) == 0 && q.MayExist(read))
 }
 
 // touched finds the waiting providers whose objects are to be reached as the state has them.
@@ -133,12 +136,9 @@ func touched(q Question) []*Case {
 func stranded(q Question) func(*tfstate.Object) bool {
 	objects := map[*tfstate.Object]bool{}
 	for _, gate := range q.Gates {
-		vanished := slices.ContainsFunc(gate.Servers(), func(r graph.Read) bool { return len(q.Live(r)) < len(q.Covered(r)) })
-		waits := slices.ContainsFunc(gate.Servers(), func(r graph.Read) bool { return q.Waiting[r.Node] })
-		if vanished && !waits && !hasSuccessor(gate, q.Plan) {
-			for _, object := range q.ObjectsOn(gate) {
-				objects[object] = true
-			}
+		waits := slices.ContainsFunc(graph.NodesOf(gate.Servers()), q.Waiting.Has)
+		if slices.ContainsFunc(gate.Servers(), q.hasVanished) && !waits && !hasSuccessor(gate, q.Plan) {
+			maps.Copy(objects, lists.Set(q.ObjectsOn(gate)))
 		}
 	}
 	return func(object *tfstate.Object) bool { return objects[object] }
@@ -149,7 +149,7 @@ func sharedDependencies(objects []*tfstate.Object) []string {
 	if len(objects) == 0 {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(objects[0].Dependencies), func(block string) bool {
+	return lists.Except(objects[0].Dependencies, func(block string) bool {
 		return slices.ContainsFunc(objects, func(object *tfstate.Object) bool {
 			return !slices.Contains(object.Dependencies, block)
 		})

@@ -12,51 +12,39 @@ import (
 )
 
 // CheckEmptying refuses a plan that was to empty the server, and destroys too little or too much.
-func (c *Case) CheckEmptying(q Question, plan *tfplan.Plan) error {
-	planned := map[string]bool{}
-	for _, change := range plan.Effective() {
-		planned[change.Address.String()] = true
+func (c *Case) CheckEmptying(plan *tfplan.Plan) error {
+	if len(plan.Effective()) == 0 {
+		return c.cannotEmpty("Terraform plans to destroy none of them")
 	}
-	if len(planned) == 0 {
-		return c.cannotEmpty(q, "Terraform plans to destroy none of them")
-	}
-	return c.checkDestroying(q, lists.Where(q.State.Objects,
-		func(o *tfstate.Object) bool { return planned[o.Address.String()] }))
+	return c.checkDestroying(inventory.Changed(c.q.State.Objects, plan))
 }
 
 // checkDestroying looks at all that a targeted destroy takes along, on any server.
-func (c *Case) checkDestroying(q Question, destroyed []*tfstate.Object) error {
+func (c *Case) checkDestroying(destroyed []*tfstate.Object) error {
 	for _, object := range destroyed {
-		if comesBack := c.sharers[object] && c.after == rebuilt; !comesBack && !isDeleted(q, object, true) {
-			return c.cannotEmpty(q, "destroying those would also destroy %s, which depends on them", object.Address)
+		if comesBack := c.sharers[object] && c.after == rebuilt; !comesBack && !isDeleted(c.q, object, true) {
+			return c.cannotEmpty("destroying those would also destroy %s, which depends on them", object.Address)
 		}
 	}
-	for _, gate := range q.Gates {
-		if gate != c.gate && slices.ContainsFunc(destroyed, q.ServedBy(gate)) && reachOf(q, gate, nil) != own {
-			return c.cannotEmpty(q, "the old settings of %s cannot be shown to reach its server", gate)
+	for _, gate := range c.q.Gates {
+		if gate != c.gate && slices.ContainsFunc(destroyed, c.q.ServedBy(gate)) && reachOf(c.q, gate, nil) != own {
+			return c.cannotEmpty("the old settings of %s cannot be shown to reach its server", gate)
 		}
 	}
-	if gate := UnreadySibling(q.Inventory, destroyed); gate != nil {
-		return c.cannotEmpty(q, "emptying it would configure %s, whose server does not exist yet", gate)
+	if gate, found := UnreadySibling(c.q.Inventory, destroyed); found {
+		return c.cannotEmpty("emptying it would configure %s, whose server does not exist yet", gate)
 	}
 	return nil
 }
 
 // UnreadySibling returns a provider instance that has no server yet, and would be
 // configured to reach some objects: OpenTofu configures all instances together.
-func UnreadySibling(inv *inventory.Inventory, objects []*tfstate.Object) *graph.Gate {
-	providers := graph.Set{}
-	for _, object := range objects {
-		providers[inv.NodeOf[object].Provider] = true
-	}
-	for _, gate := range inv.Gates {
-		if gate.Key != addr.NoKey && providers[gate.Node] {
-			if _, waits := inv.Uncreated(gate); waits {
-				return gate
-			}
-		}
-	}
-	return nil
+func UnreadySibling(inv *inventory.Inventory, objects []*tfstate.Object) (*graph.Gate, bool) {
+	return lists.Find(inv.Gates, func(gate *graph.Gate) bool {
+		isUsed := func(object *tfstate.Object) bool { return inv.NodeOf[object].Provider == gate.Node }
+		_, waits := inv.Uncreated(gate)
+		return waits && gate.Key != addr.NoKey && slices.ContainsFunc(objects, isUsed)
+	})
 }
 
 // withDependents foresees what a destroy that targets some objects takes along: every
@@ -69,11 +57,11 @@ func withDependents(q Question, objects []*tfstate.Object) []*tfstate.Object {
 			modules[block] = append(modules[block], module)
 		}
 	}
-	return lists.Except(q.State.Objects, func(object *tfstate.Object) bool {
+	return lists.Where(q.State.Managed(), func(object *tfstate.Object) bool {
 		own := addr.Address{Module: object.Stored.Module}
 		isLinked := func(module addr.Address) bool { return module.Equal(own) || !module.Block().Equal(own.Block()) }
 		depends := slices.ContainsFunc(object.Dependencies,
 			func(block string) bool { return slices.ContainsFunc(modules[block], isLinked) })
-		return !object.IsManaged() || (!targeted[object] && !depends)
+		return targeted[object] || depends
 	})
 }

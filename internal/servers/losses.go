@@ -2,6 +2,7 @@ package servers
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"tfstage.internal/tfstage/internal/graph"
@@ -17,22 +18,20 @@ func lost(q Question) []*Case {
 	var cases []*Case
 	sharers := map[*tfstate.Object]map[*tfstate.Object]bool{}
 	for _, gate := range q.Gates {
-		if q.Plan == nil || !q.Waiting[gate.Node] {
+		if !q.Waiting[gate.Node] {
 			continue
 		}
 		objects, seen := q.ObjectsOn(gate), map[*tfstate.Object]bool{}
 		for _, read := range gate.Servers() {
 			for _, server := range q.Covered(read) {
-				change, isLost := lossOf(q.Plan, read.Node, server)
+				change, isLost := lists.Find(q.Plan.At(server.Address), isLossOf(read))
 				if !isLost || seen[server] || len(objects) == 0 {
 					continue
 				}
 				if seen[server] = true; sharers[server] == nil {
 					sharers[server] = map[*tfstate.Object]bool{}
 				}
-				for _, object := range objects {
-					sharers[server][object] = true
-				}
+				maps.Copy(sharers[server], lists.Set(objects))
 				cases = append(cases, &Case{
 					Objects: objects, Server: change.Address.String(), Fate: change.Participle(), gate: gate, sharers: sharers[server],
 					now: reachOf(q, gate, server), after: futureOf(gate, change, q.Plan),
@@ -44,14 +43,11 @@ func lost(q Question) []*Case {
 	return cases
 }
 
-// lossOf leaves out a resource that is made anew on every run: that is a login step, not a server.
-func lossOf(plan *tfplan.Plan, node *graph.Node, server *tfstate.Object) (tfplan.Change, bool) {
-	for _, change := range plan.For(node.Address) {
-		if change.Address.Equal(server.Address) && change.Deletes() && !change.Deposed {
-			return change, !change.IsForcedBy(node.FreshArguments)
-		}
+// isLossOf leaves out a resource that is made anew on every run: that is a login step, not a server.
+func isLossOf(read graph.Read) func(tfplan.Change) bool {
+	return func(c tfplan.Change) bool {
+		return c.Deletes() && !c.Deposed && !c.IsForcedBy(read.Node.FreshArguments)
 	}
-	return tfplan.Change{}, false
 }
 
 func futureOf(gate *graph.Gate, change tfplan.Change, plan *tfplan.Plan) future {
@@ -69,7 +65,7 @@ func futureOf(gate *graph.Gate, change tfplan.Change, plan *tfplan.Plan) future 
 // prospectOf asks the console only if it matters whether the objects stay.
 func prospectOf(q Question, objects []*tfstate.Object, ask bool) prospect {
 	switch {
-	case firstProtected(q, objects) != nil:
+	case slices.ContainsFunc(objects, q.isProtected):
 		return protected
 	case slices.ContainsFunc(objects, q.IsForgotten):
 		return forgotten
@@ -83,14 +79,7 @@ func prospectOf(q Question, objects []*tfstate.Object, ask bool) prospect {
 	return mixed
 }
 
-func firstProtected(q Question, objects []*tfstate.Object) *tfstate.Object {
-	for _, object := range objects {
-		if q.IsProtected(q.NodeOf[object]) {
-			return object
-		}
-	}
-	return nil
-}
+func (q Question) isProtected(object *tfstate.Object) bool { return q.IsProtected(q.NodeOf[object]) }
 
 func stayers(q Question, objects []*tfstate.Object, ask bool) []*tfstate.Object {
 	return lists.Where(objects, func(o *tfstate.Object) bool { return q.PresenceOf(o.Address, ask) != inventory.Dropped })
@@ -101,18 +90,18 @@ func stayers(q Question, objects []*tfstate.Object, ask bool) []*tfstate.Object 
 func predecessors(q Question) []*Case {
 	var cases []*Case
 	for _, gate := range q.Gates {
-		if q.Plan == nil || len(q.Orphans) == 0 || !hasSuccessor(gate, q.Plan) {
+		if len(q.Orphans) == 0 || !hasSuccessor(gate, q.Plan) {
 			continue
 		}
 		objects := q.ObjectsOn(gate)
 		shared := sharedDependencies(objects)
 		for _, old := range q.Orphans {
-			i := slices.IndexFunc(gate.Servers(), func(read graph.Read) bool {
+			heir, hasHeir := lists.Find(gate.Servers(), func(read graph.Read) bool {
 				return read.Node.Address.Type == old.Address.Type && len(q.Covered(read)) == 0
 			})
-			if i >= 0 && slices.Contains(shared, old.String()) && isDeleted(q, q.Objects[old][0], false) {
+			if hasHeir && slices.Contains(shared, old.String()) && isDeleted(q, q.Objects[old][0], false) {
 				cases = append(cases, &Case{
-					Objects: objects, Server: old.String(), Fate: "deleted", gate: gate, successor: gate.Servers()[i].Node.Address,
+					Objects: objects, Server: old.String(), Fate: "deleted", gate: gate, successor: heir.Node.Address,
 					now: own, after: renamed, objects: prospectOf(q, objects, false),
 				})
 			}
@@ -124,8 +113,7 @@ func predecessors(q Question) []*Case {
 // hasSuccessor reports whether a plan creates a server that a provider may use.
 func hasSuccessor(gate *graph.Gate, plan *tfplan.Plan) bool {
 	return slices.ContainsFunc(gate.Servers(), func(read graph.Read) bool {
-		return slices.ContainsFunc(plan.For(read.Node.Address),
-			func(c tfplan.Change) bool { return c.Actions.Create() && read.Covers(c.Address) })
+		return slices.ContainsFunc(plan.Covered(read), func(c tfplan.Change) bool { return c.Actions.Create() })
 	})
 }
 
@@ -135,16 +123,15 @@ func losingAccess(q Question) []*Case {
 	var cases []*Case
 	for _, gate := range q.Gates {
 		for _, read := range gate.Reads {
-			if q.Plan == nil || read.Tie == nil {
+			if read.Tie == nil {
 				continue
 			}
 			changes := q.Plan.For(read.Node.Address)
 			if len(changes) == 0 || slices.ContainsFunc(changes, func(c tfplan.Change) bool { return !c.Actions.Delete() }) {
 				continue
 			}
-			if objects := lists.Where(q.ObjectsOn(gate), func(o *tfstate.Object) bool {
-				return isDeleted(q, o, true)
-			}); len(objects) > 0 {
+			objects := lists.Where(q.ObjectsOn(gate), func(o *tfstate.Object) bool { return isDeleted(q, o, true) })
+			if len(objects) > 0 {
 				cases = append(cases, &Case{
 					Objects: objects, Server: read.Node.String(), Fate: "deleted", gate: gate,
 					now: reachOf(q, gate, nil), after: cutOff, objects: leaving,
@@ -162,9 +149,8 @@ func (c *Case) IsAccess() bool { return c.after == cutOff }
 func Withdraws(g *graph.Graph, plan *tfplan.Plan, served stage.Served) (what string, withdraws bool) {
 	if output := g.Root.Node("output." + served.Output); output != nil {
 		for _, read := range output.TraceAt(served.Path).Servers() {
-			for _, change := range plan.For(read.Node.Address) {
-				isServed := read.Covers(change.Address) && (!read.Chosen || isPartOf(plan.Outputs[served.Output], change, read))
-				if isServed && change.Deletes() && !change.Deposed && !change.IsForcedBy(read.Node.FreshArguments) {
+			for _, change := range lists.Where(plan.Covered(read), isLossOf(read)) {
+				if !read.Chosen || isPartOf(plan.Outputs[served.Output], change, read) {
 					return fmt.Sprintf("%s would be %s", change.Address, change.Participle()), true
 				}
 			}

@@ -1,7 +1,6 @@
 package servers
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"regexp"
@@ -26,8 +25,8 @@ import (
 func reachOf(q Question, gate *graph.Gate, server *tfstate.Object) reach {
 	result := own
 	for _, setting := range gate.Node.Settings() {
-		reads := lists.Except(gate.Reads, func(read graph.Read) bool {
-			return read.Setting != setting.Name || !read.Locates() || !read.Node.IsTargetable()
+		reads := lists.Where(gate.Reads, func(read graph.Read) bool {
+			return read.Setting == setting.Name && read.Locates() && read.Node.IsTargetable()
 		})
 		if slices.ContainsFunc(reads, func(read graph.Read) bool { return isInDoubt(q, read) }) {
 			result = max(result, reachThrough(q, gate, setting, reads, server))
@@ -38,15 +37,14 @@ func reachOf(q Question, gate *graph.Gate, server *tfstate.Object) reach {
 
 func reachThrough(q Question, gate *graph.Gate, setting graph.Setting, reads []graph.Read,
 	server *tfstate.Object) reach {
-	value, known := valueOf(q, gate, setting)
-	texts := tfplan.Leaves(value)
-	if !known || len(texts) == 0 {
+	texts := tfplan.Leaves(valueOf(q, gate, setting))
+	if len(texts) == 0 {
 		return unknown
 	}
 	result, readsServer := elsewhere, false
 	for _, read := range reads {
 		for _, object := range q.Covered(read) {
-			if readsServer = readsServer || object == server; !isTakenFrom(texts, object, read.Path) {
+			if readsServer = readsServer || object == server; !holdsWord(texts, tfplan.Select(object.Values(), read.Path)) {
 				continue
 			}
 			if object == server || !object.IsManaged() { // a data source may stand for any
@@ -68,7 +66,7 @@ func isInDoubt(q Question, read graph.Read) bool {
 
 // evaluate asks the console, which only reaches the root module. A variable that a
 // child module is simply handed is followed up to there.
-func evaluate(q Question, gate *graph.Gate, expr hclsyntax.Expression) (any, bool) {
+func evaluate(q Question, gate *graph.Gate, expr hclsyntax.Expression) json.RawMessage {
 	scope := gate.Node.Scope
 	if gate.Key != addr.NoKey && scope.Parent == nil {
 		// The console has no `each`, but a for expression may define one.
@@ -76,16 +74,12 @@ func evaluate(q Question, gate *graph.Gate, expr hclsyntax.Expression) (any, boo
 			sourceOf(scope, gate.Node.Repetition().Expr), gate.Key, sourceOf(scope, expr)))
 	}
 	for scope.Parent != nil {
-		reference, ok := expr.(*hclsyntax.ScopeTraversalExpr)
-		if !ok {
-			return nil, false
-		}
-		variable, rest := scope.Resolve(reference.Traversal)
-		if variable == nil || variable.Kind != graph.Variable || len(rest) > 0 {
-			return nil, false
+		variable := scope.VariableIn(expr)
+		if variable == nil {
+			return nil
 		}
 		if expr, scope = variable.Value(); expr == nil {
-			return nil, false
+			return nil
 		}
 	}
 	return q.Console(sourceOf(scope, expr))
@@ -95,21 +89,10 @@ func sourceOf(scope *graph.Scope, expr hclsyntax.Expression) string {
 	if wrapped, ok := expr.(*hclsyntax.TemplateWrapExpr); ok && tfconfig.IsJSON(expr.Range().Filename) {
 		expr = wrapped.Wrapped
 	}
-	return scope.Module.Source(expr.Range())
+	return scope.Module.Code(expr)
 }
 
-// isTakenFrom reports whether any text holds an object's attribute.
-func isTakenFrom(texts []string, object *tfstate.Object, path graph.Path) bool {
-	return holdsWord(texts, tfplan.Select(attributesOf(object), path))
-}
-
-func attributesOf(object *tfstate.Object) (attributes any) {
-	decoder := json.NewDecoder(bytes.NewReader(object.Attributes))
-	decoder.UseNumber()
-	_ = decoder.Decode(&attributes) // the state has been read as JSON
-	return attributes
-}
-
+// holdsWord reports whether any text holds a part of a value.
 func holdsWord(texts []string, value any) bool {
 	return slices.ContainsFunc(tfplan.Leaves(value), func(part string) bool {
 		word, err := regexp.Compile(`(^|[^\pL\pN])` + regexp.QuoteMeta(part) + `($|[^\pL\pN])`)
@@ -118,13 +101,13 @@ func holdsWord(texts []string, value any) bool {
 }
 
 // valueOf is what a setting gives its provider. For the name of a file, that is what the state says is in it.
-func valueOf(q Question, gate *graph.Gate, setting graph.Setting) (any, bool) {
+func valueOf(q Question, gate *graph.Gate, setting graph.Setting) any {
 	for _, read := range gate.Reads {
 		if read.Tie != nil && read.Tie.Kind == graph.ByFile && read.Setting == setting.Name {
-			return lists.Map(q.Live(read), attributesOf), true
+			return lists.Map(q.Live(read), (*tfstate.Object).Values)
 		}
 	}
-	return evaluate(q, gate, setting.Expr)
+	return tfplan.Decoded(evaluate(q, gate, setting.Expr))
 }
 
 // losesAddress reports whether the files show that a part of a provider's address,
@@ -134,11 +117,8 @@ func losesAddress(q Question, gate *graph.Gate) bool {
 	if len(modules) != 1 {
 		return false
 	}
-	instance := eval.Instance{}
 	instances, _ := modules[0].Instances(gate.Node)
-	if i := slices.IndexFunc(instances, func(other eval.Instance) bool { return other.Key == gate.Key }); i >= 0 {
-		instance = instances[i]
-	}
+	instance, _ := lists.Find(instances, func(other eval.Instance) bool { return other.Key == gate.Key })
 	return slices.ContainsFunc(gate.Node.Settings(), func(setting graph.Setting) bool {
 		if !slices.ContainsFunc(gate.Servers(), func(read graph.Read) bool { return read.Setting == setting.Name }) {
 			return false
@@ -165,10 +145,7 @@ func isOnlyAddress(q Question, gate *graph.Gate, output stage.Upstream) bool {
 // onceRead reports whether the state's copy of a terraform_remote_state has an output.
 func onceRead(q Question, upstream stage.Upstream) bool {
 	return slices.ContainsFunc(q.Objects[upstream.Node], func(object *tfstate.Object) bool {
-		var stored struct {
-			Outputs struct{ Value map[string]any }
-		}
-		return object.Address.Equal(upstream.Instance) && json.Unmarshal(object.Attributes, &stored) == nil &&
-			stored.Outputs.Value[upstream.Output] != nil
+		stored := tfplan.Part(tfplan.Part(object.Values(), "outputs"), "value")
+		return object.Address.Equal(upstream.Instance) && tfplan.Part(stored, upstream.Output) != nil
 	})
 }

@@ -6,6 +6,8 @@
 package servers
 
 import (
+	"cmp"
+
 	"tfstage.internal/tfstage/internal/addr"
 	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/inventory"
@@ -46,6 +48,7 @@ type Case struct {
 	// Server names it, and Fate says in a word what the plan does to it.
 	Server, Fate string
 
+	q       Question
 	gate    *graph.Gate
 	now     reach
 	after   future
@@ -54,6 +57,10 @@ type Case struct {
 	sharers map[*tfstate.Object]bool
 	// successor is the new name of a server that was renamed.
 	successor addr.Address
+
+	// An outcome that is no refusal may set these.
+	warning      string
+	emptiedFirst bool
 }
 
 // reach is where a provider points when its settings are taken from the state.
@@ -100,7 +107,7 @@ var outcomes = []struct {
 	after   future
 	now     reach
 	objects prospect
-	outcome func(Question, *Case, *Answer) error
+	outcome func(*Case) error
 }{
 	{asStored, noAddress, leaving, refuseWithoutAddress},
 	{asStored, serverOff, leaving, refuseFallback},
@@ -131,17 +138,26 @@ var outcomes = []struct {
 // Ask judges every case, so that one server is not emptied only for the next to be refused.
 func Ask(q Question) (Answer, error) {
 	var answer Answer
-	for _, find := range []func(Question) []*Case{addressless, sourceless, touched, lost, losingAccess, predecessors} {
+	finders := []func(Question) []*Case{addressless, sourceless, touched}
+	if q.Plan != nil {
+		finders = append(finders, lost, losingAccess, predecessors)
+	}
+	for _, find := range finders {
 		for _, c := range find(q) {
-			if err := outcomeOf(c)(q, c, &answer); err != nil {
+			c.q = q
+			if err := outcomeOf(c)(c); err != nil {
 				return Answer{}, err
+			} else if c.warning != "" {
+				answer.Warnings = append(answer.Warnings, c.warning)
+			} else if c.emptiedFirst {
+				answer.EmptyFirst = cmp.Or(answer.EmptyFirst, c)
 			}
 		}
 	}
 	return answer, nil
 }
 
-func outcomeOf(c *Case) func(Question, *Case, *Answer) error {
+func outcomeOf(c *Case) func(*Case) error {
 	for _, row := range outcomes {
 		if fits(row.after, c.after) && fits(row.now, c.now) && fits(row.objects, c.objects) {
 			return row.outcome

@@ -2,6 +2,7 @@ package servers
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -75,7 +76,8 @@ resource "p_object" "web" {
 	} {
 		t.Run(name, func(t *testing.T) {
 			q := question(t, fmt.Sprintf(code, c.body), "s_server.n[0] s_server.n[1] p_object.web[0]")
-			q.Console, q.Plan = func(string) (any, bool) { return c.host, true }, sample.Plan("s_server.n[1] "+c.change)
+			q.Console = func(string) json.RawMessage { return fixture.Must(json.Marshal(c.host)) }
+			q.Plan = sample.Plan("s_server.n[1] " + c.change)
 			q.Gates[0].Node.Policy.EmptyFirst = c.emptyFirst
 			expect(t, q, c.want)
 		})

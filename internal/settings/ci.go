@@ -71,9 +71,9 @@ var secretName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 
 func (p *parser) ci(node *yaml.Node) (ci CI) {
 	p.object(node, fields{
-		"branch": p.into(&ci.Branch), "file": p.into(&ci.File), "install": p.into(&ci.Install),
+		"branch": into(&ci.Branch, p.word), "file": into(&ci.File, p.word), "install": into(&ci.Install, p.word),
 		"drift": func(n *yaml.Node) {
-			if ci.Drift = p.text(n).Value; ci.Drift != "off" && len(strings.Fields(ci.Drift)) != 5 {
+			if ci.Drift = p.word(n); ci.Drift != "off" && len(strings.Fields(ci.Drift)) != 5 {
 				p.fail(n, `drift is a cron schedule such as "17 5 * * *", or off`)
 			}
 		},
@@ -89,7 +89,7 @@ func (p *parser) ciRule(node *yaml.Node) (rule ciRule) {
 	p.object(node, fields{
 		"match":  func(n *yaml.Node) { p.match(n, &rule.match) },
 		"runner": func(n *yaml.Node) { rule.Runner = Values(p.texts(asList(n), nil)) },
-		"image":  p.into(&rule.Image), "environment": p.into(&rule.Environment),
+		"image":  into(&rule.Image, p.word), "environment": into(&rule.Environment, p.word),
 		"auto_approve": func(n *yaml.Node) { rule.AutoApprove = p.flag(n, "auto_approve") },
 		"secrets": func(n *yaml.Node) {
 			rule.Secrets = Values(p.texts(n, func(name string) error {
@@ -105,14 +105,15 @@ func (p *parser) ciRule(node *yaml.Node) (rule ciRule) {
 				if item.Decode(&step) == nil && step != nil {
 					return step
 				}
-				return p.text(item).Value
+				return p.word(item)
 			})
 		},
 		"oidc": func(n *yaml.Node) {
 			o := &rule.OIDC
 			p.object(n, fields{
-				"cloud": p.into(&o.Cloud), "plan": p.into(&o.Plan), "apply": p.into(&o.Apply), "region": p.into(&o.Region),
-				"provider": p.into(&o.Provider),
+				"cloud": into(&o.Cloud, p.word), "plan": into(&o.Plan, p.word), "apply": into(&o.Apply, p.word),
+				"region":   into(&o.Region, p.word),
+				"provider": into(&o.Provider, p.word),
 			})
 			if oneOf("aws", "azure", "gcp")(o.Cloud) != nil || o.Plan == "" || o.Apply == "" ||
 				(o.Cloud == "aws" && o.Region == "") || (o.Cloud == "gcp" && o.Provider == "") {

@@ -30,7 +30,7 @@ func (m Move) String() string {
 func (p *parser) move(node *yaml.Node) Move {
 	move, before := Move{Place: p.place(node)}, len(p.problems)
 	p.object(node, fields{
-		"from": func(n *yaml.Node) { move.From = p.end(n) }, "to": func(n *yaml.Node) { move.To = p.end(n) },
+		"from": into(&move.From, p.end), "to": into(&move.To, p.end),
 	})
 	switch from, to := move.From.Address, move.To.Address; {
 	case len(p.problems) > before:
@@ -46,7 +46,7 @@ func (p *parser) move(node *yaml.Node) Move {
 
 // end tries each colon, since a root's name and a key may both hold one.
 func (p *parser) end(node *yaml.Node) End {
-	text := p.text(node).Value
+	text := p.word(node)
 	for i, letter := range text {
 		if letter == ':' && i > 0 {
 			if address, err := addr.Parse(text[i+1:]); err == nil {

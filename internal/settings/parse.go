@@ -65,9 +65,7 @@ func hiddenCause(source []byte, name string) error {
 
 // size counts values as they are after aliases are expanded, without expanding them.
 func size(node *yaml.Node, counted map[*yaml.Node]int) int {
-	if node.Kind == yaml.AliasNode {
-		node = node.Alias
-	}
+	node = resolved(node)
 	if total, seen := counted[node]; seen {
 		return total
 	}
@@ -83,13 +81,13 @@ func size(node *yaml.Node, counted map[*yaml.Node]int) int {
 func (p *parser) file(node *yaml.Node, file *File) {
 	p.object(node, fields{
 		"version": func(n *yaml.Node) {
-			if text := p.text(n); text.Value != fmt.Sprint(Version) {
-				p.fail(n, "version is %q, and this tfstage reads version %d", text.Value, Version)
+			if text := p.word(n); text != fmt.Sprint(Version) {
+				p.fail(n, "version is %q, and this tfstage reads version %d", text, Version)
 			}
 		},
 		"terraform": func(n *yaml.Node) {
 			p.object(n, fields{
-				"binary": func(n *yaml.Node) { file.Binary = p.text(n) },
+				"binary": into(&file.Binary, p.text),
 				"version": func(n *yaml.Node) {
 					file.Version = p.text(n)
 					if _, err := version.NewConstraint(file.Version.Value); err != nil {
@@ -99,10 +97,10 @@ func (p *parser) file(node *yaml.Node, file *File) {
 			})
 		},
 		"exclude":   func(n *yaml.Node) { file.Exclude = p.texts(n, checkPattern) },
-		"rules":     func(n *yaml.Node) { file.Rules = p.rules(n) },
-		"providers": func(n *yaml.Node) { file.Providers = p.providers(n) },
-		"retry":     func(n *yaml.Node) { file.Retry = p.retry(n) },
-		"ci":        func(n *yaml.Node) { file.CI = p.ci(n) },
+		"rules":     into(&file.Rules, p.rules),
+		"providers": into(&file.Providers, p.providers),
+		"retry":     into(&file.Retry, p.retry),
+		"ci":        into(&file.CI, p.ci),
 		"moves":     func(n *yaml.Node) { file.Moves = lists.Map(asList(n).Content, p.move) },
 		"roots": func(n *yaml.Node) {
 			p.entries(n, func(key, value *yaml.Node) { file.Roots = append(file.Roots, p.root(key, value)) })
@@ -118,12 +116,12 @@ func (p *parser) providers(node *yaml.Node) []Provider {
 			"wait":          func(n *yaml.Node) { provider.Wait = p.flag(n, "wait") },
 			"infer":         func(n *yaml.Node) { provider.Infer = p.flag(n, "infer") },
 			"ready_timeout": func(n *yaml.Node) { provider.ReadyTimeout = new(p.duration(n)) },
-			"ready_command": func(n *yaml.Node) { provider.ReadyCommand = p.text(n).Value },
+			"ready_command": into(&provider.ReadyCommand, p.word),
 			"after": func(n *yaml.Node) {
 				provider.After = p.texts(n, func(text string) error { _, err := addr.Parse(text); return err })
 			},
 			"on_replace": func(n *yaml.Node) {
-				choice := p.text(n).Value
+				choice := p.word(n)
 				if provider.Empty = new(choice == "destroy"); choice != "destroy" && choice != "keep" {
 					p.fail(n, "on_replace must be keep or destroy, not %q", choice)
 				}
@@ -145,7 +143,7 @@ func (p *parser) retry(node *yaml.Node) Retry {
 				p.fail(n, "attempts must be a whole number from 1 to %d", MaxAttempts)
 			}
 		},
-		"wait": func(n *yaml.Node) { retry.Wait = p.duration(n) },
+		"wait": into(&retry.Wait, p.duration),
 		"errors": func(n *yaml.Node) {
 			p.texts(n, func(text string) error {
 				pattern, err := regexp.Compile(text)
@@ -202,7 +200,7 @@ func (p *parser) match(node *yaml.Node, rule *Rule) {
 func (p *parser) root(key, node *yaml.Node) Root {
 	root := Root{Name: p.text(key), Path: p.text(key)}
 	known := p.rootFields(&root)
-	known["path"] = func(n *yaml.Node) { root.Path = p.text(n) }
+	known["path"] = into(&root.Path, p.text)
 	p.object(node, known)
 	return root
 }
@@ -211,9 +209,9 @@ func (p *parser) root(key, node *yaml.Node) Root {
 func (p *parser) rootFields(root *Root) fields {
 	return fields{
 		"environments":   func(n *yaml.Node) { root.Environments = p.texts(n, checkEnvironment) },
-		"environment":    func(n *yaml.Node) { root.Environment = p.text(n).Value },
-		"tags":           func(n *yaml.Node) { root.Tags = p.texts(n, nil) },
-		"export_command": func(n *yaml.Node) { root.ExportCommand = p.text(n).Value },
+		"environment":    into(&root.Environment, p.word),
+		"tags":           into(&root.Tags, p.list),
+		"export_command": into(&root.ExportCommand, p.word),
 		"export": func(n *yaml.Node) {
 			root.Export = map[string]Text{}
 			p.entries(n, func(name, value *yaml.Node) {
@@ -226,24 +224,24 @@ func (p *parser) rootFields(root *Root) fields {
 		},
 		"hooks": func(n *yaml.Node) {
 			p.object(n, fields{
-				"before": func(n *yaml.Node) { root.Hooks.Before = p.text(n).Value },
-				"after":  func(n *yaml.Node) { root.Hooks.After = p.text(n).Value },
+				"before": into(&root.Hooks.Before, p.word),
+				"after":  into(&root.Hooks.After, p.word),
 			})
 		},
-		"workspace":      func(n *yaml.Node) { root.Workspace = p.text(n) },
-		"var_files":      func(n *yaml.Node) { root.VarFiles = p.texts(n, nil) },
-		"backend_config": func(n *yaml.Node) { root.BackendConfig = p.texts(n, nil) },
-		"depends_on":     func(n *yaml.Node) { root.DependsOn = p.texts(n, nil) },
-		"providers":      func(n *yaml.Node) { root.Providers = p.providers(n) },
-		"inputs":         func(n *yaml.Node) { root.Inputs = p.inputs(n) },
-		"backend_inputs": func(n *yaml.Node) { root.BackendInputs = p.inputs(n) },
+		"workspace":      into(&root.Workspace, p.text),
+		"var_files":      into(&root.VarFiles, p.list),
+		"backend_config": into(&root.BackendConfig, p.list),
+		"depends_on":     into(&root.DependsOn, p.list),
+		"providers":      into(&root.Providers, p.providers),
+		"inputs":         into(&root.Inputs, p.inputs),
+		"backend_inputs": into(&root.BackendInputs, p.inputs),
 	}
 }
 
 func (p *parser) inputs(node *yaml.Node) (inputs []Input) {
 	p.entries(node, func(variable, value *yaml.Node) {
 		// A root's name may hold dots, and an output's may not.
-		source := p.text(value).Value
+		source := p.word(value)
 		if dot := strings.LastIndex(source, "."); dot > 0 && dot < len(source)-1 {
 			inputs = append(inputs, Input{p.text(variable), source[:dot], source[dot+1:]})
 		} else {

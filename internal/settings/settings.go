@@ -6,14 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"time"
 
+	"tfstage.internal/tfstage/internal/disk"
 	"tfstage.internal/tfstage/internal/lists"
 )
 
@@ -119,13 +118,9 @@ func (f *File) Summary() string {
 
 // Summary is the same for two entries exactly when they mean the same.
 func (r *Root) Summary() string {
-	inputs := make([]string, len(r.Inputs))
-	for i, input := range r.Inputs {
-		inputs[i] = input.String()
-	}
 	text := fmt.Sprintf("%q %q %q %q %q %q %s", r.Path.Value, r.Workspace.Value, Values(r.VarFiles),
-		Values(r.BackendConfig), Values(r.DependsOn), inputs, Summary(r.Providers))
-	for _, name := range slices.Sorted(maps.Keys(r.Export)) {
+		Values(r.BackendConfig), Values(r.DependsOn), lists.Map(r.Inputs, Input.String), Summary(r.Providers))
+	for _, name := range lists.Keys(r.Export) {
 		text += fmt.Sprintf("%s=%q", name, r.Export[name].Value)
 	}
 	return text + r.ExportCommand + strings.Join(lists.Map(r.BackendInputs, Input.String), ";")
@@ -149,33 +144,21 @@ func Summary(providers []Provider) string {
 // Find reads the stages.yaml in dir or the nearest folder above it, going no
 // higher than the top of a git repository.
 func Find(dir string) (*File, error) {
-	start, err := filepath.Abs(dir)
-	if err != nil {
-		return nil, err
-	}
-	for dir := start; ; dir = filepath.Dir(dir) {
+	folders := disk.Above(dir, ".git")
+	for _, dir := range folders {
 		name := filepath.Join(dir, FileName)
-		shown, _ := filepath.Rel(start, name)
-		info, err := os.Stat(name)
-		switch {
-		case err == nil && info.Size() > MaxSize:
-			return nil, fmt.Errorf("%s is larger than the limit of %d MiB", shown, MaxSize>>20)
-		case err == nil:
-			return read(name, filepath.ToSlash(shown))
-		case !errors.Is(err, fs.ErrNotExist):
-			return nil, err
+		if file, err := read(name, disk.Relative(folders[0], name)); !errors.Is(err, fs.ErrNotExist) {
+			return file, err
 		}
 		if err := refuseNearMiss(dir); err != nil {
 			return nil, err
 		}
-		if _, err := os.Stat(filepath.Join(dir, ".git")); err == nil || filepath.Dir(dir) == dir {
-			return &File{}, nil
-		}
 	}
+	return &File{}, nil
 }
 
 func read(name, shown string) (*File, error) {
-	source, err := os.ReadFile(name)
+	source, err := disk.ReadUpTo(MaxSize, name, shown)
 	if err != nil {
 		return nil, err
 	}

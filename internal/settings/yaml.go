@@ -2,12 +2,12 @@ package settings
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
 	"go.yaml.in/yaml/v3"
 
+	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/suggest"
 )
 
@@ -63,7 +63,7 @@ func (p *parser) entries(node *yaml.Node, each func(key, value *yaml.Node)) {
 func (p *parser) object(node *yaml.Node, known fields) {
 	p.entries(node, func(key, value *yaml.Node) {
 		if read, ok := known[key.Value]; !ok {
-			p.fail(key, "unknown key %q.%s", key.Value, suggest.Nearest(key.Value, slices.Collect(maps.Keys(known))))
+			p.fail(key, "unknown key %q.%s", key.Value, suggest.Nearest(key.Value, lists.Keys(known)))
 		} else if value.Tag != "!!null" {
 			read(value)
 		}
@@ -77,6 +77,10 @@ func (p *parser) text(node *yaml.Node) Text {
 	}
 	return Text{node.Value, p.place(node)}
 }
+
+func (p *parser) word(node *yaml.Node) string { return p.text(node).Value }
+
+func (p *parser) list(node *yaml.Node) []Text { return p.texts(node, nil) }
 
 func (p *parser) texts(node *yaml.Node, check func(string) error) []Text {
 	if node.Kind != yaml.SequenceNode {
@@ -102,7 +106,7 @@ func (p *parser) flag(node *yaml.Node, name string) (value *bool) {
 }
 
 func (p *parser) duration(node *yaml.Node) time.Duration {
-	text := p.text(node).Value
+	text := p.word(node)
 	duration, err := time.ParseDuration(text)
 	if err != nil || duration < 0 {
 		p.fail(node, "%q is not a duration such as 30s or 10m", text)
@@ -118,6 +122,7 @@ func asList(node *yaml.Node) *yaml.Node {
 	return &yaml.Node{Kind: yaml.SequenceNode, Content: []*yaml.Node{node}}
 }
 
-func (p *parser) into(text *string) func(*yaml.Node) {
-	return func(n *yaml.Node) { *text = p.text(n).Value }
+// into is the field that reads a value and stores it.
+func into[T any](target *T, read func(*yaml.Node) T) func(*yaml.Node) {
+	return func(n *yaml.Node) { *target = read(n) }
 }

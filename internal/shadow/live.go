@@ -7,11 +7,11 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
-	"github.com/hashicorp/hcl/v2/hclwrite"
 	"github.com/zclconf/go-cty/cty"
-	ctyjson "github.com/zclconf/go-cty/cty/json"
 
+	"tfstage.internal/tfstage/internal/eval"
 	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/tfconfig"
 	"tfstage.internal/tfstage/internal/tfstate"
 )
@@ -28,7 +28,7 @@ func Without(g *graph.Graph, nodes graph.Set) (Changes, error) {
 		case seen && before != nodes[node], nodes[node] && tfconfig.IsJSON(place.Filename):
 			problem = Unfaithful("the code at %s cannot be left out", tfconfig.Place(place))
 		case nodes[node] && !seen:
-			changes.Edits = append(changes.Edits, Edit{place, text})
+			changes.Edits = append(changes.Edits, Replacing(place, text))
 		}
 	}
 	for _, scope := range g.Scopes {
@@ -39,7 +39,7 @@ func Without(g *graph.Graph, nodes graph.Set) (Changes, error) {
 			for _, block := range file.Body.Blocks {
 				cutBlock(scope, block, decide)
 				if (block.Type == "check" || block.Type == "import") && !tfconfig.IsJSON(file.Name) {
-					changes.Edits = append(changes.Edits, Edit{block.Range(), ""})
+					changes.Edits = append(changes.Edits, Replacing(block.Range(), ""))
 				}
 			}
 		}
@@ -48,11 +48,6 @@ func Without(g *graph.Graph, nodes graph.Set) (Changes, error) {
 }
 
 func cutBlock(scope *graph.Scope, block *hclsyntax.Block, decide func(*graph.Node, hcl.Range, string)) {
-	prefix := map[string]string{"resource": "", "variable": "var."}
-	name, text := block.Type+"."+strings.Join(block.Labels, "."), ""
-	if short, differs := prefix[block.Type]; differs {
-		name = short + strings.Join(block.Labels, ".")
-	}
 	for _, attr := range block.Body.Attributes {
 		if child := scope.Children[strings.Join(block.Labels, "")]; block.Type == "module" && child != nil {
 			decide(child.Node("var."+attr.Name), attr.SrcRange, "")
@@ -60,21 +55,18 @@ func cutBlock(scope *graph.Scope, block *hclsyntax.Block, decide func(*graph.Nod
 			decide(scope.Node("local."+attr.Name), attr.SrcRange, "")
 		}
 	}
-	if block.Type == "provider" {
-		if alias := (&tfconfig.Block{Body: block.Body}).Text("alias"); alias != "" {
-			name, text = name+"."+alias, fmt.Sprintf("provider %q { alias = %q }", block.Labels[0], alias)
-		}
+	text := ""
+	if alias := tfconfig.BlockOf(block).Text("alias"); block.Type == "provider" && alias != "" {
+		text = fmt.Sprintf("provider %q { alias = %q }", block.Labels[0], alias)
 	}
-	decide(scope.Node(name), block.Range(), text)
+	decide(scope.NodeOf(block), block.Range(), text)
 }
 
 // AsStored returns a live copy in which some data sources have the instances and the
 // arguments that the state holds, whatever the files now say.
 func AsStored(g *graph.Graph, objects []*tfstate.Object) (Changes, error) {
-	changes, byNode := Changes{Live: true, Files: map[string]string{}}, map[*graph.Node][]*tfstate.Object{}
-	for _, object := range objects {
-		byNode[g.Resource(object.Address)] = append(byNode[g.Resource(object.Address)], object)
-	}
+	changes := Changes{Live: true, Files: map[string]string{}}
+	byNode := lists.Group(objects, func(object *tfstate.Object) *graph.Node { return g.Resource(object.Address) })
 	for node, instances := range byNode {
 		if !instances[0].Address.Resource().Equal(node.Address) || node.Block.Lifecycle("enabled") != nil {
 			return changes, Unfaithful("%s is in a repeated module, or can be switched off", node)
@@ -87,16 +79,13 @@ func AsStored(g *graph.Graph, objects []*tfstate.Object) (Changes, error) {
 func storedBlock(node *graph.Node, instances []*tfstate.Object) string {
 	stored, keys := map[string]cty.Value{}, map[string]cty.Value{}
 	for _, object := range instances {
-		var attributes ctyjson.SimpleJSONValue
-		_ = attributes.UnmarshalJSON(object.Attributes) // the state has been read as JSON
-		stored[object.Address.Key.Text()], keys[object.Address.Key.Text()] = attributes.Value, cty.True
+		stored[object.Address.Key.Text()], keys[object.Address.Key.Text()] = eval.FromJSON(object.Attributes), cty.True
 	}
-	literal := func(value cty.Value) string { return string(hclwrite.TokensForValue(value).Bytes()) }
 	key, body := `""`, ""
 	if repetition := node.Repetition(); repetition != nil && repetition.Name == "count" {
 		key, body = "tostring(count.index)", fmt.Sprintf("count = %d\n", len(instances))
 	} else if repetition != nil {
-		key, body = "each.key", "for_each = "+literal(cty.ObjectVal(keys))+"\n"
+		key, body = "each.key", "for_each = "+tfconfig.Literal(cty.ObjectVal(keys))+"\n"
 	}
 	for _, argument := range tfconfig.Arguments(node.Block.Body) {
 		values := map[string]cty.Value{}
@@ -106,7 +95,7 @@ func storedBlock(node *graph.Node, instances []*tfstate.Object) string {
 			}
 		}
 		if len(values) > 0 { // else it is one of Terraform's own
-			body += fmt.Sprintf("%s = (%s)[%s]\n", argument.Name, literal(cty.ObjectVal(values)), key)
+			body += fmt.Sprintf("%s = (%s)[%s]\n", argument.Name, tfconfig.Literal(cty.ObjectVal(values)), key)
 		}
 	}
 	return fmt.Sprintf("data %q %q {\n%s}\n", node.Address.Type, node.Address.Name, body)

@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"tfstage.internal/tfstage/internal/disk"
 )
 
 // MaxCopySize bounds the module folders that are copied for one root.
@@ -38,7 +40,7 @@ func (m *mirror) open(dir string) error {
 	if info, err := os.Lstat(own); err == nil && info.IsDir() {
 		return nil
 	}
-	if err := errors.Join(removeLink(own), os.Mkdir(own, 0o700)); err != nil {
+	if err := errors.Join(disk.Remove(own), os.Mkdir(own, 0o700)); err != nil {
 		return err
 	}
 	entries, _ := os.ReadDir(dir) // a folder on the way may allow entering but not listing
@@ -53,9 +55,6 @@ func (m *mirror) open(dir string) error {
 func (m *mirror) copyTree(dir string) error {
 	if m.trees[dir] {
 		return nil
-	}
-	if m.trees == nil {
-		m.trees = map[string]bool{}
 	}
 	m.trees[dir] = true
 	if err := m.open(dir); err != nil {
@@ -106,7 +105,7 @@ func (m *mirror) write(original, content string) error {
 
 // replace never writes through a link: O_EXCL refuses one.
 func (m *mirror) replace(original string, content io.Reader, mode fs.FileMode) error {
-	if err := removeLink(m.path(original)); err != nil {
+	if err := disk.Remove(m.path(original)); err != nil {
 		return err
 	}
 	to, err := os.OpenFile(m.path(original), os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
@@ -115,13 +114,6 @@ func (m *mirror) replace(original string, content io.Reader, mode fs.FileMode) e
 	}
 	_, err = io.Copy(to, content)
 	return errors.Join(err, to.Close())
-}
-
-func removeLink(path string) error {
-	if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return nil
 }
 
 func link(target, name string) error {

@@ -7,7 +7,6 @@
 package shadow
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -17,9 +16,6 @@ import (
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
-	"github.com/hashicorp/hcl/v2/hclsyntax"
-	"github.com/hashicorp/hcl/v2/hclwrite"
-	"github.com/zclconf/go-cty/cty"
 
 	"tfstage.internal/tfstage/internal/backend"
 	"tfstage.internal/tfstage/internal/root"
@@ -50,15 +46,14 @@ type Changes struct {
 	Live bool
 	// State is the copy's state. Empty is a state that does not exist yet.
 	State []byte
-	Edits []Edit
+	Edits []tfconfig.Edit
 	// Files maps new files, relative to the root, to their content.
 	Files map[string]string
 }
 
-// Edit replaces a range of a configuration file. Lines keep their numbers.
-type Edit struct {
-	Range hcl.Range
-	Text  string
+// Replacing makes an edit after which the other lines keep their numbers.
+func Replacing(r hcl.Range, text string) tfconfig.Edit {
+	return tfconfig.Edit{Range: r, Text: text + strings.Repeat("\n", r.End.Line-r.Start.Line)}
 }
 
 // Copy is where a copy's parts are.
@@ -75,7 +70,7 @@ func Make(r *root.Root, changes Changes, base string) (*Copy, error) {
 	if err := errors.Join(dirErr, baseErr); err != nil {
 		return nil, err
 	}
-	m := mirror{top: filepath.Join(base, "fs"), scratch: filepath.Dir(base)}
+	m := mirror{top: filepath.Join(base, "fs"), scratch: filepath.Dir(base), trees: map[string]bool{}}
 	files := map[string]string{Prefix + "fuse_override.tf": fmt.Sprintf(
 		"terraform {\n  required_providers {\n    tfstage-preview = { source = %q }\n  }\n}\n", FuseSource)}
 	edits := slices.Concat(changes.Edits, withoutBackend(r.Graph.Root.Module))
@@ -92,9 +87,10 @@ func Make(r *root.Root, changes Changes, base string) (*Copy, error) {
 			if err != nil {
 				return nil, err
 			}
-			own := slices.DeleteFunc(slices.Concat(edits, absolute), func(e Edit) bool { return e.Range.Filename != file.Name })
+			own := slices.DeleteFunc(slices.Concat(edits, absolute),
+				func(e tfconfig.Edit) bool { return e.Range.Filename != file.Name })
 			if len(own) > 0 {
-				files[file.Name] = edited(file.Source, own)
+				files[file.Name] = string(tfconfig.Edited(file.Source, own))
 			}
 		}
 	}
@@ -125,17 +121,17 @@ func Make(r *root.Root, changes Changes, base string) (*Copy, error) {
 	return &Copy{m.path(dir), data, statePath}, nil
 }
 
-func withoutBackend(module *tfconfig.Module) []Edit {
-	var edits []Edit
+func withoutBackend(module *tfconfig.Module) []tfconfig.Edit {
+	var edits []tfconfig.Edit
 	for _, file := range module.Files {
 		for _, settings := range file.Body.Blocks {
 			for _, block := range settings.Body.Blocks {
 				switch {
 				case settings.Type != "terraform" || (block.Type != "backend" && block.Type != "cloud"):
 				case tfconfig.IsJSON(file.Name):
-					edits = append(edits, Edit{block.OpenBraceRange, `"//"`}) // the property becomes a comment
+					edits = append(edits, Replacing(block.OpenBraceRange, `"//"`)) // the property becomes a comment
 				default:
-					edits = append(edits, Edit{block.Range(), ""})
+					edits = append(edits, Replacing(block.Range(), ""))
 				}
 			}
 		}
@@ -144,33 +140,14 @@ func withoutBackend(module *tfconfig.Module) []Edit {
 }
 
 // realPaths makes abspath give what it gives in the root itself.
-func realPaths(file *tfconfig.File, top string) ([]Edit, error) {
-	prefix := string(hclwrite.TokensForValue(cty.StringVal(filepath.ToSlash(top))).Bytes())
-	var edits []Edit
-	_ = hclsyntax.VisitAll(file.Body, func(node hclsyntax.Node) hcl.Diagnostics {
-		if call, ok := node.(*hclsyntax.FunctionCallExpr); ok && call.Name == "abspath" {
-			edits = append(edits, Edit{call.NameRange, "trimprefix(abspath"}, Edit{call.CloseParenRange, "), " + prefix + ")"})
-		}
-		return nil
-	})
+func realPaths(file *tfconfig.File, top string) ([]tfconfig.Edit, error) {
+	var edits []tfconfig.Edit
+	for _, call := range tfconfig.Calls(file.Body, func(name string) bool { return name == "abspath" }) {
+		edits = append(edits, Replacing(call.NameRange, "trimprefix(abspath"),
+			Replacing(call.CloseParenRange, "), "+tfconfig.Quote(filepath.ToSlash(top))+")"))
+	}
 	if len(edits) > 0 && tfconfig.IsJSON(file.Name) {
 		return nil, Unfaithful("%s calls abspath, which would name the scratch copy", file.Name)
 	}
 	return edits, nil
-}
-
-func edited(source []byte, edits []Edit) string {
-	slices.SortFunc(edits, func(a, b Edit) int { return cmp.Compare(a.Range.Start.Byte, b.Range.Start.Byte) })
-	var out strings.Builder
-	done := 0
-	for _, edit := range edits {
-		if edit.Range.Start.Byte < done {
-			continue // inside a range that was cut
-		}
-		out.Write(source[done:edit.Range.Start.Byte])
-		out.WriteString(edit.Text + strings.Repeat("\n", edit.Range.End.Line-edit.Range.Start.Line))
-		done = edit.Range.End.Byte
-	}
-	out.Write(source[done:])
-	return out.String()
 }

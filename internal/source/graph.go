@@ -3,10 +3,7 @@ package source
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"path"
 	"path/filepath"
 	"strings"
@@ -14,7 +11,10 @@ import (
 	"github.com/hashicorp/go-version"
 	tfaddr "github.com/hashicorp/terraform-registry-address"
 
+	"tfstage.internal/tfstage/internal/addr"
+	"tfstage.internal/tfstage/internal/disk"
 	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/tfconfig"
 )
 
@@ -44,18 +44,16 @@ type installedModule struct{ Key, Source, Version, Dir string }
 
 func (l *loader) readManifest() error {
 	name := filepath.Join(Resolve(l.Dir, l.DataDir), "modules", "modules.json")
-	text, err := os.ReadFile(name)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
+	text, err := disk.ReadIfAny(name)
 	var manifest struct{ Modules []installedModule }
-	if err == nil {
+	if text != nil && err == nil {
 		err = json.Unmarshal(text, &manifest)
 	}
 	if err != nil {
 		return fmt.Errorf("%s cannot be read (%w); delete it and run init", name, err)
 	}
 	for _, module := range manifest.Modules {
+		module.Dir = filepath.ToSlash(module.Dir)
 		l.installed[module.Key] = module
 	}
 	return nil
@@ -78,31 +76,29 @@ func (l *loader) Locate(child *graph.Scope) (dir string, installed bool) {
 
 func (l *loader) locate(child *graph.Scope) (dir string, installed bool) {
 	source := child.Call.Origin.Source
-	record, recorded := l.installed[strings.Join(child.CallNames(), ".")]
+	record, recorded := l.installed[strings.Join(lists.Map(child.Path, func(step addr.Step) string { return step.Name }),
+		".")]
+	isThere := recorded && disk.Exists(Resolve(l.Dir, record.Dir))
 	if graph.IsLocalSource(source) {
 		source = path.Clean(strings.ReplaceAll(source, `\`, "/"))
 		installed = recorded && path.Clean(record.Source) == source
 		// Terraform goes on using the folder that a link led to when it was installed.
-		if _, err := os.Stat(Resolve(l.Dir, record.Dir)); installed && err == nil &&
-			(child.Parent.Parent == nil || l.current[child.Parent]) {
-			return filepath.ToSlash(record.Dir), true
+		if installed && isThere && (child.Parent.Parent == nil || l.current[child.Parent]) {
+			return record.Dir, true
 		}
 		dir = l.followLinks(path.Join(child.Parent.Module.Dir, source))
-		return dir, installed && filepath.ToSlash(record.Dir) == dir
+		return dir, installed && record.Dir == dir
 	}
-	if !recorded || (source != "" && graph.IsLocalSource(record.Source)) {
-		return "", false
-	}
-	if _, err := os.Stat(Resolve(l.Dir, record.Dir)); err != nil {
+	if !isThere || (source != "" && graph.IsLocalSource(record.Source)) {
 		return "", false
 	}
 	// Of a source that is not known, the record is right only just after an init.
 	if source == "" || !isRecordOf(source, record.Source) {
-		return filepath.ToSlash(record.Dir), false
+		return record.Dir, false
 	}
 	constraints, constraintErr := version.NewConstraint(child.Call.Origin.Version)
 	have, versionErr := version.NewVersion(record.Version)
-	return filepath.ToSlash(record.Dir), constraintErr != nil || versionErr != nil || constraints.Check(have)
+	return record.Dir, constraintErr != nil || versionErr != nil || constraints.Check(have)
 }
 
 // followLinks names a module's folder as Terraform does: by the target of any link on the way.
@@ -112,10 +108,7 @@ func (l *loader) followLinks(dir string) string {
 	if rootErr != nil || err != nil || target == Resolve(root, dir) {
 		return dir // a folder that is missing is reported when it is read
 	}
-	if relative, err := filepath.Rel(root, target); err == nil {
-		target = relative
-	}
-	return filepath.ToSlash(target)
+	return disk.Relative(root, target)
 }
 
 // isRecordOf compares a remote source with the normal form in which it was recorded.

@@ -4,11 +4,12 @@ package source
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"path"
 	"slices"
 
+	"tfstage.internal/tfstage/internal/disk"
+	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/tfconfig"
 )
 
@@ -38,13 +39,7 @@ func Module(root, dir string, tofu bool) (*tfconfig.Module, error) {
 
 func listFiles(dir string) ([]string, error) {
 	entries, err := os.ReadDir(dir)
-	var names []string
-	for _, entry := range entries {
-		if !entry.IsDir() {
-			names = append(names, entry.Name())
-		}
-	}
-	return names, err
+	return lists.Map(lists.Except(entries, os.DirEntry.IsDir), os.DirEntry.Name), err
 }
 
 // CodeFiles lists the files in a folder that OpenTofu reads as code. A folder that cannot be listed has none.
@@ -54,11 +49,7 @@ func CodeFiles(dir string) []string {
 }
 
 func parseFile(root, name string) (*tfconfig.File, error) {
-	onDisk := Resolve(root, name)
-	if info, err := os.Stat(onDisk); err == nil && info.Size() > MaxFileSize {
-		return nil, fmt.Errorf("%s is larger than the limit of %d MiB", name, MaxFileSize>>20)
-	}
-	text, err := os.ReadFile(onDisk)
+	text, err := disk.ReadUpTo(MaxFileSize, Resolve(root, name), name)
 	if err != nil {
 		return nil, err
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"tfstage.internal/tfstage/internal/disk"
 	"tfstage.internal/tfstage/internal/tfconfig"
 )
 
@@ -42,8 +43,8 @@ func ReadSigns(dir string) Signs {
 	case strings.Contains(text, `"tofu init"`), strings.Contains(text, `provider "registry.opentofu.org/`):
 		signs.Tofu = cmp.Or(signs.Tofu, lockFile)
 	}
-	for dir, _ = filepath.Abs(dir); !signs.readVersionFiles(dir); dir = filepath.Dir(dir) {
-		if _, err := os.Stat(filepath.Join(dir, ".git")); err == nil || filepath.Dir(dir) == dir {
+	for _, dir := range disk.Above(dir, ".git") {
+		if signs.readVersionFiles(dir) {
 			break
 		}
 	}
@@ -57,7 +58,7 @@ func (s *Signs) Note(dir, name string) {
 		return
 	}
 	at := strings.LastIndex(name, ".tofu")
-	if _, err := os.Stat(Resolve(dir, name[:at]+".tf"+name[at+len(".tofu"):])); err != nil {
+	if !disk.Exists(Resolve(dir, name[:at]+".tf"+name[at+len(".tofu"):])) {
 		s.Tofu, s.TofuOnly = name, name
 	}
 }

@@ -11,17 +11,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
+	hcljson "github.com/hashicorp/hcl/v2/json"
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/function"
-	ctyjson "github.com/zclconf/go-cty/cty/json"
 
 	"tfstage.internal/tfstage/internal/eval"
 	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/tfconfig"
-
-	hcljson "github.com/hashicorp/hcl/v2/json"
 )
 
 // Assignment gives variables values: from a File, by Name and Text, or as Values.
@@ -32,17 +29,6 @@ type Assignment struct {
 	Private bool
 	// Values come from another root or a saved plan.
 	Values map[string]json.RawMessage
-}
-
-func decoded(documents map[string]json.RawMessage, declared map[string]*tfconfig.Block) map[string]cty.Value {
-	values := map[string]cty.Value{}
-	for name, document := range documents {
-		var value ctyjson.SimpleJSONValue
-		if declared[name] != nil && value.UnmarshalJSON(document) == nil {
-			values[name] = value.Value
-		}
-	}
-	return values
 }
 
 // Variables gathers the values of a root's variables in Terraform's order: the
@@ -62,7 +48,9 @@ func Variables(g *graph.Graph, env []string, flags []Assignment) (map[string]cty
 	declared, values := g.Root.Module.Variables, map[string]cty.Value{}
 	var problems []error
 	for _, assignment := range slices.Concat(assignments, flags) {
-		maps.Copy(values, decoded(assignment.Values, declared))
+		for name, document := range assignment.Values {
+			values[name] = eval.FromJSON(document)
+		}
 		if assignment.File == "" {
 			if block := declared[assignment.Name]; block != nil {
 				values[assignment.Name] = eval.ParseText(block, assignment.Text)
@@ -75,12 +63,9 @@ func Variables(g *graph.Graph, env []string, flags []Assignment) (map[string]cty
 				values[name] = cty.DynamicVal
 			}
 		}
-		for name, value := range inFile {
-			if declared[name] != nil {
-				values[name] = value
-			}
-		}
+		maps.Copy(values, inFile)
 	}
+	maps.DeleteFunc(values, func(name string, _ cty.Value) bool { return declared[name] == nil })
 	return values, cmp.Or(problems...)
 }
 
@@ -109,12 +94,11 @@ func ReadValues(root, name string) (map[string]cty.Value, error) {
 	// OpenTofu goes by the content where the name does not tell.
 	looksJSON := !strings.HasSuffix(name, ".tfvars") && bytes.HasPrefix(bytes.TrimSpace(source), []byte("{"))
 	if !tfconfig.IsJSON(name) && !looksJSON {
-		file, diags := hclsyntax.ParseConfig(source, name, hcl.InitialPos)
-		if diags.HasErrors() {
-			return nil, tfconfig.SyntaxError(diags)
+		file, err := tfconfig.Parse(name, source)
+		if err != nil {
+			return nil, err
 		}
-		body, _ := file.Body.(*hclsyntax.Body)
-		return eval.BodyValues(body, func(expr hclsyntax.Expression) cty.Value { return eval.Literal(expr) }), nil
+		return eval.BodyValues(file.Body, func(expr hclsyntax.Expression) cty.Value { return eval.Literal(expr) }), nil
 	}
 	file, diags := hcljson.Parse(source, name)
 	if diags.HasErrors() {
@@ -131,14 +115,14 @@ func ReadValues(root, name string) (map[string]cty.Value, error) {
 // FileFunctions take paths relative to the root.
 func FileFunctions(root string) map[string]function.Function {
 	return map[string]function.Function{
-		"pathexpand": eval.OnText(func(s []string) (cty.Value, error) { return cty.StringVal(inHome(s[0])), nil }, 1),
-		"abspath": eval.OnText(func(s []string) (cty.Value, error) {
+		"pathexpand": eval.Mapping(inHome),
+		"abspath": eval.OnText(1, func(s []string) (cty.Value, error) {
 			path, err := filepath.Abs(Resolve(root, s[0]))
 			return cty.StringVal(filepath.ToSlash(path)), err
-		}, 1),
-		"file": eval.OnText(func(s []string) (cty.Value, error) {
+		}),
+		"file": eval.OnText(1, func(s []string) (cty.Value, error) {
 			text, err := os.ReadFile(Resolve(root, s[0]))
 			return cty.StringVal(string(text)), err
-		}, 1),
+		}),
 	}
 }

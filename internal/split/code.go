@@ -8,9 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
-	"github.com/zclconf/go-cty/cty"
 
 	"tfstage.internal/tfstage/internal/addr"
 	"tfstage.internal/tfstage/internal/graph"
@@ -59,14 +57,6 @@ func idleHeadings(file *tfconfig.File, has []bool) (edits []edit) {
 	return edits
 }
 
-func (w *writer) unitFor(block *hclsyntax.Block) *graph.Node {
-	name := block.Type + "." + strings.Join(block.Labels, ".")
-	if alias := (&tfconfig.Block{Body: block.Body}).Text("alias"); block.Type == "provider" && alias != "" {
-		name += "." + alias
-	}
-	return w.graph.Root.Node(strings.Replace(strings.TrimPrefix(name, "resource."), "variable.", "var.", 1))
-}
-
 func (w *writer) rewriteBlock(s side, source []byte, block *hclsyntax.Block) (edits []edit, keep bool) {
 	switch block.Type {
 	case "terraform":
@@ -85,7 +75,8 @@ func (w *writer) rewriteBlock(s side, source []byte, block *hclsyntax.Block) (ed
 	case "check":
 		keep = w.checks[block] == s
 	default:
-		keep = w.has[s][w.unitFor(block)] || (s == kept && w.unitFor(block) == nil)
+		unit := w.graph.Root.NodeOf(block)
+		keep = w.has[s][unit] || (s == kept && unit == nil)
 	}
 	if !keep || block.Type == "moved" || block.Type == "removed" || block.Type == "variable" {
 		return nil, keep
@@ -95,7 +86,7 @@ func (w *writer) rewriteBlock(s side, source []byte, block *hclsyntax.Block) (ed
 
 // homeOfAddress follows a chain of moved blocks to the unit that it ends in.
 func (w *writer) homeOfAddress(block *hclsyntax.Block) side {
-	address, _ := (&tfconfig.Block{Body: block.Body}).Address("to")
+	address, _ := tfconfig.BlockOf(block).Address("to")
 	moves := lists.Where(w.graph.Moves(), func(m addr.Move) bool { return len(m.In) == 0 })
 	for range len(moves) + 1 {
 		name := address.LocalName()
@@ -114,7 +105,7 @@ func (w *writer) homeOfAddress(block *hclsyntax.Block) side {
 
 func (w *writer) rewriteBody(s side, source []byte, block *hclsyntax.Block, isStored bool) (edits []edit) {
 	for _, argument := range tfconfig.Arguments(block.Body) {
-		text, isText := tfconfig.Constant(argument.Expr, cty.String)
+		text, isText := tfconfig.ConstantText(argument.Expr)
 		switch name := block.Type + "." + argument.Name; {
 		case argument.Name == "depends_on":
 			edits = append(edits, w.withoutAcross(s, source, argument)...)
@@ -123,11 +114,12 @@ func (w *writer) rewriteBody(s side, source []byte, block *hclsyntax.Block, isSt
 		case name == "lifecycle.ignore_changes", name == "import.to", argument.Name == "provider", name == "module.providers":
 		case name == "module.source" && s == taken && !isText:
 			w.fail(refuse(argument.SrcRange, "this source is made from variables, and may be relative to the root"))
-		case name == "module.source" && s == taken && graph.IsLocalSource(text.AsString()):
-			from := w.relocated(text.AsString())
-			edits = append(edits, replacing(argument.Expr.Range(), quoted(strings.Replace("./"+from, "./../", "../", 1))))
+		case name == "module.source" && s == taken && graph.IsLocalSource(text):
+			from := w.relocated(text)
+			edits = append(edits, replacing(argument.Expr.Range(),
+				tfconfig.Quote(strings.Replace("./"+from, "./../", "../", 1))))
 		case s == taken && (name == "provisioner.working_dir" || block.Type == "provider" && isText &&
-			w.isFile(text.AsString())):
+			w.isFile(text)):
 			edits = slices.Concat(edits, w.keepPath(source, argument.Expr), w.rewriteExpression(s, source, argument.Expr, false))
 		case name == "provisioner.command" && block.Body.Attributes["working_dir"] == nil:
 			edits = append(edits, w.referenceEdits(s, argument.Expr)...) // its paths hold, from the old folder
@@ -141,7 +133,7 @@ func (w *writer) rewriteBody(s side, source []byte, block *hclsyntax.Block, isSt
 		if command := inner.Body.Attributes["command"]; s == taken && isStep && command != nil &&
 			inner.Body.Attributes["working_dir"] == nil {
 			open, end := inner.OpenBraceRange.End.Byte, inner.CloseBraceRange.Start.Byte
-			line := lineEnd(source) + "working_dir = " + quoted(w.relocated("."))
+			line := lineEnd(source) + "working_dir = " + tfconfig.Quote(w.relocated("."))
 			if inner.OpenBraceRange.Start.Line == inner.CloseBraceRange.Start.Line {
 				edits, line = append(edits, edit{end, end, lineEnd(source)}), line+lineEnd(source)
 			}
@@ -157,7 +149,7 @@ func (w *writer) isFile(name string) bool {
 }
 
 func (w *writer) referenceEdits(s side, expr hclsyntax.Expression) []edit {
-	return slices.Concat(lists.Map(w.referencesIn(s, expr), w.read)...)
+	return lists.FlatMap(w.referencesIn(s, expr), w.read)
 }
 
 func (w *writer) rewriteExpression(s side, source []byte, expr hclsyntax.Expression, isStored bool) []edit {
@@ -194,18 +186,15 @@ func (w *writer) placeChecks() {
 	for _, file := range w.graph.Root.Module.Files {
 		for _, block := range lists.Where(file.Body.Blocks, func(b *hclsyntax.Block) bool { return b.Type == "check" }) {
 			var start []*graph.Node
-			_ = hclsyntax.VisitAll(block.Body, func(node hclsyntax.Node) hcl.Diagnostics {
-				if e, ok := node.(*hclsyntax.ScopeTraversalExpr); ok {
-					if unit, _ := w.graph.Root.Resolve(e.Traversal); unit != nil {
-						start = append(start, unit)
-					}
+			for _, reference := range tfconfig.Find[*hclsyntax.ScopeTraversalExpr](block.Body) {
+				if unit, _ := w.graph.Root.Resolve(reference.Traversal); unit != nil {
+					start = append(start, unit)
 				}
-				return nil
-			})
-			needs := w.needs(lists.Except(start, func(n *graph.Node) bool { return w.owned[n] })...)
+			}
+			needs := w.needs(lists.Except(start, w.owned.Has)...)
 			maps.Copy(needs, graph.SetOf(start...))
 			w.checks[block] = w.homeOf(needs)
-			for _, unit := range lists.Except(needs.Sorted(), func(n *graph.Node) bool { return w.owned[n] }) {
+			for _, unit := range lists.Except(needs.Sorted(), w.owned.Has) {
 				w.has[w.checks[block]][unit] = true
 			}
 		}
@@ -238,7 +227,7 @@ func (w *writer) rewriteSettings(s side, source []byte, settings *hclsyntax.Bloc
 		} else if block.Type == "backend" && s == taken {
 			for name, value := range w.blockSettings {
 				if argument := block.Body.Attributes[name]; argument != nil {
-					edits = append(edits, replacing(argument.Expr.Range(), literal(value)))
+					edits = append(edits, replacing(argument.Expr.Range(), tfconfig.Literal(value)))
 				}
 			}
 		}

@@ -98,14 +98,14 @@ func (c *Cut) Crossing() []string {
 			})
 		}
 		for _, expr := range exprs {
-			if unit.Block == nil || expr != unit.Block.Expr("depends_on") {
+			if expr != unit.Block.Expr("depends_on") {
 				names = append(names, lists.Map(c.referencesIn(reader, expr), func(ref reference) string {
 					return (&crossing{unit: ref.unit, attribute: ref.attribute}).String()
 				})...)
 			}
 		}
 	}
-	return slices.Compact(slices.Sorted(slices.Values(names)))
+	return lists.Sorted(names)
 }
 
 // read rewrites a reference to go through the other root's state, which drops the sensitive mark.
@@ -147,16 +147,15 @@ func (w *writer) describe(x *crossing, at hcl.Range) {
 	})
 	x.sensitive = w.isSensitive(x.unit, x.attribute)
 	if x.sensitive && x.attribute == "" {
-		w.fail(
-			refuse(at, "all of %s would cross, and its sensitive parts would lose their mark. Refer to its attributes", x.unit),
-		)
+		w.fail(refuse(at, "all of %s would cross, and its sensitive parts would lose their mark. Refer to its attributes",
+			x.unit))
 	}
 	for _, output := range outputsOf(x.unit, x.attribute) {
 		if output.Block.Flag("ephemeral") {
 			w.fail(refuse(at, "%s is ephemeral, so it cannot cross", output))
 		}
 		expr, scope := output.Value()
-		x.mayBeNull = x.mayBeNull || mentionsNull.MatchString(scope.Module.Source(expr.Range()))
+		x.mayBeNull = x.mayBeNull || mentionsNull.MatchString(scope.Module.Code(expr))
 	}
 	if x.unit.Kind == graph.Managed && x.attribute != "" {
 		attribute := w.schemaOf(x.unit).Attributes[x.attribute]

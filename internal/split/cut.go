@@ -12,8 +12,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hashicorp/hcl/v2/hclsyntax"
-
 	"tfstage.internal/tfstage/internal/addr"
 	"tfstage.internal/tfstage/internal/eval"
 	"tfstage.internal/tfstage/internal/graph"
@@ -71,7 +69,7 @@ func unitOf(node *graph.Node) *graph.Node {
 func unitsOf(g *graph.Graph) (*units, error) {
 	if unread := g.Unread(); len(unread) > 0 {
 		return nil, fmt.Errorf("%s: %s is not installed, so what it needs cannot be told. Run `tfstage init` first",
-			tfconfig.Place(unread[0].Range()), unread[0])
+			unread[0].Place(), unread[0])
 	}
 	u := &units{graph: g, deps: map[*graph.Node][]*graph.Node{}, owned: graph.Set{}, used: graph.Set{}}
 	for _, node := range g.Nodes {
@@ -93,12 +91,10 @@ func unitsOf(g *graph.Graph) (*units, error) {
 }
 
 func passedProviders(call *graph.Node) (providers []*graph.Node) {
-	if passed, ok := call.Block.Expr("providers").(*hclsyntax.ObjectConsExpr); ok {
-		for _, item := range passed.Items {
-			name := call.Scope.Module.Source(item.ValueExpr.Range())
-			if provider := call.Scope.Node("provider." + strings.Trim(name, `"`)); provider != nil {
-				providers = append(providers, provider)
-			}
+	for _, item := range tfconfig.Items(call.Block.Expr("providers")) {
+		name := call.Scope.Module.Code(item.ValueExpr)
+		if provider := call.Scope.Node("provider." + strings.Trim(name, `"`)); provider != nil {
+			providers = append(providers, provider)
 		}
 	}
 	return providers
@@ -141,7 +137,7 @@ func Cuts(g *graph.Graph) (gates, modules []*Cut, err error) {
 	}
 	for _, gate := range g.ProviderGates() {
 		behind := graph.SetOf(lists.Map(graph.Downstream(gate.Node).Sorted(), unitOf)...).Sorted()
-		cut, err := u.cut(fmt.Sprintf("Behind %s", gate), lists.Where(behind, func(n *graph.Node) bool { return u.owned[n] }))
+		cut, err := u.cut(fmt.Sprintf("Behind %s", gate), lists.Where(behind, u.owned.Has))
 		if err == nil && cut.isOrdered && cut.upstream == kept &&
 			!slices.ContainsFunc(gates, func(other *Cut) bool { return slices.Equal(other.Taken, cut.Taken) }) {
 			gates = append(gates, cut)
@@ -171,11 +167,9 @@ func (u *units) cut(why string, nodes []*graph.Node) (*Cut, error) {
 		reads[s] = c.firstOf(s.other(), u.needs(own[s]...))
 	}
 	if reads[kept] != nil && reads[taken] != nil {
-		return nil, fmt.Errorf(
-			"each layer would read the other:\n\n%s%s\nTake more, or less, so that only one of these is left",
-			c.way(own[kept], reads[kept]),
-			c.way(own[taken], reads[taken]),
-		)
+		return nil, fmt.Errorf("each layer would read the other:\n\n%s%s\n"+
+			"Take more, or less, so that only one of these is left",
+			c.way(own[kept], reads[kept]), c.way(own[taken], reads[taken]))
 	} else if c.isOrdered = reads[kept] != nil || reads[taken] != nil; reads[taken] != nil {
 		c.upstream = kept
 	}
@@ -190,7 +184,7 @@ func (u *units) cut(why string, nodes []*graph.Node) (*Cut, error) {
 	}
 	for _, unit := range u.all {
 		if unit.Kind == graph.Ephemeral && c.has[kept][unit] && c.has[taken][unit] {
-			return nil, fmt.Errorf("%s: both layers need %s, and an ephemeral value cannot cross", tfconfig.Place(unit.Range()),
+			return nil, fmt.Errorf("%s: both layers need %s, and an ephemeral value cannot cross", unit.Place(),
 				unit)
 		}
 	}
@@ -227,7 +221,7 @@ func (c *Cut) firstOf(s side, among graph.Set) *graph.Node {
 
 func (c *Cut) way(readers []*graph.Node, read *graph.Node) string {
 	reader := readers[slices.IndexFunc(readers, func(unit *graph.Node) bool { return c.needs(unit)[read] })]
-	return fmt.Sprintf("  %s (%s) needs %s\n", reader, tfconfig.Place(reader.Range()), read)
+	return fmt.Sprintf("  %s (%s) needs %s\n", reader, reader.Place(), read)
 }
 
 // Objects counts those that move, as far as the files tell.

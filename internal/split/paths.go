@@ -9,8 +9,8 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
-	"github.com/zclconf/go-cty/cty"
 
+	"tfstage.internal/tfstage/internal/disk"
 	"tfstage.internal/tfstage/internal/eval"
 	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/lists"
@@ -23,12 +23,7 @@ func (w *writer) relocated(name string) string {
 	if filepath.IsAbs(name) || strings.HasPrefix(name, "~") {
 		return name
 	}
-	return relative(w.Folder, filepath.Join(w.old.Dir, name))
-}
-
-func relative(base, target string) string {
-	name, _ := filepath.Rel(base, target) // both are absolute
-	return filepath.ToSlash(name)
+	return disk.Relative(w.Folder, filepath.Join(w.old.Dir, name))
 }
 
 func isPathFunction(name string) bool {
@@ -47,7 +42,7 @@ func folderReferences(expr hclsyntax.Expression) []hcl.Range {
 }
 
 func pathArguments(expr hclsyntax.Expression) (paths []hclsyntax.Expression) {
-	for _, call := range graph.Calls(expr, isPathFunction) {
+	for _, call := range tfconfig.Calls(expr, isPathFunction) {
 		paths = append(paths, call.Args[:min(len(call.Args), 1)]...)
 	}
 	return paths
@@ -84,11 +79,11 @@ func (w *writer) keepPaths(source []byte, expr hclsyntax.Expression, isStored bo
 // keepPath is for a file's name that has no folder reference.
 func (w *writer) keepPath(source []byte, expr hclsyntax.Expression) []edit {
 	r, text := expr.Range(), w.old.Values.SketchText(eval.Instance{}, expr)
-	switch name, isConstant := tfconfig.Constant(expr, cty.String); {
+	switch name, isConstant := tfconfig.ConstantText(expr); {
 	case len(folderReferences(expr)) > 0 || filepath.IsAbs(text) || strings.HasPrefix(text, "~"):
 		return nil
 	case isConstant:
-		return []edit{replacing(r, quoted(w.relocated(name.AsString())))}
+		return []edit{replacing(r, tfconfig.Quote(w.relocated(name)))}
 	case source[r.Start.Byte] == '"' && source[r.Start.Byte+1] != '$':
 		return []edit{{r.Start.Byte + 1, r.Start.Byte + 1, inTemplate(w.relocated(".")) + "/"}}
 	}
@@ -121,7 +116,7 @@ func (w *writer) checkModulePaths() {
 			}
 			for _, path := range pathArguments(expr) {
 				text := w.old.Values.Static(node.Scope).SketchText(eval.Instance{}, path)
-				if !strings.Contains(node.Scope.Module.Source(path.Range()), "path.module") && !filepath.IsAbs(text) &&
+				if !strings.Contains(node.Scope.Module.Code(path), "path.module") && !filepath.IsAbs(text) &&
 					!strings.HasPrefix(text, "~") && !strings.HasPrefix(text, sketch.Any) {
 					w.fail(refuse(path.Range(), "this file is read from the root's folder, which would be another"))
 				}

@@ -89,12 +89,8 @@ func (w *writer) redirect(reader *repo.Root, read repo.StateRead, moves func(str
 	whole := hcl.RangeOver(node.Block.Header, node.Block.Braces)
 	text, name := node.Scope.Module.Source(whole), w.nameOfRead(reader.Graph, taken)
 	block := strings.Replace(text, inTemplate(before)+`"`, inTemplate(after)+`"`, 1)
-	block = strings.Replace(
-		block,
-		`"terraform_remote_state" `+quoted(node.Block.Name),
-		`"terraform_remote_state" `+quoted(name),
-		1,
-	)
+	const kind = `"terraform_remote_state" `
+	block = strings.Replace(block, kind+tfconfig.Quote(node.Block.Name), kind+tfconfig.Quote(name), 1)
 	id := reader.Dir + node.String()
 	if strings.Count(text, inTemplate(before)+`"`) != 1 || node.Scope.Parent != nil || tfconfig.IsJSON(whole.Filename) ||
 		cmp.Or(done[id], block) != block {

@@ -47,14 +47,14 @@ func (w *writer) findMark(node *graph.Node, attribute string) bool {
 			slices.ContainsFunc(given, func(a *hclsyntax.Attribute) bool { return w.carriesMark(node.Scope, a.Expr) })
 	default:
 		expr, scope := node.Value()
-		return (node.Block != nil && node.Block.Flag("sensitive")) || (expr != nil && w.carriesMark(scope, expr))
+		return node.Block.Flag("sensitive") || (expr != nil && w.carriesMark(scope, expr))
 	}
 }
 
 func (w *writer) carriesMark(scope *graph.Scope, expr hclsyntax.Expression) bool {
 	if call, ok := expr.(*hclsyntax.FunctionCallExpr); ok && call.Name == "nonsensitive" {
 		return false
-	} else if len(graph.Calls(expr, func(name string) bool { return name == "sensitive" })) > 0 {
+	} else if len(tfconfig.Calls(expr, func(name string) bool { return name == "sensitive" })) > 0 {
 		return true
 	}
 	whole := &Cut{units: &units{graph: &graph.Graph{Root: scope}, owned: graph.SetOf(scope.Nodes...)}}

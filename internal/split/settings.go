@@ -1,7 +1,6 @@
 package split
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -12,6 +11,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"tfstage.internal/tfstage/internal/disk"
 	"tfstage.internal/tfstage/internal/environ"
 	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/repo"
@@ -38,10 +38,6 @@ func (w *writer) rule(name, key string, value any) {
 	}
 }
 
-func entryOf(member *repo.Root) *settings.Root {
-	return cmp.Or(member.Entry, &settings.Root{Stem: member.Name})
-}
-
 // nameIn is a side's name in the environment of one of the old roots.
 func (w *writer) nameIn(s side, member *repo.Root) string {
 	return w.names[s] + strings.TrimPrefix(member.Name, w.names[kept])
@@ -49,18 +45,18 @@ func (w *writer) nameIn(s side, member *repo.Root) string {
 
 // placeRoot names the new root, and gives it each of the old one's settings that no rule does.
 func (w *writer) placeRoot() error {
-	w.names = [2]string{entryOf(w.old).Stem, relative(w.Repo.Dir, w.Folder)}
+	w.names = [2]string{w.old.Described().Stem, disk.Relative(w.Repo.Dir, w.Folder)}
 	if !filepath.IsLocal(w.names[taken]) {
 		return fmt.Errorf("the new root must be under %s, where stages.yaml is or will be", w.Repo.Dir)
-	} else if slices.ContainsFunc(w.Roots, func(l *repo.Root) bool { return entryOf(l).Stem != w.names[kept] }) {
+	} else if slices.ContainsFunc(w.Roots, func(l *repo.Root) bool { return l.Described().Stem != w.names[kept] }) {
 		return errors.New("this folder is several roots that are not environments of one. " +
 			"Describe them with environments first")
 	}
 	own := settings.Root{Name: settings.Text{Value: w.names[taken]}, Path: settings.Text{Value: w.names[taken]}}
 	ruled, err := w.Repo.Settings.Resolve([]settings.Root{own})
-	environments := settings.Values(entryOf(w.old).Environments)
+	environments := settings.Values(w.old.Described().Environments)
 	if err != nil || !slices.Equal(settings.Values(ruled[0].Environments), environments) {
-		own.Environments = append([]settings.Text{}, entryOf(w.old).Environments...)
+		own.Environments = append([]settings.Text{}, w.old.Described().Environments...)
 		w.rule(w.names[taken], "environments", environments)
 		if ruled, err = w.Repo.Settings.Resolve([]settings.Root{own}); err != nil {
 			return err
@@ -73,7 +69,7 @@ func (w *writer) placeRoot() error {
 		if err != nil {
 			return err
 		}
-		have, want := w.fieldsOf(&given, false), w.fieldsOf(entryOf(member), true)
+		have, want := w.fieldsOf(&given, false), w.fieldsOf(member.Described(), true)
 		want["backend_config"] = append([]string{}, items...)
 		for key, value := range want {
 			if !reflect.DeepEqual(have[key], value) && value != "" {
@@ -135,7 +131,7 @@ func (w *writer) checkInputs(member *repo.Root) {
 func (w *writer) declareOrder() {
 	for _, member := range w.Roots {
 		w.overrule(w.nameIn(w.upstream.other(), member), "depends_on",
-			append(settings.Values(entryOf(member).DependsOn), w.nameIn(w.upstream, member)))
+			append(settings.Values(member.Described().DependsOn), w.nameIn(w.upstream, member)))
 	}
 }
 
@@ -156,7 +152,7 @@ func (w *writer) writeSettings() {
 	addresses := graph.AddressesOf(w.Taken)
 	for _, file := range w.graph.Root.Module.Files { // a state may not have followed these yet
 		for _, block := range file.Body.Blocks {
-			from, ok := (&tfconfig.Block{Body: block.Body}).Address("from")
+			from, ok := tfconfig.BlockOf(block).Address("from")
 			if block.Type == "moved" && ok && w.homeOfAddress(block) == taken && !slices.ContainsFunc(w.Taken,
 				func(unit *graph.Node) bool { return unit.Address.Contains(from) }) {
 				addresses = append(addresses, from)

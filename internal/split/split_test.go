@@ -8,6 +8,7 @@ import (
 	tfjson "github.com/hashicorp/terraform-json"
 
 	"tfstage.internal/tfstage/internal/addr"
+	"tfstage.internal/tfstage/internal/disk"
 	"tfstage.internal/tfstage/internal/fixture"
 	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/lists"
@@ -17,7 +18,7 @@ import (
 func plan(t *testing.T, code string, take ...string) (map[string]string, error) {
 	dir := fixture.Dir(t, "-- site/main.tf --\n"+code)
 	folder := filepath.Join(dir, "new")
-	roots := fixture.Must(repo.Around(t.Context(), repo.Options{Chdir: filepath.Join(dir, "site")}, folder))
+	roots := fixture.Must(repo.Around(repo.Options{Context: t.Context(), Chdir: filepath.Join(dir, "site")}, folder))
 	cut, err := Take(roots.Selection()[0].Graph, lists.Map(take, func(text string) addr.Address {
 		return fixture.Must(addr.Parse(text))
 	}))
@@ -31,7 +32,7 @@ func plan(t *testing.T, code string, take ...string) (map[string]string, error) 
 	}})
 	texts := map[string]string{}
 	for path, file := range files {
-		texts[relative(dir, path)] = file.Text
+		texts[disk.Relative(dir, path)] = file.Text
 	}
 	return texts, err
 }

@@ -14,11 +14,13 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"tfstage.internal/tfstage/internal/backend"
+	"tfstage.internal/tfstage/internal/disk"
 	"tfstage.internal/tfstage/internal/eval"
 	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/naming"
 	"tfstage.internal/tfstage/internal/repo"
 	"tfstage.internal/tfstage/internal/settings"
+	"tfstage.internal/tfstage/internal/tfconfig"
 )
 
 // stateSetting is the one that tells a state from its neighbours.
@@ -62,7 +64,7 @@ func (w *writer) moved(config backend.Config) (string, bool) {
 // for that, unless the one that the rules give will do.
 func (w *writer) placeState(member *repo.Root, ruled []string) (items []string, err error) {
 	declared, setting := backend.Declared(member.Values), stateSetting[member.BackendType()]
-	given := settings.Values(entryOf(member).BackendConfig)
+	given := settings.Values(member.Described().BackendConfig)
 	overrides, err := backend.Overrides(member.Dir, given)
 	old := declared.With(overrides)
 	if block := member.Graph.Root.Module.Backend; block != nil && err == nil {
@@ -127,7 +129,7 @@ func (w *writer) readable(config backend.Config, of side, from string) map[strin
 		for name, fallback := range map[string]string{"path": "terraform.tfstate", "workspace_dir": "terraform.tfstate.d"} {
 			text, _ := eval.Text(cmp.Or(config.Settings[name], cty.StringVal(fallback)))
 			if !filepath.IsAbs(text) {
-				text = relative(from, filepath.Join(w.dirs[of], text))
+				text = disk.Relative(from, filepath.Join(w.dirs[of], text))
 			}
 			values[name] = cty.StringVal(text)
 		}
@@ -161,17 +163,17 @@ func (w *writer) readSettings() (code string) {
 	for _, values := range all {
 		w.checkConnection(values)
 	}
-	for _, name := range slices.Sorted(maps.Keys(all[0])) {
+	for _, name := range lists.Keys(all[0]) {
 		value, variable := all[0][name], w.readName+"_state_"+name
 		if !value.IsWhollyKnown() {
 			w.fail(refuse(w.graph.Root.Module.Backend.Header, "the backend's %s is not known from the files", name))
 		} else if !slices.ContainsFunc(all, func(other map[string]cty.Value) bool { return !value.RawEquals(other[name]) }) {
-			code += name + " = " + literal(value) + "\n"
+			code += name + " = " + tfconfig.Literal(value) + "\n"
 			continue
 		}
 		code += name + " = var." + variable + "\n"
 		w.add(w.dirs[reader], "variables.tf", fmt.Sprintf("variable %q {\ndescription = %s\ntype = string\n}\n", variable,
-			quoted(fmt.Sprintf("The %s of the state of %s, which stages.yaml sets.", name, w.names[w.upstream]))))
+			tfconfig.Quote(fmt.Sprintf("The %s of the state of %s, which stages.yaml sets.", name, w.names[w.upstream]))))
 		for i, member := range w.Roots {
 			text, isText := eval.Text(cmp.Or(all[i][name], cty.NullVal(cty.String)))
 			if !isText {

@@ -10,7 +10,6 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclwrite"
-	"github.com/zclconf/go-cty/cty"
 
 	"tfstage.internal/tfstage/internal/tfconfig"
 )
@@ -101,12 +100,8 @@ func lineEnd(source []byte) string {
 	return "\n"
 }
 
-func literal(value cty.Value) string { return string(hclwrite.TokensForValue(value).Bytes()) }
-
-func quoted(text string) string { return literal(cty.StringVal(text)) }
-
 // inTemplate is text as it is written between quotes.
-func inTemplate(text string) string { return quoted(text)[1 : len(quoted(text))-1] }
+func inTemplate(text string) string { return tfconfig.Quote(text)[1 : len(tfconfig.Quote(text))-1] }
 
 func refuse(at hcl.Range, format string, args ...any) error {
 	return fmt.Errorf("%s: %w", tfconfig.Place(at), fmt.Errorf(format, args...))

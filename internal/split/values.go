@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"tfstage.internal/tfstage/internal/backend"
+	"tfstage.internal/tfstage/internal/disk"
 	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/plugins"
 	"tfstage.internal/tfstage/internal/source"
@@ -22,7 +23,7 @@ func (w *writer) ownValueFiles() []string {
 	names := source.AutomaticFiles(w.old.Dir)
 	for _, member := range w.Roots {
 		for _, assignment := range member.Assignments() {
-			if name := relative(w.old.Dir, source.Resolve(w.old.Dir, assignment.File)); assignment.File != "" &&
+			if name := disk.Relative(w.old.Dir, source.Resolve(w.old.Dir, assignment.File)); assignment.File != "" &&
 				filepath.IsLocal(name) {
 				names = append(names, name)
 			}

@@ -1,11 +1,9 @@
 package split
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -19,11 +17,11 @@ import (
 
 	"tfstage.internal/tfstage/internal/addr"
 	"tfstage.internal/tfstage/internal/backend"
+	"tfstage.internal/tfstage/internal/disk"
 	"tfstage.internal/tfstage/internal/eval"
 	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/repo"
-	"tfstage.internal/tfstage/internal/scratch"
 )
 
 // Request is a cut, and where its new root goes.
@@ -199,10 +197,8 @@ func (w *writer) witnesses() (addresses []addr.Address) {
 				continue
 			}
 			member.Values.Each(node, func(module *eval.Module, instance eval.Instance) {
-				address := node.Address
-				if address.Module, address.Key = module.Path, instance.Key; !found[unit] &&
-					(node.Repetition() == nil) == (instance.Key == addr.NoKey) {
-					found[unit], addresses = true, append(addresses, address)
+				if !found[unit] && (node.Repetition() == nil) == (instance.Key == addr.NoKey) {
+					found[unit], addresses = true, append(addresses, module.Address(node, instance))
 				}
 			})
 		}
@@ -216,14 +212,14 @@ func (w *writer) witnesses() (addresses []addr.Address) {
 
 // Write stores the files, the new root's first: a stop then leaves code twice, and loses none.
 func (f Files) Write(folder string) error {
-	paths := slices.Sorted(maps.Keys(f))
+	paths := lists.Keys(f)
 	isNew := func(path string) bool { return strings.HasPrefix(path, folder+string(filepath.Separator)) }
 	for _, path := range append(lists.Where(paths, isNew), lists.Except(paths, isNew)...) {
-		err := os.MkdirAll(filepath.Dir(path), 0o755)
+		var err error
 		if f[path].Text == "" {
 			err = os.Remove(path)
-		} else if err = cmp.Or(err, scratch.Publish(path, []byte(f[path].Text))); err == nil {
-			err = os.Chmod(path, f[path].Mode)
+		} else {
+			err = disk.Publish(path, []byte(f[path].Text), f[path].Mode)
 		}
 		if err != nil {
 			return err

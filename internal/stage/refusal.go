@@ -3,6 +3,8 @@ package stage
 import (
 	"fmt"
 	"strings"
+
+	"tfstage.internal/tfstage/internal/addr"
 )
 
 // Cause says why a run is refused.
@@ -52,6 +54,16 @@ func Refuse(cause Cause, format string, args ...any) *Refusal {
 func (r *Refusal) Advise(sentence string, commands ...[]string) *Refusal {
 	r.Advice = append(r.Advice, Advice{sentence, commands})
 	return r
+}
+
+// Targeting is a command for just some addresses.
+func Targeting(command string, addresses []addr.Address) []string {
+	return append([]string{command}, addr.Flags("-target", addresses)...)
+}
+
+// Forgetting is the command that takes them out of the state.
+func Forgetting(addresses []addr.Address) []string {
+	return append([]string{"state rm"}, addr.Strings(addresses)...)
 }
 
 func (r *Refusal) Error() string {

@@ -9,6 +9,7 @@ import (
 	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/tfdiag"
 	"tfstage.internal/tfstage/internal/tfplan"
+	"tfstage.internal/tfstage/internal/tfstate"
 )
 
 // Mode is what a plan sets out to do.
@@ -29,6 +30,9 @@ type Selection struct {
 	// MinimalRefresh has Terraform itself refresh only what changes.
 	MinimalRefresh bool
 }
+
+// Nothing is a target that matches no resource. Without any, a plan covers all.
+var Nothing = addr.Address{Type: "terraform_data", Name: "tfstage_nothing"}
 
 // Request asks Terraform for one plan.
 type Request struct {
@@ -74,6 +78,8 @@ type Draft struct {
 	Plan       *tfplan.Plan
 	HasChanges bool
 	Output     []tfdiag.Message
+	// Start is the version of the state that it was made from, where that is known.
+	Start *tfstate.Version
 	tfdiag.Result
 	Failed bool
 }

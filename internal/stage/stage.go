@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"tfstage.internal/tfstage/internal/addr"
+	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/tfdiag"
 	"tfstage.internal/tfstage/internal/tfplan"
 	"tfstage.internal/tfstage/internal/tfstate"
@@ -89,11 +90,7 @@ type Wait struct {
 
 // Deferred lists every block that waits.
 func (s *Stage) Deferred() []addr.Address {
-	var deferred []addr.Address
-	for _, wait := range s.Waits {
-		deferred = append(deferred, wait.Deferred...)
-	}
-	return deferred
+	return lists.FlatMap(s.Waits, func(wait Wait) []addr.Address { return wait.Deferred })
 }
 
 // IsOnly reports whether the stage is the whole run, as under plain Terraform.
@@ -108,20 +105,15 @@ type Replacement struct {
 	Before  string
 }
 
+// IsCertain reports whether it waits for no trigger.
+func (r Replacement) IsCertain() bool { return r.Trigger == nil }
+
 // Replacing makes replacements that are certain.
 func Replacing(addresses []addr.Address) []Replacement {
-	var replacements []Replacement
-	for _, address := range addresses {
-		replacements = append(replacements, Replacement{Address: address})
-	}
-	return replacements
+	return lists.Map(addresses, func(address addr.Address) Replacement { return Replacement{Address: address} })
 }
 
 // Replaced lists the addresses of replacements, sorted.
 func Replaced(replacements []Replacement) []addr.Address {
-	var addresses []addr.Address
-	for _, replacement := range replacements {
-		addresses = append(addresses, replacement.Address)
-	}
-	return addr.Distinct(addresses)
+	return addr.Distinct(lists.Map(replacements, func(r Replacement) addr.Address { return r.Address }))
 }

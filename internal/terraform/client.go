@@ -8,7 +8,6 @@ package terraform
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"fmt"
 	"io"
 	"iter"
@@ -33,11 +32,10 @@ import (
 
 // Host is what all the roots of a run share.
 type Host struct {
-	Context    context.Context //nolint:containedctx // a Host lives for one command
-	Supervisor *runner.Supervisor
-	Scratch    *scratch.Dir
-	Finder     *binary.Finder
-	Pool       pool.Server
+	*runner.Supervisor
+	Scratch *scratch.Dir
+	Finder  *binary.Finder
+	Pool    pool.Server
 	// Log receives TF_LOG output as it is written.
 	Log io.Writer
 	// InitFlags are added to an init that tfstage runs by itself.
@@ -65,6 +63,7 @@ type Client struct {
 	StatePath string
 
 	chdir string
+	stdin io.Reader
 	// added goes on top of the root's environment.
 	added                             environ.Env
 	isCopy, initialised, hasWorkspace bool
@@ -132,22 +131,23 @@ func (c *Client) with(entries ...string) *Client {
 	return &other
 }
 
-func (c *Client) command(program string, env environ.Env, args []string) *exec.Cmd {
-	if c.chdir != "" {
-		args = slices.Concat([]string{"-chdir=" + c.chdir}, args)
-	}
-	return runner.Command(c.Root.WorkingDir, env, program, args...)
+// command prepares a process. The variables' flags come between the command's words and the rest.
+func (c *Client) command(words string, variables []source.Assignment, rest []string) (*exec.Cmd, error) {
+	flags, err := c.varFlags(variables)
+	args := slices.Concat(valued("-chdir", c.chdir), strings.Fields(words), flags, rest)
+	cmd := runner.Command(c.Root.WorkingDir, c.env(), c.Program.Path, args...)
+	cmd.Stdin = c.stdin
+	return cmd, err
 }
 
 // stream runs a command, and hands over all but its errors as they are written.
-func (c *Client) stream(args []string, each func(tfdiag.Message)) (tfdiag.Result, error) {
-	return c.streamWith(nil, args, each)
-}
-
-func (c *Client) streamWith(stdin io.Reader, args []string, each func(tfdiag.Message)) (tfdiag.Result, error) {
-	cmd := c.command(c.Program.Path, c.env(), args)
-	cmd.Stdin = stdin
-	var result tfdiag.Result
+func (c *Client) stream(
+	command string, variables []source.Assignment, args []string, each func(tfdiag.Message),
+) (result tfdiag.Result, err error) {
+	cmd, err := c.command(command, variables, args)
+	if err != nil {
+		return result, err
+	}
 	var jsonErrors []tfdiag.Message
 	take := func(message tfdiag.Message) {
 		left := true
@@ -160,11 +160,11 @@ func (c *Client) streamWith(stdin io.Reader, args []string, each func(tfdiag.Mes
 			each(message)
 		}
 	}
-	status, err := c.Host.Supervisor.Stream(cmd,
+	result.Status, err = c.Host.Stream(cmd,
 		func(lines iter.Seq[string]) { tfdiag.Split(lines, slices.Contains(args, "-json"), take) },
 		func(lines iter.Seq[string]) { result.Trailer = c.trailer(lines) })
-	result.Status, result.Trailer = status, append(result.Trailer, jsonErrors...)
-	return result, err
+	result.Trailer = append(result.Trailer, jsonErrors...)
+	return result, c.check(command, result, err)
 }
 
 func (c *Client) trailer(stderr iter.Seq[string]) []tfdiag.Message {
@@ -182,14 +182,21 @@ func (c *Client) trailer(stderr iter.Seq[string]) []tfdiag.Message {
 }
 
 // capture runs a command that only reads, and returns its standard output.
-func (c *Client) capture(stdin string, args ...string) ([]byte, error) {
+func (c *Client) capture(command string, variables []source.Assignment, args ...string) ([]byte, error) {
+	cmd, err := c.command(command, variables, args)
+	if err != nil {
+		return nil, err
+	}
 	var stdout, stderr bytes.Buffer
-	cmd := c.command(c.Program.Path, c.env(), args)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(stdin), &stdout, &stderr
-	status, err := c.Host.Supervisor.Run(cmd)
-	return stdout.Bytes(), c.check(args[0], tfdiag.Result{
-		Status: status, Trailer: c.trailer(strings.Lines(stderr.String())),
-	}, err)
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	status, err := c.Host.Run(cmd)
+	result := tfdiag.Result{Status: status, Trailer: c.trailer(strings.Lines(stderr.String()))}
+	return stdout.Bytes(), c.check(command, result, err)
+}
+
+// read is capture for a command that plans nothing, and may need the variables all the same.
+func (c *Client) read(command string, args ...string) ([]byte, error) {
+	return c.capture(command, c.earlyVariables(c.Program.Tofu || c.needsEarlyVariables(command)), args...)
 }
 
 // check turns a status other than 0 into an error.
@@ -197,10 +204,10 @@ func (c *Client) check(command string, result tfdiag.Result, err error) error {
 	switch {
 	case err != nil || result.Status == 0:
 		return err
-	case c.Host.Supervisor.Stopped():
+	case c.Host.Stopped():
 		return runner.ErrInterrupted
 	}
-	return &tfdiag.Failure{Command: command, Result: result}
+	return &tfdiag.Failure{Command: strings.Fields(command)[0], Result: result}
 }
 
 // InCopy returns a client for a scratch copy of the root, and the function that removes it.

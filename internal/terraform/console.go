@@ -4,7 +4,6 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
@@ -14,24 +13,22 @@ import (
 var consoleAnswer = regexp.MustCompile(`"tfstage:([A-Za-z0-9+/=]+)"`)
 
 // Console evaluates an expression of the root module against the state, as a
-// destroy without refresh would. It configures no provider. The result is a JSON
-// value, and known is false when Terraform cannot tell.
-func (c *Client) Console(source string) (value any, known bool) {
+// destroy without refresh would. It configures no provider. The result is nil
+// when Terraform cannot tell.
+func (c *Client) Console(source string) json.RawMessage {
 	line, ok := oneLine(source)
-	flags, err := c.varFlags(c.Root.Assignments())
-	if !ok || err != nil {
-		return nil, false
+	if !ok {
+		return nil
 	}
-	question := `"tfstage:${base64encode(nonsensitive(sensitive(jsonencode(` + line + `))))}"` + "\n"
-	answer, err := c.capture(question, slices.Concat([]string{"console"}, flags, c.stateFlag())...)
+	tf := c.with()
+	tf.stdin = strings.NewReader(`"tfstage:${base64encode(nonsensitive(sensitive(jsonencode(` + line + `))))}"` + "\n")
+	answer, err := tf.capture("console", c.Root.Assignments(), c.stateFlag()...)
 	match := consoleAnswer.FindSubmatch(answer)
 	if err != nil || match == nil {
-		return nil, false
+		return nil
 	}
-	decoder := json.NewDecoder(base64.NewDecoder(base64.StdEncoding, strings.NewReader(string(match[1]))))
-	decoder.UseNumber()
-	err = decoder.Decode(&value)
-	return value, err == nil
+	value, _ := base64.StdEncoding.AppendDecode(nil, match[1]) // Terraform has encoded it
+	return value
 }
 
 // oneLine rewrites an expression without line breaks, since the console of older

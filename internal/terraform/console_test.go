@@ -27,5 +27,5 @@ func TestSelecting(t *testing.T) {
 	selection := stage.Selection{
 		Mode: stage.Destroy, NoRefresh: true, Targets: []addr.Address{fixture.Must(addr.Parse(`a.b["x y"]`))},
 	}
-	fixture.Equal(t, selecting(selection), []string{"-destroy", "-refresh=false", `-target=a.b["x y"]`})
+	fixture.Equal(t, Flags{}.planning(selection), []string{"-destroy", "-refresh=false", `-target=a.b["x y"]`})
 }

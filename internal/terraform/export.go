@@ -37,7 +37,7 @@ func (c *Client) Login(maxAge time.Duration) error {
 	var printed, said bytes.Buffer
 	cmd := runner.Shell(c.Root.Dir, c.Root.Env.Except(c.login.first), c.Root.ExportCommand)
 	cmd.Stdout, cmd.Stderr = &printed, &said
-	status, err := c.Host.Supervisor.Run(cmd)
+	status, err := c.Host.Run(cmd)
 	if err != nil {
 		return err
 	} else if status != 0 {

@@ -3,7 +3,7 @@ package terraform
 import (
 	"archive/zip"
 	"bytes"
-	"encoding/json"
+	"cmp"
 	"fmt"
 	"io/fs"
 	"reflect"
@@ -26,28 +26,27 @@ type Glance struct {
 	Idle bool
 	// Drifted is set when its refresh found a difference.
 	Drifted bool
-	plan    message
+	// Start is the version of the state that it was made from, where that is known.
+	Start *tfstate.Version
 
+	plan      message
 	refreshed *snapshot
 }
 
 type snapshot struct {
-	Lineage            string
-	Serial             uint64
+	tfstate.Version
 	Outputs, Resources any
 	CheckResults       any `json:"check_results"`
 }
 
 func parseSnapshot(document []byte) *snapshot {
 	var s snapshot
-	decoder := json.NewDecoder(bytes.NewReader(document))
-	decoder.UseNumber()
-	if decoder.Decode(&s) != nil || s.Resources == nil {
+	if tfplan.Decode(document, &s) != nil || s.Resources == nil {
 		return nil
 	}
 	// Terraform writes these two lists in any order.
-	for _, resource := range asList(s.Resources) {
-		for _, instance := range asList(tfplan.Part(resource, "instances")) {
+	for _, resource := range tfplan.AsList(s.Resources) {
+		for _, instance := range tfplan.AsList(tfplan.Part(resource, "instances")) {
 			sortList(tfplan.Part(instance, "sensitive_attributes"))
 		}
 	}
@@ -55,13 +54,8 @@ func parseSnapshot(document []byte) *snapshot {
 	return &s
 }
 
-func asList(value any) []any {
-	list, _ := value.([]any)
-	return list
-}
-
 func sortList(value any) {
-	slices.SortFunc(asList(value), func(a, b any) int { return strings.Compare(fmt.Sprint(a), fmt.Sprint(b)) })
+	slices.SortFunc(tfplan.AsList(value), func(a, b any) int { return strings.Compare(fmt.Sprint(a), fmt.Sprint(b)) })
 }
 
 // GlanceAt looks into a plan file.
@@ -77,15 +71,11 @@ func GlanceAt(planFile string) Glance {
 		return Glance{}
 	}
 	fields := decode(plan)
-	return Glance{isIdle(plan), len(fields[fieldDrift]) > 0, fields, parseSnapshot(state)}
-}
-
-// Start returns the version of the state that the plan was made from, where that is known.
-func (g Glance) Start() (tfstate.Version, bool) {
-	if g.refreshed == nil {
-		return tfstate.Version{}, false
+	g := Glance{isIdle(fields), len(fields[fieldDrift]) > 0, nil, fields, parseSnapshot(state)}
+	if g.refreshed != nil {
+		g.Start = &g.refreshed.Version
 	}
-	return tfstate.Version{Lineage: g.refreshed.Lineage, Serial: g.refreshed.Serial}, true
+	return g
 }
 
 // Keeps reports whether applying the plan would surely leave a stored state as it is. Even
@@ -102,55 +92,41 @@ const (
 	fieldOutputChange                        = 2
 	fieldDrift, fieldApplyable               = 18, 25
 	fieldDeposed, fieldAction                = 7, 1
-	knownVersion                             = 3
+	knownVersion                             = "\x03"
 )
 
 // The fields of a plan, and of one change, that do nothing by being there. The others hold
 // an error, an action, an import or deferred work, or come from a later release.
 var (
 	inertInPlan   = []protowire.Number{1, 2, 3, 4, 5, 6, 13, 14, 15, 16, 17, 18, 19, 21, 22, 26, 28}
-	inertInChange = []protowire.Number{2, 3, 4, 7, 8}
+	inertInChange = []protowire.Number{fieldAction, 2, 3, 4, 7, 8}
 )
 
-func isIdle(document []byte) bool {
-	plan := decode(document)
-	if !plan.hasOnly(inertInPlan) || plan.text(fieldVersion) != string(rune(knownVersion)) {
-		return false
-	}
-	for _, entry := range plan[fieldResource] {
-		resource := decode(entry)
-		previous := resource.text(fieldPrevious)
-		if !resource.isNoOp(fieldChange) || (previous != "" && previous != resource.text(fieldAddress)) {
-			return false
-		}
-	}
-	return !slices.ContainsFunc(plan[fieldOutput], func(entry []byte) bool {
-		return !decode(entry).isNoOp(fieldOutputChange)
-	})
+func isIdle(plan message) bool {
+	acts := func(entry []byte) bool { return decode(entry).resourceAction() != tfjson.ActionNoop }
+	changes := func(entry []byte) bool { return decode(entry).action(fieldOutputChange) != tfjson.ActionNoop }
+	return plan.hasOnly(inertInPlan) && plan.text(fieldVersion) == knownVersion &&
+		!slices.ContainsFunc(plan[fieldResource], acts) && !slices.ContainsFunc(plan[fieldOutput], changes)
 }
 
-// outlined has the actions that an outline may hold, by their number in the file.
+// outlined has the actions that an outline may hold, by their number in the file. Protobuf leaves out a 0.
 var outlined = map[string]tfjson.Action{"": tfjson.ActionNoop, "\x01": tfjson.ActionCreate, "\x03": tfjson.ActionUpdate}
 
 // Outline lists what a plan creates and updates. It is nil if the plan does anything else, or finds anything gone.
 func (g Glance) Outline() *tfplan.Plan {
-	if !g.plan.hasOnly(append([]protowire.Number{fieldApplyable}, inertInPlan...)) ||
-		g.plan.text(fieldVersion) != string(rune(knownVersion)) {
+	if !g.plan.hasOnly(append(slices.Clip(inertInPlan), fieldApplyable)) || g.plan.text(fieldVersion) != knownVersion {
 		return nil
 	}
 	var changes []tfplan.Change
 	for i, entry := range slices.Concat(g.plan[fieldResource], g.plan[fieldDrift]) {
 		resource := decode(entry)
-		change, previous := decode([]byte(resource.text(fieldChange))), resource.text(fieldPrevious)
-		action, isPlain := outlined[change.text(fieldAction)]
+		action := resource.resourceAction()
 		address, err := addr.Parse(resource.text(fieldAddress))
-		if !isPlain || err != nil || !change.hasOnly(append([]protowire.Number{fieldAction}, inertInChange...)) ||
-			len(resource[fieldChange]) != 1 || resource.text(fieldDeposed) != "" ||
-			(previous != "" && previous != resource.text(fieldAddress)) {
+		if action == "" || err != nil {
 			return nil
 		}
 		if i < len(g.plan[fieldResource]) && action != tfjson.ActionNoop {
-			changes = append(changes, tfplan.Change{Address: address, Change: &tfjson.Change{Actions: tfjson.Actions{action}}})
+			changes = append(changes, tfplan.Outlined(address, action))
 		}
 	}
 	plan := tfplan.Of(changes...)
@@ -188,7 +164,18 @@ func (m message) hasOnly(fields []protowire.Number) bool {
 	return m != nil
 }
 
-// isNoOp relies on protobuf leaving out an action of 0, which is no-op.
-func (m message) isNoOp(field protowire.Number) bool {
-	return len(m[field]) == 1 && decode(m[field][0]).hasOnly(inertInChange)
+// action is that of the change in a field. It is empty unless an outline may hold it.
+func (m message) action(field protowire.Number) tfjson.Action {
+	if change := decode([]byte(m.text(field))); len(m[field]) == 1 && change.hasOnly(inertInChange) {
+		return outlined[change.text(fieldAction)]
+	}
+	return ""
+}
+
+// resourceAction is empty for an object that is deposed or moves, too.
+func (m message) resourceAction() tfjson.Action {
+	if address := m.text(fieldAddress); m.text(fieldDeposed) != "" || cmp.Or(m.text(fieldPrevious), address) != address {
+		return ""
+	}
+	return m.action(fieldChange)
 }

@@ -35,7 +35,7 @@ func TestIdle(t *testing.T) {
 		"cut short":           {version + field(3, noOp)[:4], false},
 		"a change is lacking": {version + field(3), false},
 	} {
-		fixture.Equal(t, []any{name, isIdle([]byte(c.plan))}, []any{name, c.want})
+		fixture.Equal(t, []any{name, isIdle(decode([]byte(c.plan)))}, []any{name, c.want})
 	}
 }
 
@@ -47,7 +47,7 @@ func TestKeeps(t *testing.T) {
 	} {
 		fixture.Equal(t, glance.Keeps([]byte(stored)), want)
 	}
-	start, known := glance.Start()
-	fixture.Equal(t, []any{start, known, GlanceAt("missing").Idle},
-		[]any{tfstate.Version{Lineage: "l", Serial: 2}, true, false})
+	fixture.Equal(t, glance.refreshed.Version, tfstate.Version{Lineage: "l", Serial: 2})
+	missing := GlanceAt("missing")
+	fixture.Equal(t, []bool{missing.Start != nil, missing.Idle}, []bool{false, false})
 }

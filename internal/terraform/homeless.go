@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 
-	"tfstage.internal/tfstage/internal/environ"
 	"tfstage.internal/tfstage/internal/shadow"
 	"tfstage.internal/tfstage/internal/tfdiag"
 )
@@ -38,11 +37,7 @@ func (c *Client) install() error {
 	if err != nil {
 		return err
 	}
-	return c.Host.Plugins.Guard(c.Host.Context, c.providers(), func(cacheDir string) error {
-		through := c.forInit(environ.ShellLine(c.Host.InitFlags)).with("TF_DATA_DIR="+data, "TF_WORKSPACE=")
-		return c.fetch(through.with(valued("TF_PLUGIN_CACHE_DIR", cacheDir)...), "init", "-input=false", "-backend=false",
-			"-get=false")
-	})
+	return c.runInit(c.Host.InitFlags, []string{"TF_DATA_DIR=" + data, "TF_WORKSPACE="}, "-backend=false", "-get=false")
 }
 
 // OnPrivateState returns a client for a copy of the root that has no backend, and keeps its state in a file.

@@ -10,9 +10,9 @@ import (
 	"tfstage.internal/tfstage/internal/binary"
 	"tfstage.internal/tfstage/internal/cliconfig"
 	"tfstage.internal/tfstage/internal/environ"
+	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/plugins"
 	"tfstage.internal/tfstage/internal/pool"
-	"tfstage.internal/tfstage/internal/tfconfig"
 	"tfstage.internal/tfstage/internal/tfdiag"
 )
 
@@ -41,7 +41,7 @@ func (c *Client) Prepare() error {
 		}
 		uninstalled = false
 	}
-	if needed, err := c.lacksBackendOrProviders(); err != nil || (!needed && !uninstalled) {
+	if initialised, err := c.Root.CheckBackend(); err != nil || (initialised && !uninstalled && !c.lacksProviders()) {
 		return err
 	}
 	return c.init()
@@ -53,8 +53,9 @@ func (c *Client) FetchesProviders() bool {
 	if c.Host.Plugins == nil || c.Start() != nil {
 		return true
 	}
-	needed, err := c.lacksBackendOrProviders()
-	return err != nil || ((needed || len(c.Root.Graph.Uninstalled) > 0) && !c.Host.Plugins.HasAll(c.providers()))
+	initialised, err := c.Root.CheckBackend()
+	needed := !initialised || c.lacksProviders() || len(c.Root.Graph.Uninstalled) > 0
+	return err != nil || (needed && !c.Host.Plugins.HasAll(c.providers()))
 }
 
 // WithInit runs do. If Terraform answers that it needs init for a reason that the
@@ -76,13 +77,6 @@ func (c *Client) WithInit(do func() error) error {
 		}
 	}
 	return err
-}
-
-func (c *Client) lacksBackendOrProviders() (bool, error) {
-	if initialised, err := c.Root.CheckBackend(); !initialised || err != nil {
-		return true, err
-	}
-	return c.lacksProviders(), nil
 }
 
 func (c *Client) lacksProviders() bool {
@@ -134,11 +128,8 @@ func (c *Client) init() error {
 			return err
 		}
 	}
-	err := c.Host.Plugins.Guard(c.Host.Context, c.providers(), func(cacheDir string) error {
-		flags := slices.Concat(c.Host.InitFlags, backendFlags(c.Root.InitConfig), backendFlags(c.Root.BackendConfig))
-		return c.fetch(c.forInit(environ.ShellLine(flags)).with(valued("TF_PLUGIN_CACHE_DIR", cacheDir)...), "init",
-			"-input=false")
-	})
+	config := backendFlags(slices.Concat(c.Root.InitConfig, c.Root.BackendConfig))
+	err := c.runInit(slices.Concat(c.Host.InitFlags, config), nil)
 	switch {
 	case LacksBackend(err):
 		return cmp.Or(c.install(), err)
@@ -152,44 +143,41 @@ func (c *Client) init() error {
 	return err
 }
 
+// runInit runs init with the shared plugin cache.
+func (c *Client) runInit(secretFlags, env []string, flags ...string) error {
+	return c.Host.Plugins.Guard(c.Host.Context, c.providers(), func(cacheDir string) error {
+		through := c.forInit(environ.ShellLine(secretFlags)).with(append(env, valued("TF_PLUGIN_CACHE_DIR", cacheDir)...)...)
+		return c.fetch(through, "init", append(flags, "-input=false")...)
+	})
+}
+
 func backendFlags(items []string) []string {
-	var flags []string
-	for _, item := range items {
-		flags = append(flags, "-backend-config="+item)
-	}
-	return flags
+	return lists.Map(items, func(item string) string { return "-backend-config=" + item })
 }
 
 // forInit passes flags in the environment, since they may hold credentials. It leaves
 // out the root's workspace, which may not exist yet.
 func (c *Client) forInit(flags string) *Client {
-	return c.with("TF_CLI_ARGS_init=" + flags).with(when(c.Root.Workspace != "" &&
-		c.Root.BackendType() != "cloud", "TF_WORKSPACE=")...)
+	hidesWorkspace := c.Root.Workspace != "" && c.Root.BackendType() != "cloud"
+	return c.with("TF_CLI_ARGS_init=" + flags).with(when(hidesWorkspace, "TF_WORKSPACE=")...)
 }
 
 // fetch runs init or get through a client, showing only its warnings, and reads what it fetched.
-func (c *Client) fetch(through *Client, args ...string) error {
-	if c.sourcesTakeVariables() {
-		flags, err := c.initVarFlags()
-		if err != nil {
-			return err
-		}
-		args = append(args, flags...)
-	}
-	result, err := through.stream(args, func(message tfdiag.Message) {
+func (c *Client) fetch(through *Client, command string, flags ...string) error {
+	_, err := through.stream(command, c.earlyVariables(c.sourcesTakeVariables()), flags, func(message tfdiag.Message) {
 		if message.Diagnostic != nil && !message.Diagnostic.Is(tfdiag.IncompleteLock) {
 			c.Observer.Output(message)
 		}
 	})
-	if err = c.check(args[0], result, err); err == nil && c.Root.Graph.AwaitsDownload() {
+	if err == nil && c.Root.Graph.AwaitsDownload() {
 		err = c.Root.Reload()
 	}
 	if err != nil {
 		return err
 	}
 	if unread := c.Root.Graph.Unread(); len(unread) > 0 {
-		return fmt.Errorf("%s: the code of %s is not on disk even after %s", tfconfig.Place(unread[0].Range()), unread[0],
-			args[0])
+		return fmt.Errorf("%s: the code of %s is not on disk even after %s", unread[0].Place(), unread[0],
+			command)
 	}
 	return c.servePoolIfUsed()
 }

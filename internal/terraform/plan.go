@@ -25,15 +25,16 @@ type Flags struct {
 	StateOut, Backup, GenerateConfigOut string
 }
 
+// HideSensitive drops -show-sensitive.
+func (f *Flags) HideSensitive() {
+	f.Shared = lists.Except(f.Shared, func(flag string) bool { return strings.HasPrefix(flag, "-show-sensitive") })
+}
+
 const statusFailed, statusChanges = 1, 2
 
 func (c *Client) commonFlags(flags Flags) []string {
-	return slices.Concat(
-		flags.Shared,
-		when(flags.NoLock || (c.isCopy && !c.lasts), "-lock=false"),
-		when(flags.JSON, "-json"),
-		c.stateFlag(),
-	)
+	return slices.Concat(flags.Shared, when(flags.NoLock || (c.isCopy && !c.lasts), "-lock=false"),
+		when(flags.JSON, "-json"), c.stateFlag())
 }
 
 func (c *Client) applyFlags(flags Flags) []string {
@@ -52,9 +53,9 @@ func when(wanted bool, flag string) []string {
 
 func valued(flag, value string) []string { return when(value != "", flag+"="+value) }
 
-func selecting(s stage.Selection) []string {
-	return slices.Concat(when(s.Mode != stage.Normal, "-"+string(s.Mode)), when(s.NoRefresh, "-refresh=false"),
-		when(s.MinimalRefresh, minimalRefresh),
+func (f Flags) planning(s stage.Selection) []string {
+	return slices.Concat(f.PlanOnly, when(s.Mode != stage.Normal, "-"+string(s.Mode)),
+		when(s.NoRefresh, "-refresh=false"), when(s.MinimalRefresh, minimalRefresh),
 		addr.Flags("-target", s.Targets), addr.Flags("-exclude", s.Excludes), addr.Flags("-replace", s.Replaces))
 }
 
@@ -69,8 +70,7 @@ func (c *Client) Plan(request stage.Request, flags Flags, inspect bool) (*stage.
 		c = twin
 	}
 	file, err := c.Host.Scratch.Write("plan-*", nil)
-	variables, varErr := c.varFlags(c.Root.Assignments())
-	if err = cmp.Or(err, varErr); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	if request.Mode != stage.Normal {
@@ -78,20 +78,22 @@ func (c *Client) Plan(request stage.Request, flags Flags, inspect bool) (*stage.
 	} else if request.Guard && flags.GenerateConfigOut != "" { // or Terraform refuses the imports that have no block
 		flags.GenerateConfigOut = file + ".tf"
 	}
-	args := slices.Concat([]string{"plan", "-input=false", "-detailed-exitcode", "-out=" + file}, variables,
-		c.commonFlags(flags), flags.PlanOnly, valued("-generate-config-out", flags.GenerateConfigOut),
-		selecting(request.Selection))
+	args := slices.Concat(valued("-out", file), c.commonFlags(flags), flags.planning(request.Selection),
+		valued("-generate-config-out", flags.GenerateConfigOut))
 	d := &stage.Draft{File: file, Plan: tfplan.Of()}
-	// In automation it does not tell the user to apply the private file.
-	d.Result, err = c.with("TF_IN_AUTOMATION=1").stream(args, func(message tfdiag.Message) {
-		if message.Event == tfdiag.AwaitingLock {
-			c.Observer.Working("Waiting for the state lock")
-		} else {
-			d.Output = append(d.Output, message)
-		}
-	})
-	if err != nil || c.Host.Supervisor.Stopped() {
-		return nil, cmp.Or(err, runner.ErrInterrupted)
+	tf := c.with("TF_IN_AUTOMATION=1") // or it tells the user to apply the private file
+	d.Result, err = tf.stream("plan -input=false -detailed-exitcode", c.Root.Assignments(), args,
+		func(message tfdiag.Message) {
+			if message.Event == tfdiag.AwaitingLock {
+				c.Observer.Working("Waiting for the state lock")
+			} else {
+				d.Output = append(d.Output, message)
+			}
+		})
+	if c.Host.Stopped() {
+		return nil, runner.ErrInterrupted
+	} else if err != nil && tfdiag.FailureIn(err) == nil { // a status is judged along with the plan
+		return nil, err
 	}
 	if d.Failed = d.Status == statusFailed; d.Failed && request.Mode == stage.Destroy {
 		return d, nil // one that fails in its refresh leaves no plan to read
@@ -109,6 +111,7 @@ func (c *Client) readDraft(d *stage.Draft, request stage.Request, inspect bool) 
 	}
 	// A wrapper may have changed the exit status, so that can only add to what the plan says.
 	glance, mode := GlanceAt(d.File), request.Mode
+	d.Start = glance.Start
 	var outline *tfplan.Plan
 	if request.Suffices != nil && !inspect && !d.Failed {
 		outline = glance.Outline()
@@ -144,28 +147,18 @@ func (c *Client) withState(state []byte) (*Client, func(), error) {
 
 // Apply applies a stage's plan file.
 func (c *Client) Apply(s *stage.Stage, flags Flags, each func(tfdiag.Message)) (tfdiag.Result, error) {
-	variables, err := c.varFlags(c.assignmentsToApply(s))
-	if err != nil {
-		return tfdiag.Result{}, err
-	}
-	result, err := c.stream(slices.Concat([]string{"apply", "-input=false"}, variables, c.applyFlags(flags),
-		[]string{s.PlanFile}), each)
-	return result, c.check("apply", result, err)
+	return c.stream("apply -input=false", c.assignmentsToApply(s), append(c.applyFlags(flags), s.PlanFile), each)
 }
 
 // Unplanned runs `plan` or `apply -auto-approve` with no plan file.
-func (c *Client) Unplanned(apply bool, s stage.Selection, flags Flags, each func(tfdiag.Message)) (tfdiag.Result,
-	error) {
-	variables, err := c.varFlags(c.Root.Assignments())
-	if err != nil {
-		return tfdiag.Result{}, err
-	}
-	args := append([]string{"plan", "-input=false"}, c.commonFlags(flags)...)
+func (c *Client) Unplanned(
+	apply bool, s stage.Selection, flags Flags, each func(tfdiag.Message),
+) (tfdiag.Result, error) {
+	command, args := "plan -input=false", c.commonFlags(flags)
 	if apply {
-		args = append([]string{"apply", "-input=false", "-auto-approve"}, c.applyFlags(flags)...)
+		command, args = "apply -input=false -auto-approve", c.applyFlags(flags)
 	}
-	result, err := c.stream(slices.Concat(args, variables, flags.PlanOnly, selecting(s)), each)
-	return result, c.check(args[0], result, err)
+	return c.stream(command, c.Root.Assignments(), append(args, flags.planning(s)...), each)
 }
 
 // ErrOtherPlan says that ApplyAnew was shown other changes, and made none.
@@ -175,19 +168,19 @@ var ErrOtherPlan = errors.New("the plan that the apply made differs from the one
 // exactly as the stage's does, and hands over the output from there on.
 func (c *Client) ApplyAnew(s *stage.Stage, flags Flags, each func(tfdiag.Message)) (tfdiag.Result, error) {
 	approved, renderErr := c.Render(s.PlanFile)
-	variables, varErr := c.varFlags(c.Root.Assignments())
 	stdin, answer, err := os.Pipe()
-	if err = cmp.Or(renderErr, varErr, err); err != nil {
+	if err = cmp.Or(renderErr, err); err != nil {
 		return tfdiag.Result{}, err
 	}
 	defer func() { _, _ = stdin.Close(), answer.Close() }()
 	var want, got []tfdiag.Message
 	tfdiag.Split(strings.Lines(string(approved)), false, func(m tfdiag.Message) { want = append(want, m) })
 	flags.JSON = false // or it could not ask
-	flags.Shared = lists.Except(flags.Shared, func(flag string) bool { return strings.HasPrefix(flag, "-show-sensitive") })
-	args := slices.Concat([]string{"apply"}, variables, c.applyFlags(flags), flags.PlanOnly, selecting(s.Selection))
+	flags.HideSensitive()
+	tf, args := c.with("TF_INPUT=1"), append(c.applyFlags(flags), flags.planning(s.Selection)...)
+	tf.stdin = stdin
 	asked, differs, skipped := false, false, 0
-	result, err := c.with("TF_INPUT=1").streamWith(stdin, args, func(message tfdiag.Message) {
+	result, err := tf.stream("apply", c.Root.Assignments(), args, func(message tfdiag.Message) {
 		switch {
 		case asked && skipped < 2: // the rest of the question
 			skipped++
@@ -208,5 +201,5 @@ func (c *Client) ApplyAnew(s *stage.Stage, flags Flags, each func(tfdiag.Message
 	if differs {
 		return tfdiag.Result{Status: statusFailed}, ErrOtherPlan
 	}
-	return result, c.check("apply", result, err)
+	return result, err
 }

@@ -35,8 +35,8 @@ func (c *Client) servePoolToCommand(words []string) error {
 	if c.Root.Graph == nil || c.servesPool() {
 		return nil
 	}
-	if len(words) > 0 && words[0] == "init" && !c.Root.Graph.IsComplete() && !slices.Contains(words, "-get=false") {
-		if _, err := c.capture("", "get"); err == nil && c.Root.Reload() == nil {
+	if words[0] == "init" && !c.Root.Graph.IsComplete() && !slices.Contains(words, "-get=false") {
+		if _, err := c.capture("get", nil); err == nil && c.Root.Reload() == nil {
 			return c.servePoolIfUsed()
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"tfstage.internal/tfstage/internal/lists"
+	"tfstage.internal/tfstage/internal/stage"
 	"tfstage.internal/tfstage/internal/tfstate"
 )
 
@@ -12,14 +13,14 @@ import (
 func (c *Client) Push(document []byte, flags Flags) error {
 	file, err := c.Host.Scratch.Write("state-*", document)
 	if err == nil {
-		_, err = c.read([]string{"state", "push"}, append(flags.locking(), file)...)
+		_, err = c.read("state push", append(flags.locking(), file)...)
 	}
 	return err
 }
 
 // CheckUnchanged waits for the state's lock as a write would, and refuses a state other than the one read.
 func (c *Client) CheckUnchanged(read *tfstate.State, flags Flags) error {
-	_, err := c.read([]string{"state", "rm"}, append(flags.locking(), "-dry-run", "terraform_data.tfstage_nothing")...)
+	_, err := c.read("state rm", append(flags.locking(), "-dry-run", stage.Nothing.String())...)
 	if err != nil {
 		return err
 	}

@@ -1,15 +1,14 @@
 package terraform
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"tfstage.internal/tfstage/internal/backend"
+	"tfstage.internal/tfstage/internal/disk"
 	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/naming"
 	"tfstage.internal/tfstage/internal/plugins"
@@ -38,11 +37,9 @@ func (c *Client) State() (*tfstate.State, error) {
 	var document []byte
 	var err error
 	if path, local := c.stateFile(); local {
-		if document, err = os.ReadFile(path); errors.Is(err, fs.ErrNotExist) {
-			err = nil
-		}
+		document, err = disk.ReadIfAny(path)
 	} else {
-		document, err = c.read([]string{"state", "pull"})
+		document, err = c.read("state pull")
 	}
 	if err != nil {
 		return nil, err
@@ -55,17 +52,18 @@ func (c *Client) State() (*tfstate.State, error) {
 	return state, nil
 }
 
-func (c *Client) read(command []string, operands ...string) ([]byte, error) {
-	flags, err := c.earlyFlags(command...)
-	if err != nil {
-		return nil, err
-	}
-	return c.capture("", slices.Concat(command, flags, operands)...)
+// StateWithInit is State, after an init if Terraform asks for one.
+func (c *Client) StateWithInit() (state *tfstate.State, err error) {
+	err = c.WithInit(func() error {
+		state, err = c.State()
+		return err
+	})
+	return state, err
 }
 
 // Inspect reads a plan file through `show -json`.
 func (c *Client) Inspect(planFile string) (*tfplan.Plan, error) {
-	document, err := c.read([]string{"show"}, "-json", planFile)
+	document, err := c.read("show", "-json", planFile)
 	if err != nil {
 		return nil, err
 	}
@@ -73,14 +71,14 @@ func (c *Client) Inspect(planFile string) (*tfplan.Plan, error) {
 }
 
 // Render returns Terraform's own rendering of a plan file.
-func (c *Client) Render(planFile string) ([]byte, error) { return c.read([]string{"show"}, planFile) }
+func (c *Client) Render(planFile string) ([]byte, error) { return c.read("show", planFile) }
 
 // Outputs returns what `terraform output` prints.
-func (c *Client) Outputs() ([]byte, error) { return c.read([]string{"output"}, c.stateFlag()...) }
+func (c *Client) Outputs() ([]byte, error) { return c.read("output", c.stateFlag()...) }
 
 // Help returns a command's help, or nothing.
 func (c *Client) Help(command string) string {
-	text, _ := c.capture("", command, "-help") // a program that has none lists no flag
+	text, _ := c.capture(command, nil, "-help") // a program that has none lists no flag
 	return string(text)
 }
 

@@ -12,14 +12,13 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/hashicorp/hcl/v2/hclwrite"
 	tfjson "github.com/hashicorp/terraform-json"
 	"github.com/zclconf/go-cty/cty"
 
 	"tfstage.internal/tfstage/internal/binary"
+	"tfstage.internal/tfstage/internal/disk"
 	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/plugins"
-	"tfstage.internal/tfstage/internal/scratch"
 	"tfstage.internal/tfstage/internal/tfconfig"
 )
 
@@ -37,9 +36,9 @@ func (c *Client) Schema(source tfconfig.Source) (schema *tfjson.ProviderSchema, 
 	if document, err := os.ReadFile(kept); err == nil && json.Unmarshal(document, &schema) == nil {
 		return schema, nil
 	}
-	if schema, err = c.askSchema(source); err == nil && os.MkdirAll(filepath.Dir(kept), 0o750) == nil {
-		document, _ := json.Marshal(schema) // it was decoded from JSON
-		_ = scratch.Publish(kept, document) // it only saves time
+	if schema, err = c.askSchema(source); err == nil {
+		document, _ := json.Marshal(schema)            // it was decoded from JSON
+		_ = disk.Publish(kept, document, disk.Private) // it only saves time
 	}
 	return schema, err
 }
@@ -56,29 +55,25 @@ func (c *Client) askSchema(source tfconfig.Source) (*tfjson.ProviderSchema, erro
 	if constraints := c.providers().Wanted[full]; len(constraints) > 0 {
 		requirement["version"] = cty.StringVal(strings.Join(constraints, ", "))
 	}
-	config := hclwrite.NewEmptyFile()
-	config.Body().AppendNewBlock("terraform", nil).Body().AppendNewBlock("required_providers",
-		nil).Body().SetAttributeValue(source.Type, cty.ObjectVal(requirement))
+	config := fmt.Appendf(nil, "terraform {\nrequired_providers {\n%s = %s\n}\n}\n", source.Type,
+		tfconfig.Literal(cty.ObjectVal(requirement)))
 	locked := plugins.ReadLock(c.Root.Dir)[full]
-	if err := errors.Join(os.WriteFile(filepath.Join(dir, "main.tf"), config.Bytes(), 0o600),
+	if err := errors.Join(os.WriteFile(filepath.Join(dir, "main.tf"), config, 0o600),
 		os.WriteFile(filepath.Join(dir, plugins.LockFile), []byte(locked.Text+"\n"), 0o600)); err != nil {
 		return nil, err
 	}
 
-	// it starts in the root's folder, by which a version manager's shim answers
+	// It starts in the root's folder, by which a version manager's shim answers.
 	tf := c.with("TF_DATA_DIR=", "TF_WORKSPACE=")
 	tf.chdir = dir
-	init := []string{"init", "-input=false"}
-	if locked.IsIn(c.providersDir(), full) {
-		init = append(init, "-plugin-dir="+c.providersDir())
-	}
 	if !slices.Contains(c.overridden(), full) {
-		if _, err := tf.capture("", init...); err != nil {
+		installed := when(locked.IsIn(c.providersDir(), full), "-plugin-dir="+c.providersDir())
+		if _, err := tf.capture("init -input=false", nil, installed...); err != nil {
 			return nil, fmt.Errorf("provider %s could not be installed", full)
 		}
 	}
 	var schemas tfjson.ProviderSchemas
-	document, err := tf.capture("", "providers", "schema", "-json")
+	document, err := tf.capture("providers schema -json", nil)
 	if err != nil || json.Unmarshal(document, &schemas) != nil || schemas.Schemas[full] == nil {
 		return nil, fmt.Errorf("provider %s gave no schema", full)
 	}

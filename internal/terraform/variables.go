@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	ctyjson "github.com/zclconf/go-cty/cty/json"
-
 	"tfstage.internal/tfstage/internal/eval"
 	"tfstage.internal/tfstage/internal/source"
 	"tfstage.internal/tfstage/internal/stage"
@@ -25,7 +23,7 @@ func (c *Client) varFlags(assignments []source.Assignment) ([]string, error) {
 				flags = append(flags, "-var="+a.Name+"=") // enough for Terraform to refuse it
 				continue
 			}
-			text, err := ctyjson.SimpleJSONValue{Value: eval.ParseText(declared, a.Text)}.MarshalJSON()
+			text, err := eval.ToJSON(eval.ParseText(declared, a.Text))
 			if err != nil {
 				return nil, fmt.Errorf("the value of -var %s in TF_CLI_ARGS is not a valid expression", a.Name)
 			}
@@ -71,10 +69,10 @@ func (c *Client) assignmentsToApply(s *stage.Stage) []source.Assignment {
 	if !takesVariables {
 		return assignments[len(r.VarFiles):]
 	}
-	covering := maps.Clone(s.Plan.Variables)
+	covering := r.Lasting(s.Plan.Variables)
 	maps.DeleteFunc(covering, func(name string, _ json.RawMessage) bool {
 		_, given := r.Given[name]
-		return !given || (!c.Program.Tofu && len(r.VarFiles) == 0) || r.Graph.Root.Module.Variables[name].Flag("ephemeral")
+		return !given || (!c.Program.Tofu && len(r.VarFiles) == 0)
 	})
 	return slices.Insert(assignments, len(r.VarFiles), source.Assignment{Values: covering})
 }
@@ -84,12 +82,12 @@ func (c *Client) sourcesTakeVariables() bool { return c.Program.AtLeast("1.15.0"
 
 // needsEarlyVariables reports whether a command that plans nothing, such as init or
 // state pull, must be given the variables. OpenTofu's encryption may use them too.
-func (c *Client) needsEarlyVariables(command []string) bool {
-	switch {
+func (c *Client) needsEarlyVariables(command string) bool {
+	switch first, _, _ := strings.Cut(command, " "); {
 	case c.Root.Graph == nil:
 		return false
 	case c.Program.Tofu:
-		takes := NeedsInit(command[0]) || slices.Contains([]string{"init", "get", "providers"}, command[0])
+		takes := NeedsInit(first) || first == "init" || first == "get" || first == "providers"
 		return takes && (c.Root.InitReadsVariables() || c.Root.IsEncrypted())
 	}
 	// Terraform's other commands refuse the flags.
@@ -97,22 +95,15 @@ func (c *Client) needsEarlyVariables(command []string) bool {
 		"init", "get", "validate", "graph", "show", "taint", "providers", "providers lock", "state pull", "state rm",
 		"state mv", "state push",
 	}
-	return slices.Contains(takes, strings.Join(command, " ")) && c.sourcesTakeVariables() &&
-		len(c.Root.Graph.ComputedCalls()) > 0
+	return slices.Contains(takes, command) && c.sourcesTakeVariables() && len(c.Root.Graph.ComputedCalls()) > 0
 }
 
-// earlyFlags returns the variable flags for such a command.
-func (c *Client) earlyFlags(command ...string) ([]string, error) {
-	if !c.Program.Tofu && !c.needsEarlyVariables(command) {
-		return nil, nil
+// earlyVariables are those for such a command. They include a saved plan's, which nobody types again.
+func (c *Client) earlyVariables(needed bool) []source.Assignment {
+	if !needed {
+		return nil
+	} else if c.Root.InitReadsVariables() {
+		return append(c.Root.Assignments(), source.Assignment{Values: c.Root.Assumed})
 	}
-	return c.initVarFlags()
-}
-
-// initVarFlags adds a saved plan's variables, which nobody types again.
-func (c *Client) initVarFlags() ([]string, error) {
-	if !c.Root.InitReadsVariables() {
-		return c.varFlags(c.Root.Assignments())
-	}
-	return c.varFlags(append(c.Root.Assignments(), source.Assignment{Values: c.Root.Assumed}))
+	return c.Root.Assignments()
 }

@@ -21,14 +21,12 @@ import (
 	"tfstage.internal/tfstage/internal/suggest"
 )
 
-// DefaultJobs is how many roots run at once.
-const DefaultJobs = 8
-
+// defaultJobs is how many roots run at once.
 func defaultJobs(command string) int {
 	if command == "run" { // its programs write straight to the terminal
 		return 1
 	}
-	return DefaultJobs
+	return 8
 }
 
 // Args is a command line as typed options.
@@ -92,10 +90,9 @@ func Parse(command string, fromEnvironment, typed []string, listed ...Listed) (*
 	case p.refreshOnly:
 		a.Mode = stage.RefreshOnly
 	}
-	a.OnlyPlans, a.Saves, a.Reported = command == "plan" ||
-		command == "drift", a.Out != "", a.Report+a.Summary+a.Record != ""
-	a.Reported = a.Reported || a.PullRequest || command == "drift"
-	a.Repo.Lists, a.Repo.Runs, a.Repo.Destroys = command == "roots" || command == "ci", a.Runs(), a.Mode == stage.Destroy
+	a.OnlyPlans, a.Saves = p.in("plan", "drift"), a.Out != ""
+	a.Reported = a.Report+a.Summary+a.Record != "" || a.PullRequest || p.in("drift")
+	a.Repo.Lists, a.Repo.Runs, a.Repo.Destroys = p.in("roots", "ci"), Runs(command), a.Mode == stage.Destroy
 	return a, a.validate()
 }
 
@@ -136,19 +133,30 @@ type parser struct {
 }
 
 func (p *parser) parse(words []string) error {
-	for len(words) > 0 {
-		if err := p.set.Parse(words); err != nil {
+	for _, piece := range pieces(words, p.takesValue) {
+		if err := p.set.Parse(piece); err != nil {
 			return p.explain(err)
 		}
-		rest := p.set.Args()
-		taken := 1 // flags may follow an operand, unless a "--" came before it
-		if ended := p.sortWords(words[:len(words)-len(rest)]); ended || len(rest) == 0 {
-			taken = len(rest)
+		p.Operands = append(p.Operands, p.set.Args()...)
+		if !p.own[flagName(piece[0])] {
+			p.Native = append(p.Native, piece...)
 		}
-		p.Operands, p.Native = append(p.Operands, rest[:taken]...), append(p.Native, rest[:taken]...)
-		words = rest[taken:]
 	}
 	return nil
+}
+
+// pieces cuts a command line into flags, each with its value, and operands. A "--" takes all that follows.
+func pieces(words []string, takesValue func(flag string) bool) (all [][]string) {
+	for len(words) > 0 {
+		length := 1
+		if words[0] == "--" {
+			length = len(words)
+		} else if takesValue(flagName(words[0])) && !strings.Contains(words[0], "=") {
+			length = min(2, len(words))
+		}
+		all, words = append(all, words[:length]), words[length:]
+	}
+	return all
 }
 
 // UnknownFlagError is about a flag that the program in use may still have.
@@ -166,27 +174,13 @@ func (p *parser) explain(err error) error {
 	return err
 }
 
-// sortWords tells tfstage's flags from Terraform's among words that have parsed,
-// and reports whether a "--" ended them.
-func (p *parser) sortWords(words []string) bool {
-	for len(words) > 0 && words[0] != "--" {
-		name, _, inline := strings.Cut(strings.TrimLeft(words[0], "-"), "=")
-		length := 2
-		if inline || isSwitch(p.set.Lookup(name)) {
-			length = 1
-		}
-		if !p.own[name] {
-			p.Native = append(p.Native, words[:length]...)
-		}
-		words = words[length:]
+func (p *parser) takesValue(name string) bool {
+	f := p.set.Lookup(name)
+	if f == nil {
+		return false
 	}
-	p.Native = append(p.Native, words...) // a "--" keeps what follows from being read as a flag
-	return len(words) > 0
-}
-
-func isSwitch(f *flag.Flag) bool {
-	value, ok := f.Value.(interface{ IsBoolFlag() bool })
-	return ok && value.IsBoolFlag()
+	value, mayBeSwitch := f.Value.(interface{ IsBoolFlag() bool })
+	return !mayBeSwitch || !value.IsBoolFlag()
 }
 
 var errVariable = errors.New("-var takes NAME=VALUE")
@@ -202,9 +196,9 @@ func newParser(a *Args) *parser {
 
 func (p *parser) in(commands ...string) bool { return slices.Contains(commands, p.Command) }
 
-// Runs reports whether the command plans or applies.
-func (a *Args) Runs() bool {
-	return a.Command == "plan" || a.Command == "apply" || a.Command == "destroy" || a.Command == "drift"
+// Runs reports whether a command plans or applies.
+func Runs(command string) bool {
+	return slices.Contains([]string{"plan", "apply", "destroy", "drift"}, command)
 }
 
 // FollowsReview reports whether an earlier review stands in for the question.

@@ -15,7 +15,7 @@ import (
 
 func (p *parser) defineOwn() {
 	set := p.set
-	if p.Runs() {
+	if Runs(p.Command) {
 		set.Func("scope", "what an early stage holds: `ready` (everything that can be planned) or minimal",
 			func(value string) error {
 				if p.Minimal = value == "minimal"; !p.Minimal && value != "ready" {
@@ -46,7 +46,7 @@ func (p *parser) defineOwn() {
 	if p.in("ci") {
 		set.StringVar(&p.Check, "check", "", "print nothing, and fail unless `file` holds the pipeline")
 	}
-	if p.Runs() || p.in("run") {
+	if Runs(p.Command) || p.in("run") {
 		usage := fmt.Sprintf("run `n` roots at once (default %d)", defaultJobs(p.Command))
 		set.Func("jobs", usage, func(value string) (err error) {
 			if p.Jobs, err = strconv.Atoi(value); err != nil || p.Jobs < 1 {
@@ -110,10 +110,10 @@ func (p *parser) defineTerraform() {
 		p.Repo.Variables = append(p.Repo.Variables, source.Assignment{File: value})
 		return nil
 	})
-	if p.Runs() || p.in("check") {
+	if Runs(p.Command) || p.in("check") {
 		set.BoolVar(&p.JSON, "json", false, "machine-readable output")
 	}
-	if !p.Runs() {
+	if !Runs(p.Command) {
 		return
 	}
 	set.Func("target", "limit the run to `address` and what it needs", addressTo(&p.Targets))
@@ -181,7 +181,7 @@ func Flags(command string) []Flag {
 	var flags []Flag
 	p.set.VisitAll(func(f *flag.Flag) {
 		value, usage := flag.UnquoteUsage(f)
-		if isSwitch(f) {
+		if !p.takesValue(f.Name) {
 			value = ""
 		}
 		flags = append(flags, Flag{f.Name, value, usage, p.own[f.Name]})

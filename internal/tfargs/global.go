@@ -32,19 +32,11 @@ func TakeChdir(words []string) (dir string, rest []string, err error) {
 func TakeSelection(words []string) (selection repo.Selection, rest []string, err error) {
 	p := newParser(&Args{Command: "roots"})
 	var own []string
-	for i := 0; i < len(words); i++ {
-		name := flagName(words[i])
-		if words[i] == "--" {
-			rest = append(rest, words[i:]...)
-			break
-		} else if !p.own[name] {
-			rest = append(rest, words[i])
-			continue
-		}
-		if own = append(own, words[i]); !isSwitch(p.set.Lookup(name)) && !strings.Contains(words[i], "=") &&
-			i+1 < len(words) {
-			i++
-			own = append(own, words[i])
+	for _, piece := range pieces(words, p.takesValue) {
+		if p.own[flagName(piece[0])] {
+			own = append(own, piece...)
+		} else {
+			rest = append(rest, piece...)
 		}
 	}
 	if err = p.parse(own); err == nil && slices.Contains(p.Repo.Names, "") {
@@ -56,11 +48,10 @@ func TakeSelection(words []string) (selection repo.Selection, rest []string, err
 // SuitsMany reports whether one of Terraform's commands may run in several roots. One that
 // edits a state by address, or takes over the terminal, may not.
 func SuitsMany(words []string) bool {
-	return slices.Contains([]string{
+	return slices.ContainsFunc([]string{
 		"init", "get", "validate", "fmt", "output", "show", "graph", "providers", "test", "version",
-	},
-		words[0]) || slices.Contains([]string{"state list", "state show", "state pull", "workspace list", "workspace show"},
-		strings.Join(words[:min(2, len(words))], " "))
+		"state list", "state show", "state pull", "workspace list", "workspace show",
+	}, func(command string) bool { return strings.HasPrefix(strings.Join(words, " ")+" ", command+" ") })
 }
 
 // NeedsCode reports whether a command would pass, having done nothing, in a folder with no code.
@@ -77,20 +68,12 @@ func flagName(word string) string {
 }
 
 func take(name string, words []string) (values, rest []string, err error) {
-	for i := 0; i < len(words); i++ {
-		if flagName(words[i]) != name {
-			rest = append(rest, words[i])
-			continue
-		}
-		_, value, inline := strings.Cut(words[i], "=")
-		if !inline && i+1 < len(words) {
-			i++
-			value = words[i]
-		}
-		if value == "" {
+	for _, piece := range pieces(words, func(flag string) bool { return flag == name }) {
+		if _, value, _ := strings.Cut(strings.Join(piece, "="), "="); flagName(piece[0]) != name {
+			rest = append(rest, piece...)
+		} else if values = append(values, value); value == "" {
 			return nil, nil, fmt.Errorf("-%s needs a value", name)
 		}
-		values = append(values, value)
 	}
 	return values, rest, nil
 }

@@ -2,6 +2,7 @@ package tfconfig
 
 import (
 	"bytes"
+	"maps"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2/hclsyntax"
@@ -26,8 +27,8 @@ func (b builder) addFile(file *File, override bool) {
 	var versions []string
 	for _, block := range file.Body.Blocks {
 		unquote(block)
-		if block.Type == "terraform" && newBlock(block).Text("required_version") != "" {
-			versions = append(versions, newBlock(block).Text("required_version"))
+		if version := BlockOf(block).Text("required_version"); block.Type == "terraform" && version != "" {
+			versions = append(versions, version)
 		}
 		// Terraform reads these in an override file, and does nothing with them.
 		ignored := override && (block.Type == "removed" || block.Type == "ephemeral")
@@ -48,7 +49,7 @@ func (b builder) add(syntax *hclsyntax.Block, override bool) {
 	if want, known := labelCounts[syntax.Type]; !known || len(syntax.Labels) != want {
 		return
 	}
-	block := newBlock(syntax)
+	block := BlockOf(syntax)
 	if len(syntax.Labels) > 0 {
 		id := syntax.Type + " " + syntax.Labels[0] + " " + block.Name
 		if base := b.named[id]; base != nil {
@@ -78,9 +79,7 @@ func (b builder) add(syntax *hclsyntax.Block, override bool) {
 	case "output":
 		b.Outputs[block.Name] = block
 	case "locals":
-		for name, attr := range block.Body.Attributes {
-			b.Locals[name] = attr
-		}
+		maps.Copy(b.Locals, block.Body.Attributes)
 	case "import":
 		b.Imports = append(b.Imports, block)
 	case "moved":
@@ -96,7 +95,7 @@ func (b builder) addSettings(settings *Block) {
 	for _, nested := range settings.Body.Blocks {
 		switch nested.Type {
 		case "backend", "cloud":
-			b.Backend = newBlock(nested)
+			b.Backend = BlockOf(nested)
 		case "encryption":
 			b.Encrypted = true
 		case "required_providers":

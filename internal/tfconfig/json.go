@@ -155,17 +155,16 @@ func (c *jsonConverter) expr(expr hcl.Expression, syntax stringSyntax) hclsyntax
 		return object
 	}
 	value, _ := expr.Value(nil)
-	if syntax == asLiteral || value.Type() != cty.String {
-		return &hclsyntax.LiteralValueExpr{Val: value, SrcRange: expr.Range()}
+	if syntax != asLiteral && value.Type() == cty.String {
+		parse := hclsyntax.ParseTemplate
+		if syntax == asExpression {
+			parse = hclsyntax.ParseExpression
+		}
+		// One that fails may be a "//" comment or a description. If not, Terraform reports it.
+		parsed, diags := parse([]byte(value.AsString()), expr.Range().Filename, afterQuote(expr.Range()))
+		if !diags.HasErrors() {
+			return parsed
+		}
 	}
-	parse := hclsyntax.ParseTemplate
-	if syntax == asExpression {
-		parse = hclsyntax.ParseExpression
-	}
-	parsed, diags := parse([]byte(value.AsString()), expr.Range().Filename, afterQuote(expr.Range()))
-	if diags.HasErrors() {
-		// It may be a "//" comment or a description. If not, Terraform reports it.
-		return &hclsyntax.LiteralValueExpr{Val: value, SrcRange: expr.Range()}
-	}
-	return parsed
+	return &hclsyntax.LiteralValueExpr{Val: value, SrcRange: expr.Range()}
 }

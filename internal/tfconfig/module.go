@@ -6,16 +6,15 @@
 package tfconfig
 
 import (
+	"cmp"
 	"fmt"
-	"maps"
-	"slices"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
-	"github.com/zclconf/go-cty/cty/convert"
 
 	"tfstage.internal/tfstage/internal/addr"
+	"tfstage.internal/tfstage/internal/lists"
 )
 
 // Module is the merged content of one folder.
@@ -54,7 +53,7 @@ type File struct {
 	Body   *hclsyntax.Body
 }
 
-// Block is a named block with its overrides merged in.
+// Block is a named block with its overrides merged in. A nil one reads as empty.
 type Block struct {
 	// Name is the last label, followed by the alias for a provider.
 	Name string
@@ -71,21 +70,19 @@ type Resource struct {
 
 // Expr returns an argument's expression, or nil.
 func (b *Block) Expr(name string) hclsyntax.Expression {
-	if attr := b.Body.Attributes[name]; attr != nil {
-		return attr.Expr
+	if b != nil && b.Body.Attributes[name] != nil {
+		return b.Body.Attributes[name].Expr
 	}
 	return nil
 }
 
 // Nested returns the blocks of one type directly inside b.
 func (b *Block) Nested(blockType string) []*Block {
-	var blocks []*Block
-	for _, block := range b.Body.Blocks {
-		if block.Type == blockType {
-			blocks = append(blocks, newBlock(block))
-		}
+	if b == nil {
+		return nil
 	}
-	return blocks
+	return lists.Map(lists.Where(b.Body.Blocks, func(block *hclsyntax.Block) bool { return block.Type == blockType }),
+		BlockOf)
 }
 
 // Lifecycle returns an argument of the lifecycle block, or nil.
@@ -100,18 +97,16 @@ func (b *Block) Lifecycle(name string) hclsyntax.Expression {
 
 // Repetition returns the count or for_each argument, or nil.
 func (b *Block) Repetition() *hclsyntax.Attribute {
-	if count := b.Body.Attributes["count"]; count != nil {
-		return count
+	if b == nil {
+		return nil
 	}
-	return b.Body.Attributes["for_each"]
+	return cmp.Or(b.Body.Attributes["count"], b.Body.Attributes["for_each"])
 }
 
 // Text returns an argument that is a constant string, or "".
 func (b *Block) Text(name string) string {
-	if value, ok := Constant(b.Expr(name), cty.String); ok {
-		return value.AsString()
-	}
-	return ""
+	text, _ := ConstantText(b.Expr(name))
+	return text
 }
 
 // Flag reports whether an argument is the constant true.
@@ -124,59 +119,8 @@ func (b *Block) Flag(name string) bool {
 // block. Keys that are expressions are left out.
 func (b *Block) Address(name string) (addr.Address, bool) {
 	traversal := StaticPart(b.Expr(name))
-	if traversal == nil {
-		return addr.Address{}, false
-	}
 	address, err := addr.FromTraversal(traversal)
-	return address, err == nil
-}
-
-// StaticPart returns the names and constant keys of a reference, skipping keys
-// that are computed. It is nil for any other expression.
-func StaticPart(expr hclsyntax.Expression) hcl.Traversal {
-	switch expr := expr.(type) {
-	case *hclsyntax.ScopeTraversalExpr:
-		return expr.Traversal
-	case *hclsyntax.IndexExpr:
-		return StaticPart(expr.Collection)
-	case *hclsyntax.RelativeTraversalExpr:
-		if source := StaticPart(expr.Source); source != nil {
-			return slices.Concat(source, expr.Traversal)
-		}
-	case *hclsyntax.ObjectConsKeyExpr:
-		return StaticPart(expr.Wrapped)
-	}
-	return nil
-}
-
-// Elements returns the items of a list written out in brackets.
-func Elements(expr hclsyntax.Expression) []hclsyntax.Expression {
-	if tuple, ok := expr.(*hclsyntax.TupleConsExpr); ok {
-		return tuple.Exprs
-	}
-	return nil
-}
-
-// Constant evaluates an expression that refers to nothing. A null is no constant.
-func Constant(expr hclsyntax.Expression, want cty.Type) (cty.Value, bool) {
-	if expr == nil {
-		return cty.NilVal, false
-	}
-	value, diags := expr.Value(nil)
-	if diags.HasErrors() || value.IsNull() || !value.IsWhollyKnown() {
-		return cty.NilVal, false
-	}
-	value, err := convert.Convert(value, want)
-	return value, err == nil
-}
-
-// Arguments lists a body's attributes by name.
-func Arguments(body *hclsyntax.Body) []*hclsyntax.Attribute {
-	attrs := make([]*hclsyntax.Attribute, 0, len(body.Attributes))
-	for _, name := range slices.Sorted(maps.Keys(body.Attributes)) {
-		attrs = append(attrs, body.Attributes[name])
-	}
-	return attrs
+	return address, traversal != nil && err == nil
 }
 
 // Source returns the text of a range in one of the module's files.
@@ -189,10 +133,19 @@ func (m *Module) Source(r hcl.Range) string {
 	return ""
 }
 
+// Code returns the text of an expression, which may be nil.
+func (m *Module) Code(expr hclsyntax.Expression) string {
+	if expr == nil {
+		return ""
+	}
+	return m.Source(expr.Range())
+}
+
 // Place prints a range as file:line.
 func Place(r hcl.Range) string { return fmt.Sprintf("%s:%d", r.Filename, r.Start.Line) }
 
-func newBlock(block *hclsyntax.Block) *Block {
+// BlockOf takes a block as it is written, without overrides.
+func BlockOf(block *hclsyntax.Block) *Block {
 	b := &Block{
 		Name: block.Type, Body: block.Body, Header: block.DefRange(),
 		Braces: hcl.RangeBetween(block.OpenBraceRange, block.CloseBraceRange),

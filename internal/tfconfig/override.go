@@ -32,10 +32,7 @@ func mergeBodies(blockType string, base, override *hclsyntax.Body) *hclsyntax.Bo
 	added := lists.Except(override.Blocks, func(block *hclsyntax.Block) bool {
 		return slices.Contains(notOverridable[blockType], block.Type)
 	})
-	replaced := map[string]bool{}
-	for _, block := range added {
-		replaced[GeneratedType(block)] = true
-	}
+	replaced := lists.Set(lists.Map(added, GeneratedType))
 	lifecycle := &hclsyntax.Body{}
 	for _, block := range base.Blocks {
 		if block.Type == "lifecycle" {

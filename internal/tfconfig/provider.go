@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"strings"
 
-	tfaddr "github.com/hashicorp/terraform-registry-address"
-
 	"github.com/hashicorp/hcl/v2/hclsyntax"
-	"github.com/zclconf/go-cty/cty"
+	tfaddr "github.com/hashicorp/terraform-registry-address"
 )
 
 // Source is a provider's source address. Its host is empty where none was written.
@@ -71,24 +69,13 @@ func (m *Module) SourceOf(localName string) Source {
 }
 
 func parseRequirement(name string, expr hclsyntax.Expression) Requirement {
-	requirement := Requirement{Source: ParseSource(name)}
-	if version, ok := Constant(expr, cty.String); ok {
-		requirement.Version = version.AsString()
-	}
-	object, ok := expr.(*hclsyntax.ObjectConsExpr)
-	if !ok {
-		return requirement
-	}
-	for _, item := range object.Items {
-		key, isKey := Constant(item.KeyExpr, cty.String)
-		value, isText := Constant(item.ValueExpr, cty.String)
-		switch {
-		case !isKey || !isText:
-		case key.AsString() == "source":
-			requirement.Source = ParseSource(value.AsString())
-		case key.AsString() == "version":
-			requirement.Version = value.AsString()
+	version, _ := ConstantText(expr) // the old form
+	given := map[string]string{"source": name, "version": version}
+	for _, item := range Items(expr) {
+		key, _ := ConstantText(item.KeyExpr)
+		if value, isText := ConstantText(item.ValueExpr); isText {
+			given[key] = value
 		}
 	}
-	return requirement
+	return Requirement{ParseSource(given["source"]), given["version"]}
 }

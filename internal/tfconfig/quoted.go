@@ -3,7 +3,8 @@ package tfconfig
 import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
-	"github.com/zclconf/go-cty/cty"
+
+	"tfstage.internal/tfstage/internal/lists"
 )
 
 // unquote turns the references that Terraform still takes in quotes, as it did
@@ -24,9 +25,7 @@ func unquote(block *hclsyntax.Block) {
 func unquoted(expr hclsyntax.Expression) hclsyntax.Expression {
 	switch expr := expr.(type) {
 	case *hclsyntax.TupleConsExpr:
-		for i, item := range expr.Exprs {
-			expr.Exprs[i] = unquoted(item)
-		}
+		expr.Exprs = lists.Map(expr.Exprs, unquoted)
 	case *hclsyntax.ObjectConsExpr:
 		for i, item := range expr.Items {
 			expr.Items[i] = hclsyntax.ObjectConsItem{KeyExpr: unquoted(item.KeyExpr), ValueExpr: unquoted(item.ValueExpr)}
@@ -34,9 +33,9 @@ func unquoted(expr hclsyntax.Expression) hclsyntax.Expression {
 	case *hclsyntax.ObjectConsKeyExpr:
 		expr.Wrapped = unquoted(expr.Wrapped)
 	case *hclsyntax.TemplateExpr:
-		if text, constant := Constant(expr, cty.String); constant {
+		if text, constant := ConstantText(expr); constant {
 			place := expr.Range()
-			traversal, diags := hclsyntax.ParseTraversalAbs([]byte(text.AsString()), place.Filename, afterQuote(place))
+			traversal, diags := hclsyntax.ParseTraversalAbs([]byte(text), place.Filename, afterQuote(place))
 			if !diags.HasErrors() {
 				return &hclsyntax.ScopeTraversalExpr{Traversal: traversal, SrcRange: place}
 			}

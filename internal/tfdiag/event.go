@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"regexp"
 	"strings"
+
+	tfjson "github.com/hashicorp/terraform-json"
 )
 
 // Event is what a line says of a plan's or an apply's progress.
@@ -32,16 +34,8 @@ const (
 	Outputs
 )
 
-// Action is what is done to one instance, as -json output names it.
-type Action string
-
-// The actions.
-const (
-	Create  Action = "create"
-	Update  Action = "update"
-	Delete  Action = "delete"
-	Replace Action = "replace"
-)
+// Replace is an action that only messages have. A plan has a deletion and a creation for it.
+const Replace tfjson.Action = "replace"
 
 // ShowsChanges reports whether only a plan with changes has this line.
 func (m Message) ShowsChanges() bool {
@@ -74,9 +68,9 @@ var textEvents = []struct {
 	{Outputs, "Outputs:", regexp.MustCompile(`^Outputs:$`)},
 }
 
-var textActions = map[string]Action{
-	"created": Create, "updated": Update, "destroyed": Delete, "replaced": Replace,
-	"Creation": Create, "Modifications": Update, "Destruction": Delete,
+var textActions = map[string]tfjson.Action{
+	"created": "create", "updated": "update", "destroyed": "delete", "replaced": Replace,
+	"Creation": "create", "Modifications": "update", "Destruction": "delete",
 }
 
 func parseTextLine(line, plain string) Message {
@@ -104,7 +98,7 @@ func parseJSONLine(line string) Message {
 		}
 		Outputs map[string]struct{ Action string }
 		Hook    struct {
-			Action   string
+			Action   tfjson.Action
 			Resource struct{ Addr string }
 		}
 	}
@@ -123,7 +117,7 @@ func parseJSONLine(line string) Message {
 			message.Event = OtherChanges
 		}
 	}
-	message.Address, message.Action = event.Hook.Resource.Addr, Action(event.Hook.Action)
+	message.Address, message.Action = event.Hook.Resource.Addr, event.Hook.Action
 	return message
 }
 

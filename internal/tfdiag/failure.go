@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"tfstage.internal/tfstage/internal/lists"
 )
 
 // Result is how a command ended.
@@ -17,13 +19,7 @@ type Result struct {
 
 // Errors returns the error diagnostics.
 func (r Result) Errors() []*Diagnostic {
-	var diagnostics []*Diagnostic
-	for _, message := range r.Trailer {
-		if message.IsError() {
-			diagnostics = append(diagnostics, message.Diagnostic)
-		}
-	}
-	return diagnostics
+	return lists.Map(lists.Where(r.Trailer, Message.IsError), func(m Message) *Diagnostic { return m.Diagnostic })
 }
 
 // Failure is an error that Terraform has put in its own words.
@@ -42,8 +38,7 @@ func (f *Failure) Error() string {
 
 // FailureIn returns the failure that an error is or wraps, or nil.
 func FailureIn(err error) *Failure {
-	var failure *Failure
-	errors.As(err, &failure)
+	failure, _ := errors.AsType[*Failure](err)
 	return failure
 }
 

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
+	tfjson "github.com/hashicorp/terraform-json"
 )
 
 // Message is one line of output, or all the lines of one diagnostic.
@@ -25,7 +26,7 @@ type Message struct {
 	Event Event
 	// Address and Action are set for a change that is Planned or Completed.
 	Address string
-	Action  Action
+	Action  tfjson.Action
 }
 
 // Diagnostic is an error or a warning.

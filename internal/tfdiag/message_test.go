@@ -51,7 +51,8 @@ func TestEvents(t *testing.T) {
 		"OpenTofu will perform the following actions:": {Event: Actions},
 		`  # a.b["x"] is tainted, so must be replaced`: {Event: Planned, Address: `a.b["x"]`,
 			Action: Replace},
-		"a.b: Destruction complete after 0s":                             {Event: Completed, Address: "a.b", Action: Delete},
+		"a.b: Destruction complete after 0s": {Event: Completed, Address: "a.b",
+			Action: "delete"},
 		"Planning failed. Terraform encountered an error":                {Event: PlanFailed},
 		`      + text = "Terraform will perform the following actions:"`: {},
 	} {

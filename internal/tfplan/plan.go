@@ -2,27 +2,26 @@
 package tfplan
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	tfjson "github.com/hashicorp/terraform-json"
 
 	"tfstage.internal/tfstage/internal/addr"
+	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/lists"
 )
 
 // Plan is the part of a plan that tfstage decides on.
 type Plan struct {
-	// Errored marks a plan that failed. Its changes are those planned until then.
-	Errored bool
 	// IsOutline is set where only addresses and actions are known, and no values.
 	IsOutline bool
 	// Acts is set when the plan changes a resource or an output, or runs an action.
 	// Drifted is set when its refresh found a difference.
 	Acts, Drifted bool
-	// Changes has every instance that was planned, also those left as they are.
+	// Changes has every instance that was planned, also those left as they are. A plan that failed has some.
 	Changes []Change
 	// Vanished lists the instances that the refresh found gone.
 	Vanished []addr.Address
@@ -35,7 +34,7 @@ type Plan struct {
 	// that nobody asked to see.
 	JSON []byte
 
-	byBlock map[string][]Change
+	byBlock, byInstance map[string][]Change
 }
 
 // Change is what a plan does to one instance.
@@ -63,10 +62,9 @@ type Output struct {
 }
 
 // Parse reads the JSON form of a plan. tfjson.Plan is not used whole, because it
-// drops `errored` and would hold three copies of a large state.
+// would hold three copies of a large state.
 func Parse(document []byte) (*Plan, error) {
 	var raw struct {
-		Errored         bool
 		Actions         []struct{} `json:"action_invocations"`
 		Variables       map[string]struct{ Value json.RawMessage }
 		ResourceChanges []struct {
@@ -83,9 +81,7 @@ func Parse(document []byte) (*Plan, error) {
 			Outputs map[string]struct{ Type json.RawMessage }
 		} `json:"planned_values"`
 	}
-	decoder := json.NewDecoder(bytes.NewReader(document))
-	decoder.UseNumber()
-	if err := decoder.Decode(&raw); err != nil {
+	if err := Decode(document, &raw); err != nil {
 		return nil, fmt.Errorf("the plan's JSON cannot be read: %w", err)
 	}
 	changes := make([]Change, 0, len(raw.ResourceChanges))
@@ -100,9 +96,9 @@ func Parse(document []byte) (*Plan, error) {
 		})
 	}
 	plan := Of(changes...)
-	plan.Errored, plan.JSON = raw.Errored, document
+	plan.JSON = document
 	plan.Acts = len(raw.Actions) > 0 || slices.ContainsFunc(changes,
-		func(c Change) bool { return len(c.Verbs()) > 0 || c.Actions.Read() })
+		func(c Change) bool { return c.Acts() || c.Actions.Read() })
 	for _, relevant := range raw.Relevant {
 		plan.Relevant = append(plan.Relevant, relevant.Resource)
 	}
@@ -125,26 +121,37 @@ func Parse(document []byte) (*Plan, error) {
 
 // Of makes a plan of changes.
 func Of(changes ...Change) *Plan {
-	plan := &Plan{
-		Changes: changes, Outputs: map[string]Output{}, Variables: map[string]json.RawMessage{},
-		byBlock: map[string][]Change{},
-	}
-	for _, change := range changes {
-		block := change.Address.Block().String()
-		plan.byBlock[block] = append(plan.byBlock[block], change)
-	}
-	return plan
+	return (&Plan{Outputs: map[string]Output{}, Variables: map[string]json.RawMessage{}}).With(changes)
 }
 
 // For returns what was planned for the instances of a block.
 func (p *Plan) For(block addr.Address) []Change { return p.byBlock[block.String()] }
 
+// At returns what was planned for one instance, and for any old object that it has left behind.
+func (p *Plan) At(instance addr.Address) []Change { return p.byInstance[instance.String()] }
+
+// Covered returns what was planned for the instances that a read may concern.
+func (p *Plan) Covered(read graph.Read) []Change {
+	return lists.Where(p.For(read.Node.Address), func(c Change) bool { return read.Covers(c.Address) })
+}
+
 // Effective returns the changes that do something to a managed resource.
 func (p *Plan) Effective() []Change {
-	return lists.Except(p.Changes, func(c Change) bool {
-		return c.Address.Mode != addr.Managed || len(c.Verbs()) == 0
-	})
+	return lists.Where(p.Changes, func(c Change) bool { return c.Address.Mode == addr.Managed && c.Acts() })
 }
+
+// AddressesOf lists the instances of some changes.
+func AddressesOf(changes []Change) []addr.Address {
+	return addr.Distinct(lists.Map(changes, func(c Change) addr.Address { return c.Address }))
+}
+
+// Outlined makes a change of which only the actions are known.
+func Outlined(address addr.Address, actions ...tfjson.Action) Change {
+	return Change{Address: address, Change: &tfjson.Change{Actions: actions}}
+}
+
+// Acts reports whether anything happens, if only in the state.
+func (c Change) Acts() bool { return c.Alters() || c.Moved || c.Importing != nil }
 
 // Alters reports whether the real object is created, changed or let go of.
 func (c Change) Alters() bool { return !c.Actions.NoOp() && !c.Actions.Read() }
@@ -179,6 +186,10 @@ func (c Change) Verbs() []string {
 	return verbs
 }
 
+func (c Change) String() string {
+	return fmt.Sprintf("%s (%s)", c.Address, strings.Join(c.Verbs(), ", "))
+}
+
 // Participle says in a word what happens to the object.
 func (c Change) Participle() string {
 	switch {
@@ -202,7 +213,7 @@ func (p *Plan) Alters(block addr.Address) bool {
 // IsForcedBy reports whether one of some top-level arguments forces the replacement.
 func (c Change) IsForcedBy(arguments func() []string) bool {
 	return slices.ContainsFunc(c.ReplacePaths, func(path any) bool {
-		steps, _ := path.([]any)
+		steps := AsList(path)
 		return len(steps) == 1 && slices.Contains(arguments(), fmt.Sprint(steps[0]))
 	})
 }
@@ -227,7 +238,9 @@ func (p *Plan) Answers(block addr.Address) map[string]any {
 
 // With returns a plan that has more changes before its own.
 func (p *Plan) With(changes []Change) *Plan {
-	more, joined := *p, Of(slices.Concat(changes, p.Changes)...)
-	more.Changes, more.byBlock = joined.Changes, joined.byBlock
+	more := *p
+	more.Changes = slices.Concat(changes, p.Changes)
+	more.byBlock = lists.Group(more.Changes, func(c Change) string { return c.Address.Block().String() })
+	more.byInstance = lists.Group(more.Changes, func(c Change) string { return c.Address.String() })
 	return &more
 }

@@ -45,23 +45,8 @@ func (s Secrets) Hide(text string) string {
 
 // Mask returns a mask that is true wherever a JSON value holds a secret.
 func (s Secrets) Mask(value any) any {
-	switch value := value.(type) {
-	case string:
-		return s.Hide(value) != value
-	case []any:
-		mask := make([]any, len(value))
-		for i, part := range value {
-			mask[i] = s.Mask(part)
-		}
-		return mask
-	case map[string]any:
-		mask := make(map[string]any, len(value))
-		for key, part := range value {
-			mask[key] = s.Mask(part)
-		}
-		return mask
-	}
-	return false
+	text, _ := value.(string)
+	return rebuilt(value, s.Hide(text) != text, func(_, part any) any { return s.Mask(part) })
 }
 
 // Hidden masks all of a change that must not be shown. What is secret on one side is on the
@@ -86,22 +71,10 @@ func (s Secrets) Replaced(plan *Plan) []any {
 	return lists.Map(plan.Effective(), func(change Change) any { return masked(change.Before, s.Mask(change.After)) })
 }
 
+// masked keeps the parts of a value at which a mask is true.
 func masked(value, mask any) any {
-	var parts []any
-	switch mask := mask.(type) {
-	case bool:
-		if mask {
-			return value
-		}
-	case map[string]any:
-		for name := range mask {
-			parts = append(parts, masked(Part(value, name), mask[name]))
-		}
-	case []any:
-		list, _ := value.([]any)
-		for i := range min(len(list), len(mask)) {
-			parts = append(parts, masked(list[i], mask[i]))
-		}
+	if mask == true {
+		return value
 	}
-	return parts
+	return rebuilt(mask, nil, func(key, part any) any { return masked(Part(value, key), part) })
 }

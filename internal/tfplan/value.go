@@ -1,6 +1,7 @@
 package tfplan
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -11,6 +12,7 @@ import (
 	tfjson "github.com/hashicorp/terraform-json"
 
 	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/lists"
 )
 
 // Select returns the parts of a JSON value that a path leads to. Where the value
@@ -25,43 +27,20 @@ func Select(value any, path graph.Path) []any {
 		if !graph.IsWild(path[0]) {
 			return Select(value[path[0]], path[1:])
 		}
-		for _, key := range slices.Sorted(maps.Keys(value)) {
-			children = append(children, value[key])
-		}
+		children = lists.Values(value)
 	case []any:
 		children = value
 		if index, err := strconv.Atoi(path[0]); err == nil {
-			if index < 0 || index >= len(value) {
-				return []any{nil}
-			}
-			children = value[index : index+1]
+			children = []any{Part(value, index)}
 		}
 	default:
 		return []any{value}
 	}
-	var parts []any
-	for _, child := range children {
-		parts = append(parts, Select(child, path[1:])...)
-	}
-	return parts
+	return lists.FlatMap(children, func(child any) []any { return Select(child, path[1:]) })
 }
 
 // Flagged reports whether a mask, such as after_unknown, is true anywhere.
-func Flagged(mask any) bool {
-	switch mask := mask.(type) {
-	case bool:
-		return mask
-	case []any:
-		return slices.ContainsFunc(mask, Flagged)
-	case map[string]any:
-		for _, child := range mask {
-			if Flagged(child) {
-				return true
-			}
-		}
-	}
-	return false
-}
+func Flagged(mask any) bool { return mask == true || slices.ContainsFunc(parts(mask), Flagged) }
 
 // UnknownAt reports whether any of the part at path is known only after apply.
 func UnknownAt(change *tfjson.Change, path graph.Path) bool {
@@ -75,49 +54,21 @@ func DiffersAt(change *tfjson.Change, path graph.Path) bool {
 
 // Blank returns a value with nil wherever a mask is true.
 func Blank(value, mask any) any {
-	switch mask := mask.(type) {
-	case bool:
-		if mask {
-			return nil
-		}
-	case map[string]any:
-		if object, ok := value.(map[string]any); ok {
-			blanked := make(map[string]any, len(object))
-			for key, child := range object {
-				blanked[key] = Blank(child, mask[key])
-			}
-			return blanked
-		}
-	case []any:
-		if list, ok := value.([]any); ok {
-			blanked := slices.Clone(list)
-			for i := range min(len(list), len(mask)) {
-				blanked[i] = Blank(list[i], mask[i])
-			}
-			return blanked
-		}
+	if mask == true {
+		return nil
 	}
-	return value
+	return rebuilt(value, value, func(key, part any) any { return Blank(part, Part(mask, key)) })
 }
 
 // Leaves returns the strings and numbers in a JSON value, leaving out empty ones.
 func Leaves(value any) []string {
-	var texts []string
-	switch value := value.(type) {
-	case []any:
-		for _, child := range value {
-			texts = append(texts, Leaves(child)...)
-		}
-	case map[string]any:
-		for _, child := range value {
-			texts = append(texts, Leaves(child)...)
-		}
+	switch value.(type) {
 	case string, json.Number:
 		if text := fmt.Sprint(value); text != "" {
-			texts = append(texts, text)
+			return []string{text}
 		}
 	}
-	return texts
+	return lists.FlatMap(parts(value), Leaves)
 }
 
 // Union merges two masks.
@@ -128,32 +79,77 @@ func Union(a, b any) any {
 	switch a := a.(type) {
 	case map[string]any:
 		merged := map[string]any{}
-		other, _ := b.(map[string]any)
-		for _, side := range []map[string]any{a, other} {
-			for key := range side {
-				merged[key] = Union(a[key], other[key])
-			}
+		for _, name := range Names(a, b) {
+			merged[name] = Union(a[name], Part(b, name))
 		}
 		return merged
 	case []any:
-		other, _ := b.([]any)
-		merged := append(slices.Clone(a), other[min(len(a), len(other)):]...)
-		for i := range min(len(a), len(other)) {
-			merged[i] = Union(a[i], other[i])
+		merged := make([]any, max(len(a), len(AsList(b))))
+		for i := range merged {
+			merged[i] = Union(Part(a, i), Part(b, i))
 		}
 		return merged
 	}
 	return a
 }
 
-// Part returns a member of an object, or of a mask for one.
-func Part(value any, name string) any {
-	if object, isObject := value.(map[string]any); isObject {
-		return object[name]
-	} else if value == true {
+// Decode reads JSON, and keeps numbers as they are written.
+func Decode(document []byte, into any) error {
+	decoder := json.NewDecoder(bytes.NewReader(document))
+	decoder.UseNumber()
+	return decoder.Decode(into)
+}
+
+// Decoded is for a document that has been read as JSON before. An empty one is null.
+func Decoded(document []byte) (value any) {
+	_ = Decode(document, &value)
+	return value
+}
+
+// AsList is empty for any other value.
+func AsList(value any) []any {
+	list, _ := value.([]any)
+	return list
+}
+
+// Part returns a member of an object by its name, or an item of a list by its index. So it does for a mask.
+func Part(value, key any) any {
+	if value == true {
 		return true
+	} else if name, isName := key.(string); isName {
+		object, _ := value.(map[string]any)
+		return object[name]
+	} else if index, _ := key.(int); index >= 0 && index < len(AsList(value)) {
+		return AsList(value)[index]
 	}
 	return nil
+}
+
+// parts lists an object's members or a list's items.
+func parts(value any) []any {
+	if object, isObject := value.(map[string]any); isObject {
+		return slices.Collect(maps.Values(object))
+	}
+	return AsList(value)
+}
+
+// rebuilt converts each part of an object or a list, and gives leaf for any other value.
+func rebuilt(value, leaf any, convert func(key, part any) any) any {
+	switch value := value.(type) {
+	case map[string]any:
+		object := make(map[string]any, len(value))
+		for name, member := range value {
+			object[name] = convert(name, member)
+		}
+		return object
+	case []any:
+		list := make([]any, len(value))
+		for i, item := range value {
+			list[i] = convert(i, item)
+		}
+		return list
+	}
+	return leaf
 }
 
 // Names lists the members that any of some objects has, sorted.
@@ -163,6 +159,5 @@ func Names(values ...any) []string {
 		object, _ := value.(map[string]any)
 		names = slices.AppendSeq(names, maps.Keys(object))
 	}
-	slices.Sort(names)
-	return slices.Compact(names)
+	return lists.Sorted(names)
 }

@@ -1,7 +1,6 @@
 package tfstate
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"maps"
@@ -9,6 +8,7 @@ import (
 
 	"tfstage.internal/tfstage/internal/addr"
 	"tfstage.internal/tfstage/internal/lists"
+	"tfstage.internal/tfstage/internal/tfplan"
 )
 
 // document is a state with every field kept, whether or not tfstage knows it.
@@ -19,33 +19,27 @@ type document struct {
 
 func (s *State) open() document {
 	d := document{fields: map[string]any{"version": 4, "outputs": map[string]any{}}}
-	decoder := json.NewDecoder(bytes.NewReader(s.Raw))
-	decoder.UseNumber()
-	_ = decoder.Decode(&d.fields) // Parse has read it, or there is none yet
-	d.resources, _ = d.fields["resources"].([]any)
+	_ = tfplan.Decode(s.Raw, &d.fields) // Parse has read it, or there is none yet
+	d.resources = tfplan.AsList(d.fields["resources"])
 	return d
 }
 
 func (d document) resource(i int) (resource map[string]any, instances []any) {
 	resource, _ = d.resources[i].(map[string]any)
-	instances, _ = resource["instances"].([]any)
-	return resource, instances
+	return resource, tfplan.AsList(resource["instances"])
 }
 
-// next is the state that follows s. Terraform stores it only while s is still the one there.
-func (s *State) next(d document, lineage string) (*State, error) {
+// next is the document that follows s. Terraform stores it only while s is still the one there.
+func (s *State) next(d document, lineage string) []byte {
 	d.fields["resources"], d.fields["serial"] = append([]any{}, d.resources...), s.Serial+1
 	d.fields["lineage"] = cmp.Or(s.Lineage, lineage)
 	delete(d.fields, "check_results") // they may name what has left, and the next apply writes them anew
-	text, err := json.Marshal(d.fields)
-	if err != nil {
-		return nil, err
-	}
-	return Parse(text)
+	text, _ := json.Marshal(d.fields) // it was decoded from JSON
+	return text
 }
 
-// Without returns the state that follows this one, and lacks some of its objects.
-func (s *State) Without(objects []*Object) (*State, error) {
+// Without returns the document that follows this one, and lacks some of its objects.
+func (s *State) Without(objects []*Object) []byte {
 	d := s.open()
 	for _, object := range objects {
 		_, instances := d.resource(object.at[0])
@@ -68,8 +62,8 @@ type Arrival struct {
 	To addr.Address
 }
 
-// With returns the state that follows this one, and has objects from another. A first one gets the lineage.
-func (s *State) With(from *State, arrivals []Arrival, lineage string) (*State, error) {
+// With returns the document that follows this one, and has objects from another. A first one gets the lineage.
+func (s *State) With(from *State, arrivals []Arrival, lineage string) []byte {
 	d, source := s.open(), from.open()
 	places, renamed := map[string]int{}, map[string]string{}
 	for _, object := range s.Objects {
@@ -87,12 +81,9 @@ func (s *State) With(from *State, arrivals []Arrival, lineage string) (*State, e
 			places[a.To.Resource().String()], d.resources = len(d.resources), append(d.resources, resource)
 		}
 		instance, _ := instances[a.at[1]].(map[string]any)
-		instance["dependencies"] = lists.Map(
-			a.Dependencies,
-			func(block string) string {
-				return cmp.Or(renamed[block], block)
-			},
-		)
+		instance["dependencies"] = lists.Map(a.Dependencies, func(block string) string {
+			return cmp.Or(renamed[block], block)
+		})
 		if delete(instance, "index_key"); a.To.Key == addr.StringKey(a.To.Key.Text()) {
 			instance["index_key"] = a.To.Key.Text()
 		} else if a.To.Key != addr.NoKey {

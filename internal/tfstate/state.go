@@ -5,7 +5,6 @@ package tfstate
 import (
 	"bytes"
 	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -17,6 +16,7 @@ import (
 	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/tfconfig"
+	"tfstage.internal/tfstage/internal/tfplan"
 )
 
 // State is one snapshot. The zero value is a state that does not exist yet.
@@ -64,33 +64,14 @@ func (o *Object) IsManaged() bool { return o.Address.Mode == addr.Managed }
 // IsMoving reports whether the next plan records a move of the object.
 func (o *Object) IsMoving() bool { return !o.Address.Equal(o.Stored) }
 
+// Values decodes the object's attributes.
+func (o *Object) Values() any { return tfplan.Decoded(o.Attributes) }
+
 // Fingerprint changes whenever the object's attributes do.
 func (o *Object) Fingerprint() string {
 	var compact bytes.Buffer
 	_ = json.Compact(&compact, o.Attributes) // it was decoded as JSON
-	sum := sha256.Sum256(compact.Bytes())
-	return hex.EncodeToString(sum[:])
-}
-
-type storedResource struct {
-	Module, Mode, Type, Name, Provider string
-	Instances                          []struct {
-		IndexKey        any `json:"index_key"`
-		Deposed, Status string
-		Provider        string // set in place of the resource's under OpenTofu's provider for_each
-		Attributes      json.RawMessage
-		Dependencies    []string
-	}
-}
-
-func (r storedResource) address() (addr.Address, error) {
-	var address addr.Address
-	var err error
-	if r.Module != "" {
-		address, err = addr.Parse(r.Module)
-	}
-	address.Mode, address.Type, address.Name = addr.Mode(strings.TrimPrefix(r.Mode, "managed")), r.Type, r.Name
-	return address, err
+	return fmt.Sprintf("%x", sha256.Sum256(compact.Bytes()))
 }
 
 // Parse reads a state. Empty input is a state that does not exist yet.
@@ -103,7 +84,16 @@ func Parse(document []byte) (*State, error) {
 		Lineage   string
 		Serial    uint64
 		Outputs   map[string]Output
-		Resources []storedResource
+		Resources []struct {
+			Module, Mode, Type, Name, Provider string
+			Instances                          []struct {
+				IndexKey        any `json:"index_key"`
+				Deposed, Status string
+				Provider        string // set in place of the resource's under OpenTofu's provider for_each
+				Attributes      json.RawMessage
+				Dependencies    []string
+			}
+		}
 	}
 	if err := json.Unmarshal(document, &raw); err != nil {
 		return nil, fmt.Errorf("the state cannot be read: %w", err)
@@ -114,10 +104,12 @@ func Parse(document []byte) (*State, error) {
 	state := &State{Lineage: raw.Lineage, Serial: raw.Serial, Outputs: raw.Outputs, Raw: document}
 	providers := map[string]Provider{} // a few serve all the objects
 	for i, resource := range raw.Resources {
-		address, err := resource.address()
-		if err != nil {
+		address, err := addr.Parse(resource.Module)
+		if err != nil && resource.Module != "" {
 			return nil, fmt.Errorf("the state cannot be read: %w", err)
 		}
+		address.Mode = addr.Mode(strings.TrimPrefix(resource.Mode, "managed"))
+		address.Type, address.Name = resource.Type, resource.Name
 		for j, instance := range resource.Instances {
 			switch key := instance.IndexKey.(type) {
 			case string:
@@ -153,10 +145,11 @@ func parseProvider(text string) Provider {
 	return Provider{module.Module, tfconfig.ParseSource(match[2]), match[3], keyed.Key}
 }
 
+// Managed leaves out the data sources.
+func (s *State) Managed() []*Object { return lists.Where(s.Objects, (*Object).IsManaged) }
+
 // IsEmpty reports whether there is nothing to destroy.
-func (s *State) IsEmpty() bool {
-	return len(s.Outputs) == 0 && !slices.ContainsFunc(s.Objects, (*Object).IsManaged)
-}
+func (s *State) IsEmpty() bool { return len(s.Outputs)+len(s.Managed()) == 0 }
 
 // FollowMoves sets each object's Address as the next plan will: by the moved
 // blocks, then by count being added to or taken from its resource.
@@ -166,10 +159,7 @@ func (s *State) FollowMoves(g *graph.Graph) {
 		taken[object.Stored.String()] = true
 	}
 	moves := g.Moves()
-	for _, object := range s.Objects {
-		if !object.IsManaged() {
-			continue
-		}
+	for _, object := range s.Managed() {
 		address := object.Stored
 		for range moves { // a chain is no longer than the list, and Terraform rejects a cycle
 			before := address
@@ -194,27 +184,6 @@ func (s *State) FollowMoves(g *graph.Graph) {
 	}
 }
 
-// Only returns the document with just the resources of the objects that keep accepts.
-func (s *State) Only(keep func(*Object) bool) []byte {
-	kept := map[string]bool{}
-	for _, object := range lists.Where(s.Objects, keep) {
-		kept[object.Stored.Resource().String()] = true
-	}
-	// Parse has read all this, so none of it can fail.
-	document := map[string]json.RawMessage{}
-	var resources []json.RawMessage
-	_ = json.Unmarshal(s.Raw, &document)
-	_ = json.Unmarshal(document["resources"], &resources)
-	document["resources"], _ = json.Marshal(slices.DeleteFunc(resources, func(raw json.RawMessage) bool {
-		var resource storedResource
-		_ = json.Unmarshal(raw, &resource)
-		address, _ := resource.address()
-		return !kept[address.String()]
-	}))
-	text, _ := json.Marshal(document)
-	return text
-}
-
 // Version tells states apart.
 type Version struct {
 	Lineage string
@@ -231,11 +200,7 @@ func (s *State) Version() Version {
 
 // AddressesOf lists the addresses of objects, sorted.
 func AddressesOf(objects []*Object) []addr.Address {
-	addresses := make([]addr.Address, len(objects))
-	for i, object := range objects {
-		addresses[i] = object.Address
-	}
-	return addr.Distinct(addresses)
+	return addr.Distinct(lists.Map(objects, func(o *Object) addr.Address { return o.Address }))
 }
 
 // FingerprintAt is that of the object at an address, or empty.

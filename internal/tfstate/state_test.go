@@ -32,7 +32,7 @@ moved {
 	}
 	fixture.Equal(t, got, []string{`module.m["k"].a.new[1] east`, `a.counted[0] p["k"]`, "data.a.d"})
 
-	data := fixture.Must(tfstate.Parse(state.Only(func(o *tfstate.Object) bool { return !o.IsManaged() })))
+	data := fixture.Must(tfstate.Parse(state.Without(state.Managed())))
 	fixture.Equal(t, []any{len(data.Objects), data.Version(), state.Version().Serial},
 		[]any{1, tfstate.Version{}, uint64(7)})
 }

@@ -28,7 +28,7 @@ type Finder struct {
 // Of returns a provider's ties.
 func (f Finder) Of(provider *graph.Node) []*graph.Tie {
 	var found []*graph.Tie
-	files := lists.Where(f.Graph.Nodes, func(n *graph.Node) bool { return n.Kind == graph.Managed && n.IsFile() })
+	files := lists.Where(f.Graph.Managed(), (*graph.Node).IsFile)
 	for _, setting := range provider.Settings() {
 		if len(files) > 0 {
 			found = append(found, f.byFile(provider, setting, files)...)
@@ -72,7 +72,7 @@ func (f Finder) paths(node *graph.Node, expr hclsyntax.Expression) []string {
 	if texts := f.texts(scope, owner, expr); len(texts) > 0 {
 		return lists.Map(texts, f.Canonical)
 	}
-	return []string{scope.String() + "\x00" + scope.Module.Source(expr.Range())}
+	return []string{scope.String() + "\x00" + scope.Module.Code(expr)}
 }
 
 func (f Finder) byFile(provider *graph.Node, setting graph.Setting, files []*graph.Node) []*graph.Tie {
@@ -118,15 +118,15 @@ func (f Finder) byName(provider *graph.Node, setting graph.Setting) []*graph.Tie
 	})
 	var found []*graph.Tie
 	feeders := provider.Scope.Feeders(setting.Expr)
-	for _, node := range f.Graph.Nodes {
-		if len(hosts) == 0 || node.Kind != graph.Managed || graph.IsLogical(node.Provider.Source) {
+	for _, node := range f.Graph.Managed() {
+		if len(hosts) == 0 || graph.IsLogical(node.Provider.Source) {
 			continue
 		}
 		for _, argument := range tfconfig.Arguments(node.Block.Body) {
 			isSame := func(name string) bool {
 				name = strings.TrimSuffix(strings.ToLower(name), ".")
 				return slices.Contains(hosts, name) && (strings.Contains(name, ".") ||
-					slices.ContainsFunc(node.Scope.Feeders(argument.Expr).Sorted(), func(n *graph.Node) bool { return feeders[n] }))
+					slices.ContainsFunc(node.Scope.Feeders(argument.Expr).Sorted(), feeders.Has))
 			}
 			if naming.IsName(argument.Name) && slices.ContainsFunc(f.texts(node.Scope, node, argument.Expr), isSame) {
 				found = append(found, &graph.Tie{

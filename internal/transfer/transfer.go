@@ -3,7 +3,6 @@ package transfer
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"reflect"
 	"slices"
@@ -47,7 +46,7 @@ func Of(from, to Side, moves []Move, lineage string) (*Result, error) {
 	}
 	var arriving []tfstate.Arrival
 	places, taken := map[string]string{}, map[string]addr.Address{}
-	for _, object := range lists.Where(from.State.Objects, (*tfstate.Object).IsManaged) {
+	for _, object := range from.State.Managed() {
 		for _, move := range moves {
 			address, applies := move.Apply(object.Stored)
 			if !applies {
@@ -76,10 +75,9 @@ func Of(from, to Side, moves []Move, lineage string) (*Result, error) {
 		return nil, nil
 	}
 	var fromErr, toErr error
-	result.From, fromErr = from.State.Without(lists.Map(result.Leaving, func(a tfstate.Arrival) *tfstate.Object {
-		return a.Object
-	}))
-	result.To, toErr = to.State.With(from.State, arriving, lineage)
+	leaving := lists.Map(result.Leaving, func(a tfstate.Arrival) *tfstate.Object { return a.Object })
+	result.From, fromErr = tfstate.Parse(from.State.Without(leaving))
+	result.To, toErr = tfstate.Parse(to.State.With(from.State, arriving, lineage))
 	if err := cmp.Or(fromErr, toErr); err != nil {
 		return nil, err
 	}
@@ -96,8 +94,7 @@ func Of(from, to Side, moves []Move, lineage string) (*Result, error) {
 
 // isSame also knows an object that one side has refreshed since it was copied.
 func isSame(a, b *tfstate.Object) bool {
-	var first, second any
-	_, _ = json.Unmarshal(a.Attributes, &first), json.Unmarshal(b.Attributes, &second) // both were read as JSON
+	first, second := a.Values(), b.Values()
 	id := tfplan.Part(first, "id")
 	return reflect.DeepEqual(first, second) || (id != nil && id != "" && reflect.DeepEqual(id, tfplan.Part(second, "id")))
 }
@@ -112,9 +109,7 @@ func (s Side) declares(instance, entry addr.Address) bool {
 	}
 	declared := false
 	s.Values.Each(node, func(module *eval.Module, each eval.Instance) {
-		address := node.Address
-		address.Module, address.Key = module.Path, each.Key
-		declared = declared || address.Equal(instance)
+		declared = declared || module.Address(node, each).Equal(instance)
 	})
 	return declared
 }

@@ -1,7 +1,6 @@
 package ui
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -242,8 +241,7 @@ func grouped(addresses []addr.Address) string {
 func (c *Console) Fail(err error) {
 	d := c.display
 	c.setActivity("", false)
-	var failure *tfdiag.Failure
-	if errors.As(err, &failure) && len(failure.Trailer) > 0 {
+	if failure := tfdiag.FailureIn(err); failure != nil && len(failure.Trailer) > 0 {
 		c.writeBoth(c.messages(failure.Trailer))
 		if c.Hints != nil {
 			for _, hint := range c.Hints(failure.Errors()) {

@@ -10,13 +10,14 @@ import (
 
 	"tfstage.internal/tfstage/internal/fixture"
 	"tfstage.internal/tfstage/internal/fixture/sample"
+	"tfstage.internal/tfstage/internal/runner"
 	"tfstage.internal/tfstage/internal/stage"
 	"tfstage.internal/tfstage/internal/tfdiag"
 )
 
 func TestStageHeading(t *testing.T) {
 	var out bytes.Buffer
-	d := New(Streams{Out: &out, Err: &out}, Options{})
+	d := New(runner.Streams{Out: &out, Err: &out}, Options{})
 	defer d.Close()
 	d.Root("app", 4, false).Show(&stage.Stage{
 		Number: 1, Plan: sample.Plan("a.b create"), Rendering: tfdiag.Lines("\x1b[1mplan\x1b[0m"),
@@ -33,7 +34,7 @@ func TestStageHeading(t *testing.T) {
 
 func TestOthersWaitWhileOneIsAsked(t *testing.T) {
 	var out bytes.Buffer
-	d := New(Streams{In: strings.NewReader("yes\r\nleft"), Out: &out, Err: &out}, Options{Asks: true})
+	d := New(runner.Streams{In: strings.NewReader("yes\r\nleft"), Out: &out, Err: &out}, Options{Asks: true})
 	defer d.Close()
 	asked, other := d.Root("a", 1, false), d.Root("b", 1, false)
 	asked.Show(&stage.Stage{Number: 1, Final: true, HasChanges: true, Plan: sample.Plan("")})
@@ -50,7 +51,7 @@ func (fullDisk) Write([]byte) (int, error) { return 0, syscall.ENOSPC }
 
 func TestAFailedWriteStopsTheRun(t *testing.T) {
 	stopped := false
-	d := New(Streams{Out: fullDisk{}, Err: io.Discard}, Options{Stop: func() { stopped = true }})
+	d := New(runner.Streams{Out: fullDisk{}, Err: io.Discard}, Options{Stop: func() { stopped = true }})
 	defer d.Close()
 	d.Print("plan")
 	fixture.Equal(t, stopped && errors.Is(d.Failure(), syscall.ENOSPC), true)

@@ -14,13 +14,8 @@ import (
 	"golang.org/x/term"
 
 	"tfstage.internal/tfstage/internal/environ"
+	"tfstage.internal/tfstage/internal/runner"
 )
-
-// Streams are the process's standard streams.
-type Streams struct {
-	In       io.Reader
-	Out, Err io.Writer
-}
 
 // Options say how to show a run.
 type Options struct {
@@ -56,10 +51,9 @@ type stream struct {
 	color bool
 	// terminal is the file descriptor, or -1.
 	terminal int
-	styles
-}
 
-type styles struct{ strong, faint, good, warning, bad, accent lipgloss.Style }
+	strong, faint, good, warning, bad, accent lipgloss.Style
+}
 
 func newStream(w io.Writer, options Options) *stream {
 	s := &stream{Writer: w, terminal: -1}
@@ -71,12 +65,9 @@ func newStream(w io.Writer, options Options) *stream {
 	if renderer.SetColorProfile(termenv.Ascii); s.color {
 		renderer.SetColorProfile(termenv.ANSI)
 	}
-	bold := renderer.NewStyle().Bold(true)
-	s.styles = styles{
-		strong: bold, faint: renderer.NewStyle().Faint(true), good: bold.Foreground(lipgloss.Color("2")),
-		warning: bold.Foreground(lipgloss.Color("3")), bad: bold.Foreground(lipgloss.Color("1")),
-		accent: bold.Foreground(lipgloss.Color("6")),
-	}
+	s.strong, s.faint = renderer.NewStyle().Bold(true), renderer.NewStyle().Faint(true)
+	in := func(color lipgloss.Color) lipgloss.Style { return s.strong.Foreground(color) }
+	s.bad, s.good, s.warning, s.accent = in("1"), in("2"), in("3"), in("6")
 	return s
 }
 
@@ -89,11 +80,11 @@ func (s *stream) size() (width, height int) {
 }
 
 // New takes over the streams until Close.
-func New(streams Streams, options Options) *Display {
+func New(streams runner.Streams, options Options) *Display {
 	d := &Display{
 		Options: options, in: streams.In, out: newStream(streams.Out, options), err: newStream(streams.Err, options),
 	}
-	d.live.start(d)
+	d.live.tick(d)
 	return d
 }
 

@@ -26,43 +26,24 @@ type liveView struct {
 	consoles []*Console
 	drawn    int
 	frame    int
-	quit     chan struct{}
-	ended    chan struct{}
-}
-
-func (v *liveView) start(d *Display) {
-	v.quit, v.ended = make(chan struct{}), make(chan struct{})
-	go func() {
-		defer close(v.ended)
-		ticker := time.NewTicker(frameTime)
-		defer ticker.Stop()
-		for {
-			select {
-			case <-v.quit:
-				return
-			case <-ticker.C:
-				v.tick(d)
-			}
-		}
-	}()
+	stopped  bool
 }
 
 func (v *liveView) stop(d *Display) {
-	select {
-	case <-v.quit:
-		return
-	default:
-	}
-	close(v.quit)
-	<-v.ended
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	v.stopped = true
 	v.erase(d)
 }
 
+// tick shows one frame, and has the next one follow.
 func (v *liveView) tick(d *Display) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	if v.stopped {
+		return
+	}
+	time.AfterFunc(frameTime, func() { v.tick(d) })
 	width, height := d.out.size()
 	switch {
 	case d.speaker != nil:
@@ -84,11 +65,11 @@ func (v *liveView) mention(d *Display) {
 		}
 		c.lastSaid = time.Now()
 		// Standard output opens with Terraform's version line, which is not there yet.
+		to := d.out
 		if d.JSON {
-			d.put(d.err, c.marked(d.err, text))
-		} else {
-			d.put(d.out, c.marked(d.out, text))
+			to = d.err
 		}
+		d.put(to, c.marked(to, text))
 	}
 }
 

@@ -2,6 +2,7 @@ package ui
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -52,16 +53,15 @@ func seconds(duration float64) string {
 	return time.Duration(duration * float64(time.Second)).Round(100 * time.Millisecond).String()
 }
 
-func countCells(counts report.Counts) []string {
-	return []string{
-		strconv.Itoa(counts.Add), strconv.Itoa(counts.Change), strconv.Itoa(counts.Destroy), strconv.Itoa(counts.Deferred),
-	}
+func row(name, result string, counts report.Counts, duration float64) []string {
+	numbers := lists.Map([]int{counts.Add, counts.Change, counts.Destroy, counts.Deferred}, strconv.Itoa)
+	return slices.Concat([]string{name, result}, numbers, []string{seconds(duration)})
 }
 
 func (d *Display) table(first string, rows [][]string) string {
 	const resultColumn = 1
-	rendered := table.New().Border(lipgloss.HiddenBorder()).BorderTop(false).BorderBottom(false).BorderHeader(
-		false).BorderLeft(false).BorderRight(false).
+	rendered := table.New().Border(lipgloss.HiddenBorder()).
+		BorderTop(false).BorderBottom(false).BorderHeader(false).BorderLeft(false).BorderRight(false).
 		Headers(first, "Result", "Add", "Change", "Destroy", "Deferred", "Time").Rows(rows...).
 		StyleFunc(func(row, column int) lipgloss.Style {
 			style := d.out.strong.UnsetBold()
@@ -86,8 +86,7 @@ func (d *Display) stageTable(root report.Root) string {
 		if s.Applied {
 			result, applied = engine.Applied, applied+1
 		}
-		rows[i] = append(append([]string{strconv.Itoa(s.Number), string(result)}, countCells(s.Counts())...),
-			seconds(s.Duration))
+		rows[i] = row(strconv.Itoa(s.Number), string(result), s.Counts(), s.Duration)
 	}
 	counts, verdict := root.Counts(), d.out.good.Render("Finished in "+plural(applied, "stage")+":")
 	if !root.Status.Succeeded() {
@@ -101,8 +100,7 @@ func (d *Display) rootTable(run *report.Report) string {
 	rows := make([][]string, len(run.Roots))
 	inexact := false
 	for i, root := range run.Roots {
-		rows[i] = append(append([]string{printable(root.Name), root.Label()}, countCells(root.Counts())...),
-			seconds(root.Duration))
+		rows[i] = row(printable(root.Name), root.Label(), root.Counts(), root.Duration)
 		inexact = inexact || root.Plan == stage.Preview || root.Plan == stage.Waiting
 	}
 	text := d.table("Root", rows)
