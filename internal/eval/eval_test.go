@@ -36,6 +36,16 @@ module "m" {
   for_each = toset(["a"])
   in       = each.key
 }
+module "counted" {
+  source = "./m"
+  count  = 2
+  in     = count.index + 1
+}
+module "mapped" {
+  source   = "./m"
+  for_each = { k = "v" }
+  in       = "${each.key}=${each.value}"
+}
 -- terraform.tfvars --
 order = "automatic"
 -- flag.tfvars.json --
@@ -61,7 +71,10 @@ output "out" { value = "${path.module}/${var.in}" }
 		`try(data.s.x.id, "wrong")`:                                      "unknown",
 		`length(s.late)`:                                                 "unknown",
 		`var.missing`:                                                    "unknown",
-		`local.it`:                                                       "unknown",
+		`[replace(1, "1", "/"), basename("a/b"), dirname("a/b")]`:        `["/","b","a"]`,
+		`[startswith("ab", "a"), endswith("ab", "a")]`:                   `[true,false]`,
+		`[module.counted[1].out, module.mapped["k"].out]`:                `["m/2","m/k=v"]`,
+		`local.it`: "unknown",
 	} {
 		g := fixture.Must(source.Graph(graph.Options{Dir: fixture.Dir(t, "locals { it = "+expr+" }"+files)}, ""))
 		variables := fixture.Must(source.Variables(g, []string{"TF_VAR_order=env", "TF_VAR_env=[1]"},

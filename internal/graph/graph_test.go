@@ -8,7 +8,9 @@ import (
 
 	"tfstage.internal/tfstage/internal/fixture"
 	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/source"
+	"tfstage.internal/tfstage/internal/tfconfig"
 )
 
 const sources = `
@@ -216,4 +218,21 @@ func TestLoadRefuses(t *testing.T) {
 		_, err := source.Graph(graph.Options{Dir: fixture.Dir(t, archive)}, "")
 		fixture.Error(t, err, want)
 	}
+}
+
+func TestTriggers(t *testing.T) {
+	g := load(t, `resource "s" "one" {}
+resource "s" "list" { count = 2 }
+resource "p" "x" {
+  count = 2
+  lifecycle { replace_triggered_by = [s.one.id, s.list[1].id, s.list[count.index], s.list, s.missing, "no"] }
+}`)
+	got := lists.Map(g.Root.Node("p.x").Triggers(), func(trigger graph.Trigger) string {
+		key, constant := tfconfig.ConstantText(trigger.Key)
+		if !constant {
+			key = g.Root.Module.Code(trigger.Key)
+		}
+		return fmt.Sprintf("%s[%s]%s", trigger.Node, key, trigger.Path)
+	})
+	fixture.Equal(t, got, []string{"s.one[][id]", "s.list[1][id]", "s.list[count.index][]", "s.list[][]"})
 }

@@ -162,3 +162,26 @@ func TestWithDependents(t *testing.T) {
 		fixture.Equal(t, strings.Join(addr.Strings(tfstate.AddressesOf(withDependents(r, targeted))), " "), want)
 	}
 }
+
+func TestAProviderInAModuleIsAskedThroughItsVariable(t *testing.T) {
+	const code = `resource "s_server" "n" { count = 1 }
+module "m" {
+  source = "./m"
+  host   = try(s_server.n[1].url, s_server.n[0].url)
+}
+-- m/main.tf --
+variable "host" {}
+provider "p" { host = %s }
+resource "p_object" "web" { count = 0 }
+`
+	for setting, want := range map[string]string{
+		"var.host": "empties s_server.n[1]", "lower(var.host)": "no longer evaluates to the old server",
+	} {
+		q := question(t, fmt.Sprintf(code, setting), "s_server.n[0] s_server.n[1] module.m.p_object.web[0]")
+		q.Plan, q.Console = sample.Plan("s_server.n[1] delete"), func(source string) json.RawMessage {
+			fixture.Equal(t, source, "try(s_server.n[1].url, s_server.n[0].url)")
+			return json.RawMessage(`"https://n1"`)
+		}
+		expect(t, q, want)
+	}
+}

@@ -84,9 +84,10 @@ func Union(a, b any) any {
 		}
 		return merged
 	case []any:
-		merged := make([]any, max(len(a), len(AsList(b))))
-		for i := range merged {
-			merged[i] = Union(Part(a, i), Part(b, i))
+		other := AsList(b)
+		merged := append(slices.Clone(a), other[min(len(a), len(other)):]...)
+		for i := range min(len(a), len(other)) {
+			merged[i] = Union(a[i], other[i])
 		}
 		return merged
 	}
