@@ -78,7 +78,7 @@ func (s *Root) VerifySetting(r *root.Root) error {
 	if config, err := r.Backend(); err == nil && s.FirstNaming && config.Type != backend.Local {
 		now = config.LocateAsFirstRelease(s.Workspace, r.Dir, r.Env.Get)
 	}
-	if !now.MayBe(s.Backend) && len(r.BackendInputs) == 0 {
+	if !now.MayBe(s.Backend) {
 		return fmt.Errorf("the plan was made for the backend %s, and the current one is %s. Nothing was changed", s.Backend,
 			now)
 	}
