@@ -12,6 +12,7 @@ import (
 
 	"tfstage.internal/tfstage/internal/backend"
 	"tfstage.internal/tfstage/internal/disk"
+	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/settings"
 	"tfstage.internal/tfstage/internal/tfconfig"
 )
@@ -106,9 +107,14 @@ func (r *Repo) Deleted(base string) (*Repo, error) {
 	return past, nil
 }
 
-// CheckPast refuses to destroy earlier roots whose states today's roots use, or that are not there.
+// CheckPast refuses to destroy an earlier root that one of today's needs, or whose state is another's or is gone.
 func (r *Repo) CheckPast(past *Repo) error {
 	for _, earlier := range past.Selection() {
+		for _, member := range r.Roots {
+			if edge, needs := lists.Find(member.Edges, func(e Edge) bool { return e.From.Name == earlier.Name }); needs {
+				return fmt.Errorf("root %s still needs root %s: %s. Nothing was changed", member.Name, earlier.Name, edge.Reason)
+			}
+		}
 		if earlier.Location == nil {
 			continue
 		} else if earlier.Location.Type == backend.Local && !disk.Exists(earlier.Location.Key) {
