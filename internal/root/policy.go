@@ -35,7 +35,7 @@ func (r *Root) resolvePolicies() error {
 			if strict := r.Alone || i == 1; strict && r.Graph.IsComplete() {
 				problems = append(problems, CheckProvider(entry, r))
 			}
-			for _, provider := range r.providersNamed(entry.Name.Value) {
+			for _, provider := range r.ProvidersNamed(entry.Name.Value) {
 				policy := &provider.Policy
 				if entry.Wait != nil {
 					policy.Tolerant = !*entry.Wait
@@ -51,7 +51,7 @@ func (r *Root) resolvePolicies() error {
 				}
 				policy.ReadyCommand = cmp.Or(entry.ReadyCommand, policy.ReadyCommand)
 				for _, text := range entry.After {
-					provider.Tie(lists.Map(r.selected(text), func(n *graph.Node) *graph.Tie { return &graph.Tie{Resource: n} })...)
+					provider.Tie(lists.Map(r.ResourcesAt(text), func(n *graph.Node) *graph.Tie { return &graph.Tie{Resource: n} })...)
 				}
 			}
 		}
@@ -67,20 +67,22 @@ func (r *Root) resolvePolicies() error {
 	return errors.Join(problems...)
 }
 
-func (r *Root) providersNamed(name string) []*graph.Node {
+// ProvidersNamed returns those that a name in stages.yaml stands for.
+func (r *Root) ProvidersNamed(name string) []*graph.Node {
 	return lists.Where(r.Graph.Providers(), func(provider *graph.Node) bool {
 		return strings.HasPrefix(provider.ShortName()+".", name+".")
 	})
 }
 
-func (r *Root) selected(text settings.Text) []*graph.Node {
+// ResourcesAt returns those that an address in stages.yaml names.
+func (r *Root) ResourcesAt(text settings.Text) []*graph.Node {
 	address, _ := addr.Parse(text.Value) // checked when the file was read
 	return r.Graph.Select(address)
 }
 
 // CheckProvider reports a provider or an address in an entry that none of the roots has.
 func CheckProvider(entry settings.Provider, roots ...*Root) error {
-	users := lists.Except(roots, func(r *Root) bool { return len(r.providersNamed(entry.Name.Value)) == 0 })
+	users := lists.Except(roots, func(r *Root) bool { return len(r.ProvidersNamed(entry.Name.Value)) == 0 })
 	if len(users) == 0 {
 		providers := lists.FlatMap(roots, func(r *Root) []*graph.Node { return r.Graph.Providers() })
 		names := lists.Map(providers, (*graph.Node).ShortName)
@@ -91,9 +93,9 @@ func CheckProvider(entry settings.Provider, roots ...*Root) error {
 		var found, usable bool
 		var names []string
 		for _, r := range users {
-			providers := r.providersNamed(entry.Name.Value)
+			providers := r.ProvidersNamed(entry.Name.Value)
 			behind := graph.Downstream(providers[0])
-			for _, node := range r.selected(text) {
+			for _, node := range r.ResourcesAt(text) {
 				found, usable = true, usable || (node.IsManaged() && (!behind[node] || len(providers) > 1))
 			}
 			for _, node := range r.Graph.Nodes {

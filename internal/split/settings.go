@@ -14,7 +14,9 @@ import (
 	"tfstage.internal/tfstage/internal/disk"
 	"tfstage.internal/tfstage/internal/environ"
 	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/repo"
+	"tfstage.internal/tfstage/internal/root"
 	"tfstage.internal/tfstage/internal/settings"
 	"tfstage.internal/tfstage/internal/tfconfig"
 )
@@ -118,10 +120,32 @@ func (w *writer) checkInputs(member *repo.Root) {
 		w.has[kept][w.graph.Root.Node("var."+input.Variable.Value)] = true
 	}
 	for _, provider := range member.Providers {
-		for _, node := range w.graph.Providers() {
-			if strings.HasPrefix(node.ShortName()+".", provider.Name.Value+".") && w.has[taken][unitOf(node)] {
-				w.fail(provider.Name.Errorf("provider %q would be in the new root. Take this setting out first, "+
-					"and give it to that root afterwards if it still has a use", provider.Name.Value))
+		if slices.ContainsFunc(lists.Map(w.old.ProvidersNamed(provider.Name.Value), unitOf), w.has[taken].Has) {
+			w.fail(provider.Name.Errorf("provider %q would be in the new root. Take this setting out first, "+
+				"and give it to that root afterwards if it still has a use", provider.Name.Value))
+		}
+	}
+}
+
+// checkAfter refuses a cut after which no root has both a provider and what stages.yaml has it wait for.
+func (w *writer) checkAfter() {
+	var others []*root.Root
+	for _, member := range w.Repo.Roots {
+		if member.Graph != nil && !slices.Contains(w.Roots, member) {
+			others = append(others, member.Root)
+		}
+	}
+	for _, entry := range w.Repo.Settings.Providers {
+		providers := lists.Map(w.old.ProvidersNamed(entry.Name.Value), unitOf)
+		for _, after := range entry.After {
+			resources := lists.Map(w.old.ResourcesAt(after), unitOf)
+			hasBoth := func(s side) bool {
+				return slices.ContainsFunc(providers, w.has[s].Has) && slices.ContainsFunc(resources, w.has[s].Has)
+			}
+			alone := settings.Provider{Name: entry.Name, After: []settings.Text{after}}
+			if !hasBoth(kept) && !hasBoth(taken) && root.CheckProvider(alone, others...) != nil {
+				w.fail(after.Errorf("provider %q and %s would be in different roots. Take this out of after, "+
+					"say what moves with -take, and then put the roots in order with depends_on", entry.Name.Value, after.Value))
 			}
 		}
 	}

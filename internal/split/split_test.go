@@ -59,6 +59,17 @@ func TestRewrites(t *testing.T) {
 			"variable \"p\" { sensitive = true }\nresource \"x_y\" \"a\" { v = var.p }\n" + second("v = x_y.a.v"),
 			"site/outputs.tf", "sensitive = true",
 		},
+		"check": {
+			first + second("v = x_y.a.id") + "check \"c\" {\n  assert { condition = x_y.b.id != x_y.a.id }\n}\n", "new/main.tf",
+			"x_y.b.id != " + read + "a_id",
+		},
+		"backend": {
+			first + second("") + "terraform {\n  backend \"consul\" { path = \"team/site\" }\n}\n", "new/main.tf", `"team/new"`,
+		},
+		"after, which another root needs too": {
+			first + second("provider = p") + "provider \"p\" {}\n-- stages.yaml --\nproviders: { p: { after: [x_y.a] } }\n" +
+				"-- other/main.tf --\n" + first + "provider \"p\" {}\n", "stages.yaml", "depends_on:\n      - site",
+		},
 		"import": {first + second("") + "import {\n  to = x_y.b\n  id = \"i\"\n}\n", "new/main.tf", "to = x_y.b"},
 		"comments": {first + "\n/* One\n   two */\n# three\n" + second(""), "new/main.tf",
 			"/* One\n   two */\n# three\nresource"},
@@ -91,7 +102,9 @@ func TestRefusals(t *testing.T) {
 		"x_y.c (main.tf:5) needs x_y.b":  first + second("v = x_y.a.id") + `resource "x_y" "c" { v = x_y.b.id }`,
 		"JSON or override file":          first + second("") + "-- site/override.tf --\n" + second("v = 1"),
 		"do not say where this state is": first + second("") + "terraform {\n  backend \"s3\" {}\n}\n",
-		"with no resource":               second(""),
+		`stages.yaml:1: provider "p" and x_y.a would be in different roots`: first + second("provider = p") +
+			"provider \"p\" {}\n-- stages.yaml --\nproviders: { p: { after: [x_y.a] } }\n",
+		"with no resource": second(""),
 	} {
 		_, err := plan(t, code, "x_y.b")
 		fixture.Error(t, err, want)
