@@ -23,12 +23,18 @@ func FlatMap[From, To any](items []From, convert func(From) []To) []To {
 
 // Where returns the items that pass a test.
 func Where[T any](items []T, test func(T) bool) []T {
-	return Except(items, func(item T) bool { return !test(item) })
+	kept := items[:0:0]
+	for _, item := range items {
+		if test(item) {
+			kept = append(kept, item)
+		}
+	}
+	return kept
 }
 
 // Except returns the items that fail a test.
 func Except[T any](items []T, test func(T) bool) []T {
-	return slices.DeleteFunc(slices.Clone(items), test)
+	return Where(items, func(item T) bool { return !test(item) })
 }
 
 // Find returns the first item that passes a test.

@@ -46,7 +46,6 @@ func conditionsOf(node *graph.Node) []*tfconfig.Block {
 		return node.Block.Nested("validation")
 	case graph.Output:
 		return node.Block.Nested("precondition")
-	default:
 	}
 	var rules []*tfconfig.Block
 	for _, lifecycle := range node.Block.Nested("lifecycle") {

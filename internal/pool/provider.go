@@ -12,6 +12,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
 	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"tfstage.internal/tfstage/internal/lists"
 )
 
 // The provider's address and release, and the version of its state schema. A new
@@ -77,19 +79,15 @@ func (leases) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, re
 	if req.Plan.Raw.IsNull() {
 		return
 	}
-	if model, diags := assigned(ctx, req.Plan, req.State); diags.HasError() {
-		resp.Diagnostics.Append(diags...)
-	} else {
-		resp.Diagnostics.Append(resp.Plan.Set(ctx, model)...)
-	}
+	resp.Diagnostics.Append(assign(ctx, req.Plan, req.State, resp.Plan.Set)...)
 }
 
 func (leases) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
-	resp.Diagnostics.Append(store(ctx, req.Plan, tfsdk.State{}, &resp.State)...)
+	resp.Diagnostics.Append(assign(ctx, req.Plan, tfsdk.State{}, resp.State.Set)...)
 }
 
 func (leases) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
-	resp.Diagnostics.Append(store(ctx, req.Plan, req.State, &resp.State)...)
+	resp.Diagnostics.Append(assign(ctx, req.Plan, req.State, resp.State.Set)...)
 }
 
 // Read and Delete have nothing to do: the state is the only record.
@@ -97,15 +95,10 @@ func (leases) Read(context.Context, resource.ReadRequest, *resource.ReadResponse
 
 func (leases) Delete(context.Context, resource.DeleteRequest, *resource.DeleteResponse) {}
 
-func store(ctx context.Context, plan tfsdk.Plan, prior tfsdk.State, state *tfsdk.State) diag.Diagnostics {
-	model, diags := assigned(ctx, plan, prior)
-	if diags.HasError() {
-		return diags
-	}
-	return state.Set(ctx, model)
-}
-
-func assigned(ctx context.Context, plan tfsdk.Plan, prior tfsdk.State) (leasesModel, diag.Diagnostics) {
+// assign works out the leases, and stores them in a plan or a state.
+func assign(
+	ctx context.Context, plan tfsdk.Plan, prior tfsdk.State, store func(context.Context, any) diag.Diagnostics,
+) diag.Diagnostics {
 	var model, before leasesModel
 	diags := plan.Get(ctx, &model)
 	var held map[string]string
@@ -113,19 +106,17 @@ func assigned(ctx context.Context, plan tfsdk.Plan, prior tfsdk.State) (leasesMo
 		diags.Append(prior.Get(ctx, &before)...)
 		diags.Append(before.Assigned.ElementsAs(ctx, &held, false)...)
 	}
-	inputs := slices.Concat([]attr.Value{model.Keys, model.Values, model.Pinned}, model.Keys.Elements(),
-		model.Values.Elements())
-	for _, value := range model.Pinned.Elements() {
-		inputs = append(inputs, value)
-	}
-	if diags.HasError() || slices.ContainsFunc(inputs, attr.Value.IsUnknown) {
-		model.Assigned = types.MapUnknown(types.StringType)
-		return model, diags
-	}
+	inputs := slices.Concat(model.Keys.Elements(), model.Values.Elements(), lists.Values(model.Pinned.Elements()))
 	const summary = "Values cannot be leased"
-	if slices.ContainsFunc(inputs[3:], attr.Value.IsNull) {
+	switch {
+	case diags.HasError():
+		return diags
+	case slices.ContainsFunc(append(inputs, model.Keys, model.Values, model.Pinned), attr.Value.IsUnknown):
+		model.Assigned = types.MapUnknown(types.StringType)
+		return store(ctx, model)
+	case slices.ContainsFunc(inputs, attr.Value.IsNull):
 		diags.AddError(summary, "keys, values and pinned may not hold null.")
-		return model, diags
+		return diags
 	}
 	var request Request
 	diags.Append(model.Keys.ElementsAs(ctx, &request.Keys, false)...)
@@ -134,9 +125,10 @@ func assigned(ctx context.Context, plan tfsdk.Plan, prior tfsdk.State) (leasesMo
 	result, err := Assign(request, held)
 	if err != nil {
 		diags.AddError(summary, err.Error())
-		return model, diags
 	}
-	var conversion diag.Diagnostics
-	model.Assigned, conversion = types.MapValueFrom(ctx, types.StringType, result)
-	return model, append(diags, conversion...)
+	if diags.HasError() {
+		return diags
+	}
+	model.Assigned, _ = types.MapValueFrom(ctx, types.StringType, result) // they are all strings
+	return store(ctx, model)
 }

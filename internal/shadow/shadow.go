@@ -18,6 +18,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 
 	"tfstage.internal/tfstage/internal/backend"
+	"tfstage.internal/tfstage/internal/disk"
 	"tfstage.internal/tfstage/internal/root"
 	"tfstage.internal/tfstage/internal/source"
 	"tfstage.internal/tfstage/internal/tfconfig"
@@ -103,22 +104,20 @@ func Make(r *root.Root, changes Changes, base string) (*Copy, error) {
 		}
 	}
 
+	made := &Copy{m.path(dir), filepath.Join(base, "data"), filepath.Join(base, "state")}
 	if changes.Live {
 		location, err := r.Location()
 		if location.Type != backend.Local {
-			return &Copy{m.path(dir), r.DataPath(), ""}, nil
+			return &Copy{made.Dir, r.DataPath(), ""}, nil
 		}
-		return &Copy{m.path(dir), r.DataPath(), location.Key}, err
+		return &Copy{made.Dir, r.DataPath(), location.Key}, err
 	}
 	// Without the record of the backend, Terraform uses a local state and needs no init.
-	data := filepath.Join(base, "data")
-	statePath := filepath.Join(base, "state")
-	if err := errors.Join(os.Mkdir(data, 0o700), os.WriteFile(statePath, changes.State, 0o600),
-		link(filepath.Join(r.DataPath(), "providers"), filepath.Join(data, "providers")),
-		link(filepath.Join(r.DataPath(), "modules"), filepath.Join(data, "modules"))); err != nil {
-		return nil, err
+	share := func(name string) error {
+		return link(filepath.Join(r.DataPath(), name), filepath.Join(made.DataDir, name))
 	}
-	return &Copy{m.path(dir), data, statePath}, nil
+	return made, errors.Join(os.Mkdir(made.DataDir, 0o700), share("providers"), share("modules"),
+		os.WriteFile(made.StatePath, changes.State, disk.Private))
 }
 
 func withoutBackend(module *tfconfig.Module) []tfconfig.Edit {

@@ -27,8 +27,8 @@ func (b builder) addFile(file *File, override bool) {
 	var versions []string
 	for _, block := range file.Body.Blocks {
 		unquote(block)
-		if version := BlockOf(block).Text("required_version"); block.Type == "terraform" && version != "" {
-			versions = append(versions, version)
+		if block.Type == "terraform" && BlockOf(block).Text("required_version") != "" {
+			versions = append(versions, BlockOf(block).Text("required_version"))
 		}
 		// Terraform reads these in an override file, and does nothing with them.
 		ignored := override && (block.Type == "removed" || block.Type == "ephemeral")

@@ -112,26 +112,15 @@ func (c *Console) format(message tfdiag.Message) (*stream, string) {
 	return to, c.marked(to, message.Plain())
 }
 
-// messages formats several for each stream.
-func (c *Console) messages(messages []tfdiag.Message) (out, errs string) {
-	var toOut, toErr strings.Builder
+// writeWhole shows messages in one piece for each stream, with more before and after on standard output.
+func (c *Console) writeWhole(before string, messages []tfdiag.Message, after string) {
+	d, texts := c.display, map[*stream][]string{}
 	for _, message := range messages {
-		if to, text := c.format(message); to == c.display.out {
-			toOut.WriteString(text)
-		} else {
-			toErr.WriteString(text)
-		}
+		to, text := c.format(message)
+		texts[to] = append(texts[to], text)
 	}
-	return toOut.String(), toErr.String()
-}
-
-func (c *Console) writeBoth(out, errs string) {
-	if out != "" {
-		c.display.write(c, c.display.out, out)
-	}
-	if errs != "" {
-		c.display.write(c, c.display.err, errs)
-	}
+	d.write(c, d.out, before+strings.Join(texts[d.out], "")+after)
+	d.write(c, d.err, strings.Join(texts[d.err], ""))
 }
 
 // Notice says something in tfstage's own voice.
@@ -164,13 +153,12 @@ func (c *Console) Show(s *stage.Stage) {
 		c.setActivity(awaitingTurn, false)
 		d.takeFloor(c)
 	}
-	out, errs := c.messages(s.Rendering)
 	if d.JSON {
-		out += c.event("info", "tfstage_stage", headline(s), map[string]any{"stage": report.StageOf(s)})
-	} else if heading := c.heading(s); heading != "" {
-		out = c.marked(d.out, heading) + out
+		c.writeWhole("", s.Rendering, c.event("info", "tfstage_stage", headline(s),
+			map[string]any{"stage": report.StageOf(s)}))
+	} else {
+		c.writeWhole(c.heading(s), s.Rendering, "")
 	}
-	c.writeBoth(out, errs)
 }
 
 // Reviewed lets the other roots write again.
@@ -214,7 +202,7 @@ func (c *Console) heading(s *stage.Stage) string {
 	if len(lines) == 0 {
 		return ""
 	}
-	return "\n" + strings.Join(lines, "\n") + "\n"
+	return c.marked(out, "\n"+strings.Join(lines, "\n")+"\n")
 }
 
 // grouped names a module in place of its resources, where it has many.
@@ -242,7 +230,7 @@ func (c *Console) Fail(err error) {
 	d := c.display
 	c.setActivity("", false)
 	if failure := tfdiag.FailureIn(err); failure != nil && len(failure.Trailer) > 0 {
-		c.writeBoth(c.messages(failure.Trailer))
+		c.writeWhole("", failure.Trailer, "")
 		if c.Hints != nil {
 			for _, hint := range c.Hints(failure.Errors()) {
 				c.hint(hint)

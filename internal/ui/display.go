@@ -99,7 +99,9 @@ func (d *Display) write(from *Console, to *stream, text string) {
 		d.live.erase(d)
 		d.put(to, text)
 	}
-	if d.speaker != nil && d.speaker != from {
+	if text == "" { // even that fails on a full disk
+		return
+	} else if d.speaker != nil && d.speaker != from {
 		d.backlog = append(d.backlog, emit)
 	} else {
 		emit()
