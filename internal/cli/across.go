@@ -98,13 +98,13 @@ func (a *app) visit(roots *repo.Repo, jobs int, skips bool, do func(*repo.Root) 
 		defer mu.Unlock()
 		if err != nil {
 			if failed, last = append(failed, member.Name), err; !errors.As(err, new(runner.Status)) {
-				a.display.Run().Fail(err)
+				a.console.Fail(err)
 				last = exitFailed
 			}
 		}
 		return err == nil || !skips
 	}, func(member, cause *repo.Root) {
-		a.display.Run().Warn(fmt.Sprintf("%s was skipped, since %s failed.", member.Name, cause.Name))
+		a.console.Warn(fmt.Sprintf("%s was skipped, since %s failed.", member.Name, cause.Name))
 	})
 	switch {
 	case a.host.Stopped():

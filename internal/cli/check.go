@@ -115,7 +115,7 @@ func (a *app) printFindings(findings []*check.Finding, skipped []string) {
 			len(skipped)-most+1))
 	}
 	for _, text := range skipped {
-		a.display.Run().Warn(text)
+		a.console.Warn(text)
 	}
 	left, fixable := 0, 0
 	for _, finding := range findings {

@@ -40,7 +40,9 @@ type app struct {
 	// initConfig has the -backend-config values of TF_CLI_ARGS_init.
 	initConfig []string
 	display    *ui.Display
-	closers    []func()
+	// console is for what concerns the run as a whole.
+	console *ui.Console
+	closers []func()
 }
 
 // Main runs the process's command line and returns its exit status.
@@ -59,7 +61,7 @@ func execute(words []string, env environ.Env, streams runner.Streams) int {
 		if a.display == nil {
 			a.show(ui.Options{NoColor: slices.Contains(words, "-no-color")})
 		}
-		a.display.Run().Fail(err)
+		a.console.Fail(err)
 	}
 	status, isStatus := errors.AsType[runner.Status](err)
 	if err != nil && !isStatus {
@@ -67,7 +69,7 @@ func execute(words []string, env environ.Env, streams runner.Streams) int {
 	}
 	if a.display != nil && a.display.Failure() != nil {
 		if failure := a.display.Failure(); !errors.Is(failure, syscall.EPIPE) {
-			a.display.Run().Warn("The output is incomplete: " + failure.Error())
+			a.console.Warn("The output is incomplete: " + failure.Error())
 		}
 		status = exitFailed
 	}
@@ -116,7 +118,7 @@ func (a *app) close() {
 func (a *app) show(options ui.Options) {
 	options.Env = a.env
 	a.display = ui.New(a.streams, options)
-	a.closers = append(a.closers, a.display.Close)
+	a.console, a.closers = a.display.Run(), append(a.closers, a.display.Close)
 }
 
 // start sets up what a command that may run Terraform needs.
@@ -136,7 +138,7 @@ func (a *app) start(options ui.Options) error {
 	}
 	a.closers = append(a.closers, func() {
 		if err := dir.Close(); err != nil {
-			a.display.Run().Warn("Temporary files, which may hold secrets, are left: " + err.Error())
+			a.console.Warn("Temporary files, which may hold secrets, are left: " + err.Error())
 		}
 	}, a.host.Pool.Close)
 	// Its flags that upgrade, or move or drop a state, are for an init that the user types.
@@ -164,6 +166,6 @@ func (a *app) open(options repo.Options) (*repo.Repo, error) {
 
 func (a *app) warn(roots *repo.Repo) {
 	for _, warning := range roots.TakeWarnings() {
-		a.display.Run().Warn(warning)
+		a.console.Warn(warning)
 	}
 }

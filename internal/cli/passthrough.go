@@ -83,7 +83,7 @@ func (a *app) passWith(out io.Writer, r *root.Root, name string, words []string)
 	}
 	if resource, isImport := tfargs.Imported(words); isImport {
 		var remove func()
-		job := engine.Job{TF: tf, Console: a.silent(nil)}
+		job := engine.Job{Root: tf.Root, TF: tf, Console: a.silent(nil)}
 		tf, remove = job.ForImport(resource)
 		defer remove()
 	}

@@ -38,12 +38,12 @@ func (a *app) deletedRoots(roots *repo.Repo, args *tfargs.Args) []*engine.Outcom
 		past, err = roots.Deleted(base)
 	}
 	if err != nil {
-		a.display.Run().Warn("Whether a root has been deleted cannot be told: " + err.Error())
+		a.console.Warn("Whether a root has been deleted cannot be told: " + err.Error())
 		return nil
 	}
 	outcomes := orchestrate.New(a.host, past, orchestrate.Options{Jobs: 1}, a.silent).Abandoned(args.Repo.ChangedSince)
 	for _, outcome := range outcomes {
-		a.display.Run().Warn(outcome.Reason)
+		a.console.Warn(outcome.Reason)
 	}
 	return outcomes
 }

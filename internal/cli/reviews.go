@@ -65,7 +65,7 @@ func (r *reviews) unlessHarmless(err error) error {
 	if !errors.Is(err, forge.ErrFork) && !errors.Is(err, comment.ErrSuperseded) {
 		return err
 	}
-	r.display.Run().Warn("No comment is written, so this plan approves nothing: " + err.Error() + ".")
+	r.console.Warn("No comment is written, so this plan approves nothing: " + err.Error() + ".")
 	return nil
 }
 
@@ -108,7 +108,7 @@ func (r *reviews) keep(run *report.Report) error {
 	if r.args.OnlyPlans {
 		return r.unlessHarmless(r.thread.Publish(r.host.Context, named.Sections(), reviewed))
 	} else if err := r.thread.AddResults(r.host.Context, named.Roots); err != nil {
-		r.display.Run().Warn("The result could not be added to the comment: " + err.Error())
+		r.console.Warn("The result could not be added to the comment: " + err.Error())
 	}
 	return nil
 }

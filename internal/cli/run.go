@@ -24,7 +24,7 @@ func (a *app) run(args *tfargs.Args) error {
 	outcomes, layered, err := a.runRoots(args, rev)
 	status, passedThrough := errors.AsType[runner.Status](err)
 	if needsMessage(err) {
-		a.display.Run().Fail(err)
+		a.console.Fail(err)
 		if outcomes == nil && !layered {
 			outcomes = []*engine.Outcome{{Name: ".", Path: ".", Status: engine.Failed, Reason: err.Error()}}
 		}
@@ -129,9 +129,9 @@ func (a *app) announce(roots *repo.Repo, args *tfargs.Args) {
 		slices.Reverse(names)
 	}
 	if len(names) == 0 {
-		a.display.Run().Notice("No root is selected, so there is nothing to do.")
+		a.console.Notice("No root is selected, so there is nothing to do.")
 	} else if roots.Layered {
-		a.display.Run().Notice("Roots, in order: " + strings.Join(names, ", "))
+		a.console.Notice("Roots, in order: " + strings.Join(names, ", "))
 	}
 }
 
@@ -161,7 +161,7 @@ func (a *app) runAsTyped(args *tfargs.Args, roots *repo.Repo) ([]*engine.Outcome
 		return nil, err
 	}
 	ready := job.TF.Prepare
-	if job.TF.Root.IsRemote() {
+	if job.Root.IsRemote() {
 		ready = job.TF.Start
 	}
 	job.AsTyped = func() error { return a.attach(job.TF, append([]string{args.Command}, args.Native...), a.streams.Out) }

@@ -32,7 +32,7 @@ func (a *app) readSaved(args *tfargs.Args) (*planfile.File, error) {
 	}
 	// Terraform would ignore these in silence.
 	if len(args.Targets)+len(args.Excludes)+len(args.Replaces) > 0 || args.Mode != stage.Normal {
-		a.display.Run().Warn("A saved plan is applied as it was made, so -target, -exclude, -replace, -destroy and " +
+		a.console.Warn("A saved plan is applied as it was made, so -target, -exclude, -replace, -destroy and " +
 			"-refresh-only have no effect.")
 	}
 	args.Targets, args.Excludes, args.Replaces, args.Mode, args.Repo.Destroys = nil, nil, nil, stage.Normal, false
@@ -67,7 +67,7 @@ func selectionOf(file *planfile.File) repo.Options {
 
 func (a *app) save(file *planfile.File, args *tfargs.Args) error {
 	if len(file.Roots) == 0 {
-		a.display.Run().Notice("There is nothing to save, so " + args.Out + " was not written.")
+		a.console.Notice("There is nothing to save, so " + args.Out + " was not written.")
 		return nil
 	}
 	file.Unreviewed = permitOf(args, review.DefaultPermit())
@@ -81,15 +81,14 @@ func (a *app) save(file *planfile.File, args *tfargs.Args) error {
 	if a.chdir != "" {
 		command = slices.Insert(command, 1, "-chdir="+a.chdir)
 	}
-	console := a.display.Run()
 	if !args.JSON {
-		console.Notice("\nSaved the plan to: " + args.Out)
+		a.console.Notice("\nSaved the plan to: " + args.Out)
 	}
 	if terms := termsOf(file); terms != "" {
-		console.Notice(terms)
+		a.console.Notice(terms)
 	}
 	if !args.JSON && a.env.Get("TF_IN_AUTOMATION") == "" {
-		console.Notice("To apply it, run: " + environ.ShellLine(command))
+		a.console.Notice("To apply it, run: " + environ.ShellLine(command))
 	}
 	return nil
 }

@@ -66,7 +66,7 @@ func (a *app) showPlan(words []string) error {
 		})
 	}
 	if terms := termsOf(file); terms != "" {
-		a.display.Run().Notice("\n" + terms)
+		a.console.Notice("\n" + terms)
 	}
 	return nil
 }

@@ -87,7 +87,7 @@ func (a *app) adopt(args *tfargs.Args) error {
 	}
 	_, err = file.WriteString(text)
 	if err = errors.Join(err, file.Close()); err == nil {
-		a.display.Run().Notice("\nSaved as " + settings.FileName + ".")
+		a.console.Notice("\nSaved as " + settings.FileName + ".")
 	}
 	return err
 }

@@ -51,7 +51,7 @@ func (j *Job) question(s *stage.Stage) string {
 	case j.Mode == stage.RefreshOnly || s.Kind == stage.Moves:
 		question = "Would you like to update the state to reflect these detected changes"
 	}
-	if workspace := j.TF.Root.CurrentWorkspace(); workspace != "default" {
+	if workspace := j.Root.CurrentWorkspace(); workspace != "default" {
 		question += fmt.Sprintf(" in workspace %q", workspace)
 	}
 	return question + "?"

@@ -23,7 +23,7 @@ import (
 // is made before the backend is emptied, and removed only once the backend holds the same.
 
 func (r *run) mayHoldHome() bool {
-	for _, provider := range r.tf.Root.Graph.Providers() {
+	for _, provider := range r.Root.Graph.Providers() {
 		for home := range r.Homes {
 			if home.IsMadeBy(provider.Source.Type) {
 				return true
@@ -34,13 +34,13 @@ func (r *run) mayHoldHome() bool {
 }
 
 func (j *Job) backendName() string {
-	location, _ := j.TF.Root.Location() // init has taken the settings
+	location, _ := j.Root.Location() // init has taken the settings
 	return location.String()
 }
 
 // PrivateState reads the state that is outside the backend. It is empty if there is none.
 func (j *Job) PrivateState() (*tfstate.State, error) {
-	document, err := disk.ReadIfAny(j.TF.Root.PrivateState())
+	document, err := disk.ReadIfAny(j.Root.PrivateState())
 	if err != nil {
 		return nil, err
 	}
@@ -57,7 +57,7 @@ func (j *Job) outside(path string, do func(*run) error) error {
 	defer func(options Options) { j.Options = options }(j.Options)
 	j.Selection, j.Backup, j.StateOut = stage.Selection{Mode: j.Mode}, "-", ""
 	if j.Mode == stage.Normal {
-		j.Targets = planner.BackendTargets(j.TF.Root.Graph, j.TF.Root.Values, j.TF.Root.OwnHomes())
+		j.Targets = planner.BackendTargets(j.Root.Graph, j.Root.Values, j.Root.OwnHomes())
 	}
 	r := newRun(j, twin, j.approve)
 	r.outside, r.owed.read = j.backendName(), true
@@ -80,7 +80,7 @@ func (j *Job) PlanOutside(state *tfstate.State) (first *stage.Stage, err error) 
 
 // MakeBackend applies what the backend needs, and moves the state in.
 func (j *Job) MakeBackend() error {
-	r := j.TF.Root
+	r := j.Root
 	if local, _ := os.ReadFile(filepath.Join(r.Dir, "terraform.tfstate")); len(local) > 0 {
 		return fmt.Errorf("%s holds a local state, which -bootstrap would leave behind. Nothing was changed.\n"+
 			"Make the backend on that state, and then run `%s`", filepath.Join(r.Path, "terraform.tfstate"),
@@ -142,20 +142,20 @@ func (j *Job) Settle() (bool, error) {
 		return false, nil
 	case !private.IsEmpty() && !stored.SameObjects(private):
 		return false, fmt.Errorf("%s holds another state than %s does, so neither was moved over the other.\n"+
-			"Import what the backend's state lacks, and then delete that file", j.backendName(), j.TF.Root.PrivateState())
+			"Import what the backend's state lacks, and then delete that file", j.backendName(), j.Root.PrivateState())
 	}
-	return true, os.Remove(j.TF.Root.PrivateState())
+	return true, os.Remove(j.Root.PrivateState())
 }
 
 // LeavePrivate removes a private state that holds nothing, and tells of any other.
 func (j *Job) LeavePrivate(err error) error {
-	path := j.TF.Root.PrivateState()
+	path := j.Root.PrivateState()
 	if private, readErr := j.PrivateState(); readErr == nil && private.IsEmpty() {
 		_ = os.Remove(path) // it has gone already, or is found empty again
 		return err
 	}
 	text := fmt.Sprintf("The only copy of the state is %s. The same command goes on from there.", path)
-	if j.TF.Root.Env.Get("CI") != "" {
+	if j.Root.Env.Get("CI") != "" {
 		text += " This job's disk does not last: keep that file privately, and put it back before the next run."
 	}
 	if j.Console.Notice(text); len(j.Outcome.Stages) > 0 {
@@ -168,7 +168,7 @@ func (j *Job) LeavePrivate(err error) error {
 // RemoveBackend destroys a root that holds its own backend. The state stays there for as long
 // as it can: until only what the backend needs is left.
 func (j *Job) RemoveBackend(state *tfstate.State, isOutside bool) error {
-	r := j.TF.Root
+	r := j.Root
 	if !isOutside {
 		var err error
 		if state, err = j.destroyAllButBackend(state); err == nil {
@@ -200,10 +200,10 @@ func (j *Job) RemoveBackend(state *tfstate.State, isOutside bool) error {
 }
 
 func (j *Job) destroyAllButBackend(state *tfstate.State) (*tfstate.State, error) {
-	g := j.TF.Root.Graph
+	g := j.Root.Graph
 	held := homes.In(state)
-	needed := homes.Needed(g, j.TF.Root.OwnHomes())
-	kept, last := graph.Upstream(needed...), lists.Map(j.TF.Root.Homes(), func(h homes.Home) string {
+	needed := homes.Needed(g, j.Root.OwnHomes())
+	kept, last := graph.Upstream(needed...), lists.Map(j.Root.Homes(), func(h homes.Home) string {
 		return held[h].String()
 	})
 	defer func() { j.Targets = nil }()

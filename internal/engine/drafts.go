@@ -30,7 +30,7 @@ type drafts struct {
 
 func newDrafts(j *Job, tf *terraform.Client) *drafts {
 	d := &drafts{Client: tf, job: j}
-	path := source.Resolve(tf.Root.Dir, j.GenerateConfigOut)
+	path := source.Resolve(j.Root.Dir, j.GenerateConfigOut)
 	if _, err := os.Lstat(path); err != nil {
 		d.generated = path
 	}

@@ -17,7 +17,7 @@ import (
 // Drift finds what has changed outside Terraform, and then shows the code that is not applied
 // yet, planned against the state alone. Where all is well, that takes one plan.
 func (j *Job) Drift() error {
-	if j.TF.Root.IsRemote() {
+	if j.Root.IsRemote() {
 		return errors.New("drift needs a plan file, which remote execution does not give")
 	}
 	look := func(mode stage.Mode, noRefresh bool) (*stage.Stage, error) {

@@ -80,7 +80,7 @@ func (r *run) apply(s *stage.Stage) error {
 		}
 	})
 	if tfdiag.FailureIn(err) != nil && !s.Final && !s.Plan.IsOutline &&
-		planner.FailedOnlyPrematurely(r.tf.Root.Graph, s.Plan, result.Errors(), done) {
+		planner.FailedOnlyPrematurely(r.Root.Graph, s.Plan, result.Errors(), done) {
 		result, err = tfdiag.Result{Trailer: slices.DeleteFunc(result.Trailer, tfdiag.Message.IsError)}, nil
 	}
 	if r.showTrailer(result); err != nil {
@@ -102,7 +102,7 @@ func (r *run) wouldWriteNothing(s *stage.Stage) bool {
 func (r *run) reportNothingToDo() error {
 	success := func(text string) string { return "\n\x1b[1m\x1b[32m" + text + "\x1b[0m\n" }
 	text := success("Apply complete! Resources: 0 added, 0 changed, 0 destroyed.")
-	if len(r.tf.Root.Graph.Root.Module.Outputs) > 0 && !r.Brief {
+	if len(r.Root.Graph.Root.Module.Outputs) > 0 && !r.Brief {
 		outputs, err := r.tf.Outputs()
 		if err != nil {
 			return err

@@ -9,7 +9,7 @@ import (
 
 // WithHooks runs the job's work between the root's hooks. A hook that fails fails the root.
 func (j *Job) WithHooks(work func() error) error {
-	hooks := j.TF.Root.Hooks
+	hooks := j.Root.Hooks
 	if err := j.hook("before", hooks.Before); err != nil {
 		return err
 	}
@@ -26,7 +26,7 @@ func (j *Job) hook(name, line string, env ...string) error {
 	}
 	j.Console.Working("Running its " + name + " hook")
 	defer j.Console.Working("")
-	output, status, err := j.TF.Host.Hear(0, runner.Shell(j.TF.Root.Dir, append(j.TF.Env(), env...), line))
+	output, status, err := j.TF.Host.Hear(0, runner.Shell(j.Root.Dir, append(j.TF.Env(), env...), line))
 	j.relay(output)
 	if err == nil && status != 0 {
 		err = fmt.Errorf("the %s hook ended with status %d", name, status)

@@ -11,8 +11,8 @@ import (
 // provider has unknown settings, so that is a copy without what waits, if anything does.
 func (j *Job) ForImport(resource addr.Address) (tf *terraform.Client, remove func()) {
 	tf, remove = j.TF, func() {}
-	g := j.TF.Root.Graph
-	if g == nil || j.TF.Start() != nil || j.TF.Root.IsRemote() {
+	g := j.Root.Graph
+	if g == nil || j.TF.Start() != nil || j.Root.IsRemote() {
 		return tf, remove
 	}
 	// Whatever stands in the way of a copy, Terraform reports it or does without.

@@ -113,6 +113,7 @@ type Preview struct {
 // Job is one command in one root.
 type Job struct {
 	Options
+	Root    *root.Root
 	TF      *terraform.Client
 	Console Console
 	Outcome Outcome
@@ -137,7 +138,8 @@ type Job struct {
 // New makes a job.
 func New(host *terraform.Host, r *root.Root, options Options, console Console) *Job {
 	return &Job{
-		Options: options, TF: terraform.New(host, r, console), Console: console, Outcome: Outcome{Name: r.Name, Path: r.Path},
+		Options: options, Root: r, TF: terraform.New(host, r, console), Console: console,
+		Outcome: Outcome{Name: r.Name, Path: r.Path},
 	}
 }
 
@@ -148,24 +150,24 @@ func (j *Job) AskVariables() error {
 		return fmt.Errorf("-exclude and -exclude-file are flags of OpenTofu's, which %s %s does not have", program.Name(),
 			program.Version)
 	}
-	if input := j.TF.Root.Env.Get("TF_INPUT"); j.NoInput || j.JSON || input == "0" || strings.EqualFold(input, "false") {
+	if input := j.Root.Env.Get("TF_INPUT"); j.NoInput || j.JSON || input == "0" || strings.EqualFold(input, "false") {
 		return nil
 	}
-	if len(j.TF.Root.Missing()) > 0 {
+	if len(j.Root.Missing()) > 0 {
 		if err := j.TF.Login(terraform.FreshLogin); err != nil { // it may set them
 			return err
 		}
-		if _, err := j.TF.Root.CheckBackend(); err != nil && j.TF.Root.WorkingDir != "" { // no answer would help
+		if _, err := j.Root.CheckBackend(); err != nil && j.Root.WorkingDir != "" { // no answer would help
 			return err
 		}
 	}
-	for _, variable := range j.TF.Root.Missing() {
+	for _, variable := range j.Root.Missing() {
 		answer, err := j.Console.Ask(variable.Name, variable.Text("description"), variable.Flag("sensitive"))
 		if err != nil {
 			return fmt.Errorf("%s: no value for the required variable %q: %w", tfconfig.Place(variable.Header), variable.Name,
 				err)
 		}
-		if err := j.TF.Root.Answer(variable.Name, answer); err != nil {
+		if err := j.Root.Answer(variable.Name, answer); err != nil {
 			return err
 		}
 	}
@@ -202,7 +204,7 @@ func (j *Job) Peek() (*stage.Stage, error) {
 }
 
 func (j *Job) unseen(options Options) (*stage.Stage, error) {
-	return newRun(&Job{Options: options, TF: j.TF, Console: j.Console}, j.TF, nil).next()
+	return newRun(&Job{Options: options, Root: j.Root, TF: j.TF, Console: j.Console}, j.TF, nil).next()
 }
 
 // Apply runs every stage.

@@ -9,7 +9,6 @@ import (
 	"tfstage.internal/tfstage/internal/owed"
 	"tfstage.internal/tfstage/internal/planner"
 	"tfstage.internal/tfstage/internal/stage"
-	"tfstage.internal/tfstage/internal/terraform"
 	"tfstage.internal/tfstage/internal/tfplan"
 )
 
@@ -23,8 +22,8 @@ type replacements struct {
 	read, inherited bool
 }
 
-func newReplacements(j *Job, tf *terraform.Client) replacements {
-	path := owed.Path(tf.Root.DataPath(), tf.Root.CurrentWorkspace(), j.TF.StatePath)
+func newReplacements(j *Job) replacements {
+	path := owed.Path(j.Root.DataPath(), j.Root.CurrentWorkspace(), j.TF.StatePath)
 	return replacements{job: j, path: path, List: owed.List{Replacements: stage.Replacing(j.Replaces)}}
 }
 

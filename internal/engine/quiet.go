@@ -13,7 +13,7 @@ import (
 // quietFile keeps the digests of the last run's guard plans that found nothing to do. It only
 // saves time, so one that cannot be read or written is none.
 func (r *run) quietFile() string {
-	return filepath.Join(r.tf.Root.DataPath(), "tfstage", "quiet-"+url.PathEscape(r.tf.Root.CurrentWorkspace()))
+	return filepath.Join(r.Root.DataPath(), "tfstage", "quiet-"+url.PathEscape(r.Root.CurrentWorkspace()))
 }
 
 func (r *run) readQuiet() []string {

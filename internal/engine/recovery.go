@@ -89,7 +89,7 @@ func (r *run) admit(s *stage.Stage) error {
 
 // recoverFrom takes the planner's remedy for a failure, if it has one, and then returns nil.
 func (r *run) recoverFrom(failure error, applying bool) error {
-	c, retry := &r.recovery, r.tf.Root.Settings.Retry
+	c, retry := &r.recovery, r.Root.Settings.Retry
 	remedy := planner.Cure(planner.Trouble{
 		Snapshot: r.snapshot(), Errors: tfdiag.FailureIn(failure).Errors(), Applying: applying,
 		Tried: c.tried, Attempts: retry.Attempts, Patterns: retry.Errors,
@@ -161,7 +161,7 @@ func (r *run) awaitCommands(servers []stage.Awaited) error {
 		line, id := server.Provider.Policy.ReadyCommand, server.Provider.String()+server.Server
 		for since, tries := time.Now(), 0; line != "" && !slices.Contains(r.ready, id); tries++ {
 			limit := max(server.Provider.Policy.ReadyTimeout-time.Since(since), firstWait)
-			output, status, err := r.tf.Host.Hear(limit, runner.Shell(r.tf.Root.Dir, r.tf.Env(), line))
+			output, status, err := r.tf.Host.Hear(limit, runner.Shell(r.Root.Dir, r.tf.Env(), line))
 			if err == nil && status == 0 {
 				r.ready = append(r.ready, id)
 				r.Console.Working("Planning")

@@ -49,16 +49,16 @@ type run struct {
 }
 
 func newRun(j *Job, tf *terraform.Client, review reviewer) *run {
-	r := &run{Job: j, tf: tf, review: review, drafts: newDrafts(j, tf), owed: newReplacements(j, tf)}
+	r := &run{Job: j, tf: tf, review: review, drafts: newDrafts(j, tf), owed: newReplacements(j)}
 	r.drafts.before, r.asks = r.awaitCommands, !j.AutoApprove && j.earlier == nil
 	r.isMinimal = sync.OnceValue(tf.HasMinimalRefresh)
 	switch {
-	case tf.Root.IsRemote():
+	case j.Root.IsRemote():
 		r.execution = planner.Remotely
 	case len(j.Invokes) > 0:
 		r.execution = planner.Invoking
 	case j.AutoApprove && j.earlier == nil && j.StageCheck == "" && !j.Reported && !j.JSON && tf == j.TF &&
-		tf.Root.Settings.Retry.Attempts == 0:
+		j.Root.Settings.Retry.Attempts == 0:
 		r.execution = planner.InOneProcess
 	}
 	return r
@@ -144,7 +144,7 @@ func (r *run) complete(err error) error {
 	if refusal, is := errors.AsType[*stage.Refusal](err); is {
 		refusal.Late = r.History.Stages+len(r.History.Applied) > 0
 		if refusal.Spell == nil {
-			refusal.Spell = r.tf.Root.Command
+			refusal.Spell = r.Root.Command
 		}
 	}
 	return err
@@ -152,9 +152,9 @@ func (r *run) complete(err error) error {
 
 func (r *run) snapshot() planner.Snapshot {
 	snapshot := planner.Snapshot{
-		Graph: r.tf.Root.Graph, Values: r.tf.Root.Values, Selection: r.Selection, Minimal: r.Minimal, Execution: r.execution,
+		Graph: r.Root.Graph, Values: r.Root.Values, Selection: r.Selection, Minimal: r.Minimal, Execution: r.execution,
 		Neighbours: r.Neighbours, History: r.History, Applies: !r.OnlyPlans, HasIdleProvider: r.tf.HasIdleProvider(),
-		Name: r.tf.Root.Name, MayHoldHome: r.mayHoldHome(), MayBootstrap: r.Bootstrap, Outside: r.outside,
+		Name: r.Root.Name, MayHoldHome: r.mayHoldHome(), MayBootstrap: r.Bootstrap, Outside: r.outside,
 		Quiet: r.readQuiet(), Setting: r.tf.Setting(),
 		TakesOutline: !r.OnlyPlans && !r.Reported && r.earlier == nil && r.recovery.shown == nil && r.tf == r.TF,
 	}

@@ -15,7 +15,7 @@ func (j *Job) Verify(saved *planfile.Root) error {
 	if saved.Stage == nil {
 		return nil // Terraform's own file, which Terraform checks
 	}
-	if err := errors.Join(saved.VerifySetting(j.TF.Root), saved.VerifyFiles(j.TF.Root)); err != nil {
+	if err := errors.Join(saved.VerifySetting(j.Root), saved.VerifyFiles(j.Root)); err != nil {
 		return err
 	}
 	j.TF.StatePath = saved.StatePath
@@ -26,7 +26,7 @@ func (j *Job) Verify(saved *planfile.Root) error {
 func (j *Job) Resume(saved *planfile.Root) error {
 	j.Selection, j.Minimal = saved.Selection, saved.Minimal
 	j.Replaces = stage.Replaced(lists.Where(saved.Stage.Owed, stage.Replacement.IsCertain))
-	return j.TF.Root.Hand(j.TF.Root.Lasting(saved.Variables))
+	return j.Root.Hand(j.Root.Lasting(saved.Variables))
 }
 
 // ApplySaved applies an exact stage as it is, and then later ones as far as the
@@ -35,7 +35,7 @@ func (j *Job) ApplySaved(saved *planfile.Root) error {
 	j.Selection, j.Minimal = saved.Selection, saved.Minimal
 	first, err := j.unpack(saved)
 	if err == nil {
-		err = j.TF.Root.Hand(j.TF.Root.Lasting(first.Plan.Variables)) // for later stages
+		err = j.Root.Hand(j.Root.Lasting(first.Plan.Variables)) // for later stages
 	}
 	if err != nil {
 		return err

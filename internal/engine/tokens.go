@@ -37,7 +37,7 @@ func (r *run) renew(objects []*tfstate.Object) error {
 }
 
 func (r *run) readAgain(objects []*tfstate.Object, addresses []addr.Address) error {
-	changes, err := shadow.AsStored(r.tf.Root.Graph, objects)
+	changes, err := shadow.AsStored(r.Root.Graph, objects)
 	if err != nil {
 		return err
 	}
@@ -64,7 +64,7 @@ func (r *run) readAgain(objects []*tfstate.Object, addresses []addr.Address) err
 // refreshed returns the stage to apply for a saved one: itself, or if a provider's token
 // has changed since, a new plan that admit then holds to it.
 func (r *run) refreshed(saved *stage.Stage) (*stage.Stage, error) {
-	tokens := planner.Perishables(r.tf.Root.Graph, saved.Plan)
+	tokens := planner.Perishables(r.Root.Graph, saved.Plan)
 	if len(tokens) == 0 || r.isForeign {
 		return saved, nil
 	}

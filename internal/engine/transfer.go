@@ -53,7 +53,7 @@ func (j *Job) Store(before, after *tfstate.State, flags terraform.Flags) error {
 	}
 	if len(before.Objects) > 0 {
 		name := fmt.Sprintf("before-move-%s-%d.tfstate", url.PathEscape(before.Lineage), before.Serial)
-		backup := filepath.Join(j.TF.Root.DataPath(), "tfstage", name)
+		backup := filepath.Join(j.Root.DataPath(), "tfstage", name)
 		if err := disk.Publish(backup, before.Raw, disk.Private); err != nil {
 			return err
 		}
@@ -63,7 +63,7 @@ func (j *Job) Store(before, after *tfstate.State, flags terraform.Flags) error {
 	}
 	stored, err := j.TF.State()
 	if err == nil && !stored.SameObjects(after) {
-		err = fmt.Errorf("the state of root %s is not the one that was just stored. The same command goes on", j.TF.Root.Name)
+		err = fmt.Errorf("the state of root %s is not the one that was just stored. The same command goes on", j.Root.Name)
 	}
 	return err
 }
@@ -76,14 +76,14 @@ func (j *Job) warnOfRebuilding(s *stage.Stage) {
 	seen := map[string]bool{}
 	for _, change := range s.Plan.Effective() {
 		resource := change.Address.Resource()
-		if !change.Actions.Delete() || j.TF.Root.Graph.Resource(resource) != nil || seen[resource.String()] {
+		if !change.Actions.Delete() || j.Root.Graph.Resource(resource) != nil || seen[resource.String()] {
 			continue
 		}
 		seen[resource.String()] = true
 		if other := j.Creator(change.Address); other != "" {
 			s.Warnings = append(s.Warnings, fmt.Sprintf("%s is destroyed here, and created in root %s. To move it instead, "+
 				"add this under moves in stages.yaml: %s", resource, other, settings.Move{
-				From: settings.End{Root: j.TF.Root.Name, Address: resource}, To: settings.End{Root: other, Address: resource},
+				From: settings.End{Root: j.Root.Name, Address: resource}, To: settings.End{Root: other, Address: resource},
 			}))
 		}
 	}

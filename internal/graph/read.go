@@ -87,13 +87,17 @@ func (r Read) Covers(instance addr.Address) bool {
 	return true
 }
 
-// Instance returns the one instance that is read, when every key was written out.
-func (r Read) Instance() (addr.Address, bool) {
-	address, ok := r.ModuleInstance()
-	if ok {
-		address.Key, ok = r.key(len(address.Module), r.Node)
+// Instance returns the one instance that is read, when every key was written out. Otherwise it has some of the keys.
+func (r Read) Instance() (address addr.Address, exact bool) {
+	address = r.Node.Address.Block()
+	for scope := r.Node.Scope; scope.Parent != nil; scope = scope.Parent {
+		depth := len(scope.Path) - 1
+		if address.Module[depth].Key, exact = r.key(depth, scope.Call); !exact {
+			return address, false
+		}
 	}
-	return address, ok
+	address.Key, exact = r.key(len(address.Module), r.Node)
+	return address, exact
 }
 
 // Subject returns the instance that is read, or its whole resource where a key is not known.
@@ -104,34 +108,18 @@ func (r Read) Subject() addr.Address {
 	return r.Node.Address
 }
 
-// ModuleInstance returns the resource within the one module instance that is read.
-func (r Read) ModuleInstance() (addr.Address, bool) {
-	address := r.Node.Address
-	address.Module = slices.Clone(address.Module)
-	for scope := r.Node.Scope; scope.Parent != nil; scope = scope.Parent {
-		depth := len(scope.Path) - 1
-		key, ok := r.key(depth, scope.Call)
-		if !ok {
-			return address, false
-		}
-		address.Module[depth].Key = key
-	}
-	return address, true
-}
-
 func (r Read) key(depth int, repeated *Node) (addr.Key, bool) {
-	repetition := repeated.Repetition()
-	if repetition == nil {
-		return addr.NoKey, true
-	}
-	if depth >= len(r.keys) || r.keys[depth] == anyKey {
-		return addr.NoKey, false
-	}
-	if repetition.Name == "for_each" {
+	switch repetition := repeated.Repetition(); {
+	case repetition == nil || depth >= len(r.keys) || r.keys[depth] == anyKey:
+		return addr.NoKey, repetition == nil
+	case repetition.Name == "for_each":
 		return addr.StringKey(r.keys[depth]), true
 	}
 	index, err := strconv.Atoi(r.keys[depth])
-	return addr.IntKey(index), err == nil && index >= 0
+	if err != nil || index < 0 {
+		return addr.NoKey, false
+	}
+	return addr.IntKey(index), true
 }
 
 // String prints the source as a reference, down to the last step that has a name.

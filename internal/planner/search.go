@@ -126,12 +126,9 @@ func (s *search) begin() {
 	if s.Execution != Remotely && (s.Mode == stage.Normal || (s.Mode == stage.Destroy && len(s.inv.State.Managed()) > 0)) {
 		s.unsettled = slices.Clone(s.inv.Gates)
 	}
-	for _, gate := range s.unsettled {
-		for _, read := range gate.Sources() {
-			if instance, exact := read.ModuleInstance(); exact {
-				s.inv.See(instance)
-			}
-		}
+	for _, read := range lists.FlatMap(s.unsettled, (*graph.Gate).Sources) {
+		instance, _ := read.Instance() // a module's key is of use without the resource's
+		s.inv.See(instance)
 	}
 }
 

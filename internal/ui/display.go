@@ -99,11 +99,11 @@ func (d *Display) write(from *Console, to *stream, text string) {
 		d.live.erase(d)
 		d.put(to, text)
 	}
-	if text == "" { // even that fails on a full disk
-		return
-	} else if d.speaker != nil && d.speaker != from {
+	switch {
+	case text == "": // even that fails on a full disk
+	case d.speaker != nil && d.speaker != from:
 		d.backlog = append(d.backlog, emit)
-	} else {
+	default:
 		emit()
 	}
 }
