@@ -91,7 +91,7 @@ func isTagged(member *repo.Root) bool {
 // uses returns the files that a root may take, the most general first.
 func (s layout) uses(member *repo.Root) []use {
 	var found []use
-	declared, folder := member.Graph.Root.Module.Variables, filepath.Base(member.Dir)
+	declared, folder := member.Graph.Root.Variables, filepath.Base(member.Dir)
 	for home, up := member.Dir, ""; ; home, up = filepath.Dir(home), up+"../" {
 		var here []use
 		for _, files := range s.series[home] {
@@ -128,7 +128,7 @@ func (s layout) find(member *repo.Root) finding {
 	f := finding{extra: map[string][]string{}}
 	uses := s.uses(member)
 	config, _ := member.Backend() // one that cannot be read is a fault of its own
-	isPartial := member.Graph.Root.Module.Backend != nil && config.Omits(member.Env.Get) != ""
+	isPartial := member.Graph.Root.Backend != nil && config.Omits(member.Env.Get) != ""
 	backends := lists.Where(uses, func(u use) bool {
 		return u.isBackend && config.Type != backend.Local && (isPartial || u.own)
 	})
@@ -231,7 +231,7 @@ func (f *finding) chooseVarFiles(member *repo.Root, uses []use) {
 func usesWorkspaces(member *repo.Root, uses []use) bool {
 	return disk.Exists(member.Dir, "terraform.tfstate.d") ||
 		slices.ContainsFunc(uses, func(u use) bool { return strings.Contains(u.template, "workspace") }) ||
-		slices.ContainsFunc(member.Graph.Root.Module.Files, func(file *tfconfig.File) bool {
+		slices.ContainsFunc(member.Graph.Root.Files, func(file *tfconfig.File) bool {
 			return strings.Contains(string(file.Source), "terraform.workspace")
 		})
 }

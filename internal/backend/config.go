@@ -16,7 +16,7 @@ import (
 
 // Declared reads a root's backend block.
 func Declared(root *eval.Module) Config {
-	block := root.Scope.Module.Backend
+	block := root.Scope.Backend
 	if block == nil {
 		return Config{Type: Local}
 	}
@@ -59,9 +59,5 @@ func Initialised(dataDir string) (*Config, error) {
 	if record.Backend.Type == "" {
 		return nil, nil
 	}
-	config := &Config{Type: record.Backend.Type}
-	if settings := eval.FromJSON(record.Backend.Config); settings.Type().IsObjectType() {
-		config.Settings = settings.AsValueMap()
-	}
-	return config, nil
+	return &Config{record.Backend.Type, eval.Members(eval.FromJSON(record.Backend.Config))}, nil
 }

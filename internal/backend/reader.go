@@ -31,9 +31,7 @@ func (r *reader) lookup(name string, variables []string) (text string, known boo
 		if value.Type().IsTupleType() && value.LengthInt() == 1 {
 			value = value.AsValueSlice()[0] // a block in the form that `init` records
 		}
-		if set = value.Type().IsObjectType() || value.Type().IsMapType(); set {
-			value, set = value.AsValueMap()[inner]
-		}
+		value, set = eval.Members(value)[inner]
 	}
 	if set && !value.IsKnown() {
 		return "", false

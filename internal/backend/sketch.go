@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"tfstage.internal/tfstage/internal/eval"
 	"tfstage.internal/tfstage/internal/sketch"
 )
 
@@ -50,14 +51,10 @@ func (c Config) NamedWorkspaces(folder string) []string {
 	if cmp.Or(r.lenient("workspace_key_prefix"), r.lenient("workspaces.prefix")) != "" {
 		return []string{sketch.Any}
 	}
-	var names []string
-	if workspaces := c.Settings["workspaces"]; workspaces.Type().IsObjectType() && workspaces.IsKnown() &&
-		!workspaces.IsNull() {
-		if slices.Contains((&reader{settings: workspaces.AsValueMap()}).list("tags"), folder) {
-			names = []string{folder, folder + "-" + sketch.Any}
-		}
+	if r.settings = eval.Members(c.Settings["workspaces"]); slices.Contains(r.list("tags"), folder) {
+		return []string{folder, folder + "-" + sketch.Any}
 	}
-	return names
+	return nil
 }
 
 // IsSettingsFile reports whether a file's path says that it is for -backend-config.

@@ -122,9 +122,7 @@ func (s Subject) Explain(errors []*tfdiag.Diagnostic) []*Finding {
 
 func (s Subject) explains(f *Finding, d *tfdiag.Diagnostic) bool {
 	if f.Rule != QuotedReference {
-		return slices.ContainsFunc(f.spans, func(r hcl.Range) bool {
-			return r.Filename == d.File && r.Start.Line <= d.Line && d.Line <= r.End.Line
-		})
+		return slices.ContainsFunc(f.spans, func(r hcl.Range) bool { return tfconfig.HasLine(r, d.File, d.Line) })
 	}
 	if strings.Contains(d.Summary+d.Detail, f.text) {
 		return true

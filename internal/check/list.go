@@ -42,7 +42,7 @@ func (s Subject) schemaAt(resource *graph.Node, path []string) *tfjson.SchemaBlo
 func (s Subject) listsForOneValue() []*Finding {
 	var findings []*Finding
 	for _, node := range s.Graph.Nodes {
-		if repetition := node.Repetition(); !node.IsTargetable() || repetition == nil || repetition.Name != "count" {
+		if !node.IsTargetable() || node.RepeatedBy() != "count" {
 			continue
 		}
 		modules, _ := s.Values.Descend(node.Scope)

@@ -3,7 +3,6 @@ package check
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -116,9 +115,7 @@ func (s Subject) keysOf(node *graph.Node, collection hclsyntax.Expression) (keys
 			if isList(value.Type()) {
 				return nil, false
 			}
-			if value.IsKnown() && !value.IsNull() && value.CanIterateElements() {
-				keys = slices.AppendSeq(keys, maps.Keys(value.AsValueMap()))
-			}
+			keys = append(keys, lists.Keys(eval.Members(value))...)
 		}
 	}
 	return keys, true

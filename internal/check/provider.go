@@ -2,6 +2,7 @@ package check
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"tfstage.internal/tfstage/internal/graph"
@@ -22,10 +23,10 @@ func (s Subject) providersInModules() []*Finding {
 }
 
 func restrictedCall(scope *graph.Scope) (*graph.Node, string) {
-	for ; scope.Parent != nil; scope = scope.Parent {
+	for _, call := range slices.Backward(scope.Callers) {
 		for _, argument := range []string{"count", "for_each", "depends_on"} {
-			if scope.Call.Block.Expr(argument) != nil {
-				return scope.Call, argument
+			if call.Block.Expr(argument) != nil {
+				return call, argument
 			}
 		}
 	}
@@ -41,11 +42,11 @@ func providerFinding(provider, call *graph.Node, argument string) *Finding {
 	var settings string
 	for _, attr := range tfconfig.Arguments(provider.Block.Body) {
 		if attr.Name != "alias" {
-			settings += provider.Scope.Module.Source(attr.SrcRange) + "\n"
+			settings += provider.Scope.Source(attr.SrcRange) + "\n"
 		}
 	}
 	for _, block := range provider.Block.Body.Blocks {
-		settings += provider.Scope.Module.Source(block.Range()) + "\n"
+		settings += provider.Scope.Source(block.Range()) + "\n"
 	}
 	f.Correction = formatted(fmt.Sprintf("# in the root module\nprovider %q {\nalias = %q\n%s}\n\n# in module %[2]q\n"+
 		"providers = { %[4]s = %[1]s.%[2]s }\n",

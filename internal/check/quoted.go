@@ -127,8 +127,7 @@ func (s Subject) meant(l literal, scope *graph.Scope) (target *graph.Node, valid
 	attribute := graph.NameAt(rest, 0)
 	exists := attribute == "id" || target.Block.Expr(attribute) != nil
 	if target.Kind == graph.Call {
-		child := scope.Children[target.Block.Name]
-		if exists = child != nil && child.Node("output."+attribute) != nil; !exists {
+		if exists = target.Child != nil && target.Child.Outputs[attribute] != nil; !exists {
 			return nil, false
 		}
 	} else if !exists {
@@ -156,7 +155,7 @@ func (s Subject) quoted(l literal, owner *graph.Node, scope *graph.Scope, refere
 		if valid && !graph.Upstream(target)[owner] {
 			f.edits = []edit{{Range: l.at, Text: reference}}
 		} else if !valid && target.Repetition() != nil {
-			f.Advice = fmt.Sprintf("%s has %s, so the reference also needs a key.", target.Name, target.Repetition().Name)
+			f.Advice = fmt.Sprintf("%s has %s, so the reference also needs a key.", target.Name, target.RepeatedBy())
 		}
 		return f
 	}
@@ -185,8 +184,7 @@ func (s Subject) quoted(l literal, owner *graph.Node, scope *graph.Scope, refere
 		}
 		lookup = fmt.Sprintf("{ %s }[each.value.%s]", strings.Join(choices, ", "), l.key)
 	}
-	f.Correction = fmt.Sprintf("# here\n%s = %q\n\n# where it is used, beside %s\n%s", l.key, key,
-		target.Place(), lookup)
+	f.Correction = fmt.Sprintf("# here\n%s = %q\n\n# where it is used, beside %s\n%s", l.key, key, target.Place(), lookup)
 	f.Advice = fmt.Sprintf(
 		"%s cannot be referred to from here. Pass a key, and look the resource up in the module that has it.", target)
 	return f

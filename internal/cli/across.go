@@ -75,8 +75,7 @@ func (a *app) runProgram(args *tfargs.Args) error {
 		if err := tf.Login(0); err != nil {
 			return err
 		}
-		return a.host.Attach(runner.Command(member.Dir, tf.Env(), args.Operands[0], args.Operands[1:]...),
-			a.streams)
+		return a.host.Attach(runner.Command(member.Dir, tf.Env(), args.Operands[0], args.Operands[1:]...), a.streams)
 	})
 }
 

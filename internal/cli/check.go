@@ -11,6 +11,7 @@ import (
 	"tfstage.internal/tfstage/internal/check"
 	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/lists"
+	"tfstage.internal/tfstage/internal/repo"
 	"tfstage.internal/tfstage/internal/report"
 	"tfstage.internal/tfstage/internal/root"
 	"tfstage.internal/tfstage/internal/source"
@@ -57,12 +58,8 @@ func hints(tf *terraform.Client, errors []*tfdiag.Diagnostic) []string {
 	return texts
 }
 
-func (a *app) check(args *tfargs.Args) error {
+func (a *app) check(args *tfargs.Args, roots *repo.Repo) (err error) {
 	findings, skipped := []*check.Finding{}, []string{}
-	roots, err := a.open(args.Repo)
-	if err != nil {
-		return err
-	}
 	unavailable := map[tfconfig.Source]error{}
 	for _, member := range roots.Selection() {
 		if member.Graph == nil {

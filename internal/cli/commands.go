@@ -45,9 +45,9 @@ func (a *app) commands() *cobra.Command {
 			"tfstage destroy", "tfstage destroy -root=network -with-dependents", "tfstage destroy -root=old -at=HEAD~1"),
 		a.command("drift [flags]", "Show what has changed outside Terraform, apart from code not yet applied", a.run,
 			"tfstage drift -all", "tfstage drift -env=prod -summary=drift.md"),
-		a.command("explain [flags]", "Show the likely stages and why, from the files alone", a.explain,
+		a.command("explain [flags]", "Show the likely stages and why, from the files alone", a.onRoots(a.explain),
 			"tfstage explain", "tfstage explain -all -format=mermaid"),
-		a.command("roots [flags]", "List root names in apply order", a.roots,
+		a.command("roots [flags]", "List root names in apply order", a.onRoots(a.roots),
 			"tfstage roots -all", "tfstage roots -changed-since=origin/main"),
 		a.command("adopt [flags]", "Suggest a stages.yaml from the repository's own conventions", a.adopt,
 			"tfstage adopt", "tfstage adopt -write"),
@@ -55,10 +55,10 @@ func (a *app) commands() *cobra.Command {
 			"tfstage split", "tfstage split ../network", "tfstage split -take=module.db ../data"),
 		a.command("run [flags] -- PROGRAM [ARGUMENTS]", "Run a program in each root's folder and environment", a.runProgram,
 			"tfstage run -all -- tflint", "tfstage run -env=prod -- sh -c 'echo $TFSTAGE_ROOT'"),
-		a.command("ci github|gitlab|jobs [flags]", "Print a pipeline with one job a root", a.ci,
+		a.command("ci github|gitlab|jobs [flags]", "Print a pipeline with one job a root", a.onRoots(a.ci),
 			"tfstage ci github -all > .github/workflows/tfstage.yml", "tfstage ci gitlab -all > .gitlab-ci.yml",
 			"tfstage ci gitlab -all -check=.gitlab-ci.yml", "tfstage ci jobs -all -changed-since=origin/main"),
-		a.command("check [flags]", "Find mistakes that look like ordering problems", a.check,
+		a.command("check [flags]", "Find mistakes that look like ordering problems", a.onRoots(a.check),
 			"tfstage check", "tfstage check -fix", "tfstage check -all -json"),
 		a.command("pool install [flags]", "Install the pool provider for plain Terraform and OpenTofu", a.pool,
 			"tfstage pool install", "tfstage pool install -dir=/srv/terraform/mirror"),
@@ -115,6 +115,17 @@ func (a *app) command(use, short string, run func(*tfargs.Args) error, examples 
 	command.Annotations = map[string]string{"flags": flagHelp(name)}
 	command.ValidArgsFunction = a.completer(name)
 	return command
+}
+
+// onRoots gives a command the roots that its flags select.
+func (a *app) onRoots(run func(*tfargs.Args, *repo.Repo) error) func(*tfargs.Args) error {
+	return func(args *tfargs.Args) error {
+		roots, err := a.open(args.Repo)
+		if err != nil {
+			return err
+		}
+		return run(args, roots)
+	}
 }
 
 func (a *app) parse(command string, words []string) (*tfargs.Args, error) {

@@ -42,11 +42,10 @@ func (a *app) completer(command string) cobra.CompletionFunc {
 
 // labels has what each flag that chooses roots may name.
 var labels = map[string]func(*repo.Root) []string{
-	"root": func(member *repo.Root) []string { return []string{member.Name} },
-	"skip": func(member *repo.Root) []string { return []string{member.Name} },
-	"env":  func(member *repo.Root) []string { return strings.Fields(member.Environment()) },
-	"tag":  (*repo.Root).Tags,
+	"root": nameOf, "skip": nameOf, "env": (*repo.Root).Environments, "tag": (*repo.Root).Tags,
 }
+
+func nameOf(member *repo.Root) []string { return []string{member.Name} }
 
 func (a *app) labelsOfRoots(of func(*repo.Root) []string) []string {
 	if a.start(ui.Options{}) != nil {

@@ -9,6 +9,7 @@ import (
 	"io"
 	"runtime/debug"
 	"slices"
+	"strings"
 
 	"tfstage.internal/tfstage/internal/engine"
 	"tfstage.internal/tfstage/internal/orchestrate"
@@ -24,8 +25,7 @@ import (
 var release string
 
 func ownVersion() string {
-	if info, ok := debug.ReadBuildInfo(); release == "" && ok && info.Main.Version != "(devel)" &&
-		info.Main.Version != "" {
+	if info, ok := debug.ReadBuildInfo(); release == "" && ok && strings.HasPrefix(info.Main.Version, "v") {
 		return info.Main.Version
 	}
 	return "v" + cmp.Or(release, "0.0.0-dev")

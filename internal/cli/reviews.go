@@ -69,7 +69,7 @@ func (r *reviews) unlessHarmless(err error) error {
 	return nil
 }
 
-func (r *reviews) permit() review.Permit { return permitOf(r.args, review.DefaultPermit()) }
+func (r *reviews) permit() review.Permit { return r.args.Permit(review.DefaultPermit()) }
 
 // terms tells a reviewer what becomes of deferred work.
 func (r *reviews) terms() string {

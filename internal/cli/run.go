@@ -78,7 +78,7 @@ func (a *app) runRoots(args *tfargs.Args, rev *reviews) (outcomes []*engine.Outc
 	case args.Command == "drift":
 		err = run.Drift()
 	case saved != nil:
-		err = run.ApplySaved(saved, permitOf(args, saved.Unreviewed))
+		err = run.ApplySaved(saved, args.Permit(saved.Unreviewed))
 	case args.Command == "plan":
 		var file *planfile.File
 		if file, err = run.Plan(); err == nil && file != nil && args.Out != "" {

@@ -14,13 +14,6 @@ import (
 	"tfstage.internal/tfstage/internal/tfargs"
 )
 
-func permitOf(args *tfargs.Args, otherwise review.Permit) review.Permit {
-	if args.Unreviewed != nil {
-		return *args.Unreviewed
-	}
-	return otherwise
-}
-
 // readSaved reads the plan file of `apply FILE`, and selects its roots.
 func (a *app) readSaved(args *tfargs.Args) (*planfile.File, error) {
 	if len(args.Operands) == 0 {
@@ -70,7 +63,7 @@ func (a *app) save(file *planfile.File, args *tfargs.Args) error {
 		a.console.Notice("There is nothing to save, so " + args.Out + " was not written.")
 		return nil
 	}
-	file.Unreviewed = permitOf(args, review.DefaultPermit())
+	file.Unreviewed = args.Permit(review.DefaultPermit())
 	if err := file.Write(a.path(args.Out)); err != nil {
 		return fmt.Errorf("the plan was not saved: %w", err)
 	}

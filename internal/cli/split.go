@@ -49,9 +49,8 @@ func (a *app) split(args *tfargs.Args) error {
 		return errors.New("split needs Terraform 1.8 or OpenTofu 1.10, for what keeps them from destroying the objects " +
 			"before they have moved. With an older one, move the code by hand, and add moves to stages.yaml")
 	}
-	files, err := split.Plan(
-		split.Request{Cut: cut, Repo: roots, Roots: own, Folder: folder, Schema: tf.ResourceSchemas()},
-	)
+	request := split.Request{Cut: cut, Repo: roots, Roots: own, Folder: folder, Schema: tf.ResourceSchemas()}
+	files, err := split.Plan(request)
 	if err == nil {
 		err = files.Write(folder)
 	}

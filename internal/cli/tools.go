@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"tfstage.internal/tfstage/internal/adopt"
+	"tfstage.internal/tfstage/internal/disk"
 	"tfstage.internal/tfstage/internal/explain"
 	"tfstage.internal/tfstage/internal/pipeline"
 	"tfstage.internal/tfstage/internal/pool"
@@ -17,12 +18,8 @@ import (
 	"tfstage.internal/tfstage/internal/tfargs"
 )
 
-func (a *app) explain(args *tfargs.Args) error {
-	roots, err := a.open(args.Repo)
-	if err != nil {
-		return err
-	}
-	if !roots.Layered && len(roots.Selection()[0].Graph.Root.Module.Files) == 0 {
+func (a *app) explain(args *tfargs.Args, roots *repo.Repo) error {
+	if !roots.Layered && len(roots.Selection()[0].Graph.Root.Files) == 0 {
 		return errors.New("there is no Terraform code in this folder; -all explains the roots under it")
 	}
 	text, err := explain.Of(roots).Render(args.Format)
@@ -30,22 +27,14 @@ func (a *app) explain(args *tfargs.Args) error {
 	return err
 }
 
-func (a *app) roots(args *tfargs.Args) error {
-	roots, err := a.open(args.Repo)
-	if err != nil {
-		return err
-	}
+func (a *app) roots(_ *tfargs.Args, roots *repo.Repo) error {
 	for _, name := range repo.Names(roots.Selection()) {
 		a.display.Print(name + "\n")
 	}
 	return nil
 }
 
-func (a *app) ci(args *tfargs.Args) error {
-	roots, err := a.open(args.Repo)
-	if err != nil {
-		return err
-	}
+func (a *app) ci(args *tfargs.Args, roots *repo.Repo) error {
 	text, err := pipeline.Write(strings.Join(args.Operands, ""), roots, args.Repo)
 	if a.warn(roots); args.Check == "" || text == "" {
 		a.display.Print(text)
@@ -81,12 +70,8 @@ func (a *app) adopt(args *tfargs.Args) error {
 	if roots.Settings.Dir != "" { // also one further up, which a new one would hide
 		return fmt.Errorf("%s exists, so nothing was written", filepath.Join(roots.Settings.Dir, settings.FileName))
 	}
-	file, err := os.OpenFile(filepath.Join(roots.Dir, settings.FileName), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
-	if err != nil {
-		return err
-	}
-	_, err = file.WriteString(text)
-	if err = errors.Join(err, file.Close()); err == nil {
+	err = disk.Write(filepath.Join(roots.Dir, settings.FileName), os.O_EXCL, 0o644, strings.NewReader(text))
+	if err == nil {
 		a.console.Notice("\nSaved as " + settings.FileName + ".")
 	}
 	return err

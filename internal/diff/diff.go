@@ -27,9 +27,7 @@ func Lines(name string, change *tfjson.Change, secrets tfplan.Secrets) []string 
 	for _, path := range change.ReplacePaths {
 		w.forcing = append(w.forcing, pathOf(tfplan.AsList(path)))
 	}
-	w.walk(name, values{
-		change.Before, change.After, change.AfterUnknown, secrets.Hidden(change),
-	})
+	w.walk(name, values{change.Before, change.After, change.AfterUnknown, secrets.Hidden(change)})
 	return w.lines
 }
 

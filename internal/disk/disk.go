@@ -4,6 +4,7 @@ package disk
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -62,6 +63,16 @@ func Publish(path string, content []byte, mode fs.FileMode) error {
 		_ = os.Remove(file.Name())
 	}
 	return err
+}
+
+// Write opens a file for writing with more flags, creating it if need be, and copies content to it.
+func Write(path string, flags int, mode fs.FileMode, content io.Reader) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|flags, mode)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(file, content)
+	return errors.Join(err, file.Close())
 }
 
 // Above lists a folder and those above it, as absolute paths. It ends early at one that holds a marker.

@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"tfstage.internal/tfstage/internal/fixture"
@@ -45,4 +46,13 @@ func TestAbove(t *testing.T) {
 	fixture.Equal(t, Above(dir, ".git"), []string{dir, filepath.Dir(dir), top})
 	all := Above(dir, "")
 	fixture.Equal(t, []string{all[3], all[len(all)-1]}, []string{filepath.Dir(top), "/"})
+}
+
+func TestWrite(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "file")
+	fixture.Error(t, Write(path, os.O_EXCL, Private, strings.NewReader("a")), "")
+	fixture.Error(t, Write(path, os.O_EXCL, Private, strings.NewReader("b")), "exists")
+	fixture.Error(t, Write(path, os.O_APPEND, 0o644, strings.NewReader("c")), "")
+	fixture.Equal(t, string(fixture.Must(os.ReadFile(path))), "ac")
+	fixture.Equal(t, fixture.Must(os.Stat(path)).Mode(), Private)
 }

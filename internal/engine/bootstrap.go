@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 
 	"tfstage.internal/tfstage/internal/addr"
@@ -87,10 +88,7 @@ func (j *Job) MakeBackend() error {
 			r.Command("init", "-migrate-state"))
 	}
 	// Terraform would make the file readable by all.
-	file, err := os.OpenFile(r.PrivateState(), os.O_WRONLY|os.O_CREATE, 0o600)
-	if err == nil {
-		err = file.Close()
-	}
+	err := disk.Write(r.PrivateState(), os.O_APPEND, disk.Private, strings.NewReader(""))
 	if err == nil {
 		err = j.outside(r.PrivateState(), func(r *run) error { return r.loop(nil) })
 	}

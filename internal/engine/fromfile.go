@@ -102,7 +102,7 @@ func (r *run) wouldWriteNothing(s *stage.Stage) bool {
 func (r *run) reportNothingToDo() error {
 	success := func(text string) string { return "\n\x1b[1m\x1b[32m" + text + "\x1b[0m\n" }
 	text := success("Apply complete! Resources: 0 added, 0 changed, 0 destroyed.")
-	if len(r.Root.Graph.Root.Module.Outputs) > 0 && !r.Brief {
+	if len(r.Root.Graph.Root.Outputs) > 0 && !r.Brief {
 		outputs, err := r.tf.Outputs()
 		if err != nil {
 			return err

@@ -15,7 +15,7 @@ func (j *Job) noteSecrets(plan *tfplan.Plan) {
 		return
 	}
 	values := plan.Sensitive()
-	for name, block := range j.Root.Graph.Root.Module.Variables {
+	for name, block := range j.Root.Graph.Root.Variables {
 		var value any
 		if block.Flag("sensitive") && json.Unmarshal(plan.Variables[name], &value) == nil {
 			values = append(values, value)

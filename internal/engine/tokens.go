@@ -53,7 +53,7 @@ func (r *run) readAgain(objects []*tfstate.Object, addresses []addr.Address) err
 	case err != nil:
 		return err
 	case draft.Failed:
-		return &tfdiag.Failure{Command: "plan", Result: draft.Result}
+		return draft.Err("plan")
 	case len(draft.Plan.Vanished) > 0 || r.StateOut != "":
 		return errors.New("that would change more of the state")
 	}

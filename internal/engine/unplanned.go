@@ -52,7 +52,7 @@ func (r *run) inOneProcess(s *stage.Stage) error {
 			return errReplan
 		}
 		result.Trailer = slices.Concat(s.Rendering, result.Trailer)
-		return &tfdiag.Failure{Command: "plan", Result: result}
+		return result.Err("plan")
 	}
 	show()
 	r.showTrailer(result)

@@ -56,7 +56,7 @@ func (m *Module) symbol(instance Instance, name string) cty.Value {
 	switch name {
 	case "path":
 		return cty.ObjectVal(map[string]cty.Value{
-			"module": cty.StringVal(m.Scope.Module.Dir), "root": cty.StringVal("."), "cwd": cty.StringVal(m.inputs.WorkingDir),
+			"module": cty.StringVal(m.Scope.Dir), "root": cty.StringVal("."), "cwd": cty.StringVal(m.inputs.WorkingDir),
 		})
 	case "terraform", "tofu":
 		return cty.ObjectVal(map[string]cty.Value{

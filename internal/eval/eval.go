@@ -73,6 +73,17 @@ func Text(value cty.Value) (string, bool) {
 	return value.AsString(), true
 }
 
+// IsMap reports whether a type's elements have names.
+func IsMap(kind cty.Type) bool { return kind.IsObjectType() || kind.IsMapType() }
+
+// Members returns those of a known object or map. Any other value has none.
+func Members(value cty.Value) map[string]cty.Value {
+	if !IsMap(value.Type()) || !value.IsKnown() || value.IsNull() {
+		return nil
+	}
+	return value.AsValueMap()
+}
+
 // Value evaluates an expression outside any repeated block.
 func (m *Module) Value(expr hclsyntax.Expression) cty.Value { return m.ValueIn(Instance{}, expr) }
 
@@ -133,7 +144,7 @@ func (m *Module) outputs(call *graph.Node) cty.Value {
 	instances, values := make([]Instance, len(children)), make([]cty.Value, len(children))
 	for i, child := range children {
 		outputs := map[string]cty.Value{}
-		for name := range child.Scope.Module.Outputs {
+		for name := range child.Scope.Outputs {
 			outputs[name] = child.Of(child.Scope.Node("output." + name))
 		}
 		instances[i], values[i] = child.instance, cty.ObjectVal(outputs)
@@ -152,12 +163,12 @@ func (m *Module) shape(resource *graph.Node) cty.Value {
 
 // gather puts the values of a block's instances together, as a reference to it gives them.
 func gather(block *graph.Node, instances []Instance, values []cty.Value) cty.Value {
-	switch repetition := block.Repetition(); {
-	case repetition == nil && len(values) == 0: // OpenTofu's enabled = false
+	switch by := block.RepeatedBy(); {
+	case by == "" && len(values) == 0: // OpenTofu's enabled = false
 		return cty.NullVal(cty.DynamicPseudoType)
-	case repetition == nil:
+	case by == "":
 		return values[0]
-	case repetition.Name == "count":
+	case by == "count":
 		return cty.TupleVal(values)
 	}
 	byKey := make(map[string]cty.Value, len(values))
@@ -223,7 +234,7 @@ func (m *Module) Children(call *graph.Node) ([]*Module, bool) {
 		return cached.modules, cached.known
 	}
 	m.children[call] = expansion{} // stands while a cycle is followed
-	if m.Scope.Children[call.Block.Name] == nil {
+	if call.Child == nil {
 		return nil, false
 	}
 	instances, known := m.Instances(call)
@@ -240,7 +251,7 @@ func (m *Module) Children(call *graph.Node) ([]*Module, bool) {
 // and `count` are unknown, so what is still known holds for every instance.
 func (m *Module) Child(call *graph.Node, instance Instance) *Module {
 	child := *m
-	child.Scope, child.parent, child.instance = m.Scope.Children[call.Block.Name], m, instance
+	child.Scope, child.parent, child.instance = call.Child, m, instance
 	child.Path = append(slices.Clip(m.Path), addr.Step{Name: call.Block.Name, Key: instance.Key})
 	return child.initialised()
 }

@@ -3,11 +3,13 @@ package eval_test
 import (
 	"testing"
 
+	"github.com/zclconf/go-cty/cty"
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 
 	"tfstage.internal/tfstage/internal/eval"
 	"tfstage.internal/tfstage/internal/fixture"
 	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/source"
 )
 
@@ -90,5 +92,18 @@ output "out" { value = "${path.module}/${var.in}" }
 		if string(got) != want {
 			t.Errorf("%s is %s, want %s", expr, got, want)
 		}
+	}
+}
+
+func TestMembers(t *testing.T) {
+	one := map[string]cty.Value{"a": cty.UnknownVal(cty.String)}
+	for _, value := range []cty.Value{cty.ObjectVal(one), cty.MapVal(one)} {
+		fixture.Equal(t, lists.Keys(eval.Members(value)), []string{"a"})
+	}
+	for _, value := range []cty.Value{
+		cty.NilVal, cty.DynamicVal, cty.NullVal(cty.DynamicPseudoType), cty.NullVal(cty.Map(cty.String)),
+		cty.UnknownVal(cty.Map(cty.String)), cty.ListVal([]cty.Value{cty.True}), cty.StringVal("a"),
+	} {
+		fixture.Equal(t, len(eval.Members(value)), 0)
 	}
 }

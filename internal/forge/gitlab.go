@@ -48,13 +48,8 @@ func (g *gitLab) Open(ctx context.Context) (Request, string, error) {
 		return Request{}, "", err
 	}
 	// The first is set where the pipeline runs on a trial merge.
-	return Request{
-			number,
-			now.SHA,
-		}, cmp.Or(
-			g.env.Get("CI_MERGE_REQUEST_SOURCE_BRANCH_SHA"),
-			g.env.Get("CI_COMMIT_SHA"),
-		), nil
+	head := cmp.Or(g.env.Get("CI_MERGE_REQUEST_SOURCE_BRANCH_SHA"), g.env.Get("CI_COMMIT_SHA"))
+	return Request{number, now.SHA}, head, nil
 }
 
 func (g *gitLab) Merged(ctx context.Context) (Request, error) {

@@ -70,29 +70,27 @@ func (g *Graph) addResource(scope *Scope, block *tfconfig.Block, local addr.Addr
 }
 
 func (g *Graph) populate(scope *Scope) error {
-	module := scope.Module
-	scope.byName, scope.Children = map[string]*Node{}, map[string]*Scope{}
-	g.Scopes = append(g.Scopes, scope)
-	for _, block := range module.Providers {
+	scope.byName, g.Scopes = map[string]*Node{}, append(g.Scopes, scope)
+	for _, block := range scope.Providers {
 		localName, _, _ := strings.Cut(block.Name, ".")
-		g.add(scope, &Node{Kind: Provider, Name: "provider." + block.Name, Block: block, Source: module.SourceOf(localName)})
+		g.add(scope, &Node{Kind: Provider, Name: "provider." + block.Name, Block: block, Source: scope.SourceOf(localName)})
 	}
-	for _, resource := range module.Resources {
+	for _, resource := range scope.Resources {
 		g.addResource(scope, resource.Block, resource.Address)
 	}
-	for _, block := range lists.Values(module.Variables) {
+	for _, block := range lists.Values(scope.Variables) {
 		node := g.add(scope, &Node{Kind: Variable, Name: "var." + block.Name, Block: block})
 		if scope.Call != nil {
 			node.value = scope.Call.Block.Expr(block.Name)
 		}
 	}
-	for _, local := range lists.Values(module.Locals) {
+	for _, local := range lists.Values(scope.Locals) {
 		g.add(scope, &Node{Kind: Local, Name: "local." + local.Name, value: local.Expr})
 	}
-	for _, block := range lists.Values(module.Outputs) {
+	for _, block := range lists.Values(scope.Outputs) {
 		g.add(scope, &Node{Kind: Output, Name: "output." + block.Name, Block: block, value: block.Expr("value")})
 	}
-	for _, block := range module.Calls {
+	for _, block := range scope.Calls {
 		if err := g.call(scope, block); err != nil {
 			return err
 		}
@@ -125,7 +123,7 @@ func (g *Graph) call(parent *Scope, block *tfconfig.Block) error {
 	}
 	// A cycle that leaves the root and comes back by name shows on its second turn.
 	for ancestor := parent; ancestor != nil; ancestor = ancestor.Parent {
-		if ancestor.Module.Dir == dir {
+		if ancestor.Dir == dir {
 			return fail("calls %s, which it is already inside: modules may not form a cycle", dir)
 		}
 	}
@@ -135,7 +133,7 @@ func (g *Graph) call(parent *Scope, block *tfconfig.Block) error {
 	} else if err != nil {
 		return err
 	}
-	parent.Children[block.Name] = child
+	child.Call.Child, child.Callers = child, append(slices.Clip(parent.Callers), child.Call)
 	return g.populate(child)
 }
 

@@ -9,6 +9,7 @@
 package graph
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
@@ -53,13 +54,13 @@ type Graph struct {
 
 // Scope is one module in one place of the tree.
 type Scope struct {
-	Module *tfconfig.Module
+	*tfconfig.Module
 	Parent *Scope
-	// Call is the parent's node for the module block, and nil in the root.
-	Call     *Node
-	Children map[string]*Scope
-	Path     []addr.Step
-	Nodes    []*Node
+	// Call is the parent's node for the module block, and nil in the root. Callers has all on the way from there.
+	Call    *Node
+	Callers []*Node
+	Path    []addr.Step
+	Nodes   []*Node
 
 	byName map[string]*Node
 	whole  *Node
@@ -76,8 +77,9 @@ type Node struct {
 	Block *tfconfig.Block
 	// Address is set for resources and module calls.
 	Address addr.Address
-	// Origin is set for module calls.
+	// Origin is set for module calls, and Child for those whose code is on disk.
 	Origin Origin
+	Child  *Scope
 	// Provider serves a resource.
 	Provider *Node
 	// Source is a provider's source address.
@@ -141,6 +143,9 @@ func (n *Node) WithPlace() string { return n.String() + " (" + n.Place() + ")" }
 // Repetition returns the node's count or for_each argument, or nil.
 func (n *Node) Repetition() *hclsyntax.Attribute { return n.Block.Repetition() }
 
+// RepeatedBy is that argument's name, or empty.
+func (n *Node) RepeatedBy() string { return cmp.Or(n.Repetition(), &hclsyntax.Attribute{}).Name }
+
 // Value returns the expression that gives a local, an output or a child module's
 // variable its value, and the scope that it is written in.
 func (n *Node) Value() (hclsyntax.Expression, *Scope) {
@@ -168,9 +173,11 @@ func (s *Scope) Node(name string) *Node { return s.byName[name] }
 func (g *Graph) ScopeOf(module []addr.Step) *Scope {
 	scope := g.Root
 	for _, step := range module {
-		if scope = scope.Children[step.Name]; scope == nil {
+		call := scope.Node("module." + step.Name)
+		if call == nil || call.Child == nil {
 			return nil
 		}
+		scope = call.Child
 	}
 	return scope
 }
@@ -194,8 +201,13 @@ func (g *Graph) Select(address addr.Address) []*Node {
 }
 
 func (s *Scope) resources() []*Node {
-	return append(lists.Where(s.Nodes, (*Node).IsTargetable),
-		lists.FlatMap(lists.Values(s.Children), (*Scope).resources)...)
+	found := lists.Where(s.Nodes, (*Node).IsTargetable)
+	for _, node := range s.Nodes {
+		if node.Child != nil {
+			found = append(found, node.Child.resources()...)
+		}
+	}
+	return found
 }
 
 // Managed lists the resource blocks.
@@ -211,9 +223,10 @@ func (g *Graph) Orphan(block addr.Address, provider *Node, serial int) *Node {
 	if provider != nil {
 		node.Deps = append(node.Deps, provider)
 	}
-	for scope, rest := g.Root, block.Module; len(rest) > 0 && scope.Children[rest[0].Name] != nil; rest = rest[1:] {
-		scope = scope.Children[rest[0].Name]
-		node.Deps = append(node.Deps, scope.Call)
+	for depth := range block.Module {
+		if scope := g.ScopeOf(block.Module[:depth+1]); scope != nil {
+			node.Deps = append(node.Deps, scope.Call)
+		}
 	}
 	return node
 }
@@ -225,7 +238,7 @@ func (n *Node) IsOrphan() bool { return n.Scope.Module == nil }
 func (g *Graph) Moves() []addr.Move {
 	var moves []addr.Move
 	for _, scope := range g.Scopes {
-		for _, block := range scope.Module.Moves {
+		for _, block := range scope.Moves {
 			from, fromOK := block.Address("from")
 			to, toOK := block.Address("to")
 			if fromOK && toOK {

@@ -230,7 +230,7 @@ resource "p" "x" {
 	got := lists.Map(g.Root.Node("p.x").Triggers(), func(trigger graph.Trigger) string {
 		key, constant := tfconfig.ConstantText(trigger.Key)
 		if !constant {
-			key = g.Root.Module.Code(trigger.Key)
+			key = g.Root.Code(trigger.Key)
 		}
 		return fmt.Sprintf("%s[%s]%s", trigger.Node, key, trigger.Path)
 	})

@@ -38,7 +38,7 @@ func (g *Graph) link() {
 }
 
 func (g *Graph) attachImports(scope *Scope) {
-	for _, block := range scope.Module.Imports {
+	for _, block := range scope.Imports {
 		to, ok := block.Address("to")
 		if !ok || to.IsModule() {
 			continue
@@ -130,8 +130,10 @@ func (s *Scope) references(exprs ...hclsyntax.Expression) []*Node {
 		}
 		for _, traversal := range expr.Variables() {
 			node, rest := s.Resolve(traversal)
-			if node != nil && node.Kind == Call {
-				node = s.moduleReference(node, rest)
+			// module.x... depends on the one output when that is named outright, and otherwise on the whole module.
+			if node != nil && node.Child != nil {
+				_, rest = CutKey(rest)
+				node = cmp.Or(node.Child.Node("output."+NameAt(rest, 0)), node.Child.whole)
 			}
 			if node != nil {
 				nodes = append(nodes, node)
@@ -139,17 +141,6 @@ func (s *Scope) references(exprs ...hclsyntax.Expression) []*Node {
 		}
 	}
 	return nodes
-}
-
-// moduleReference picks what module.x... depends on: the one output when it is
-// named outright, and otherwise the whole module.
-func (s *Scope) moduleReference(call *Node, rest hcl.Traversal) *Node {
-	child := s.Children[call.Block.Name]
-	if child == nil {
-		return call
-	}
-	_, rest = CutKey(rest)
-	return cmp.Or(child.Node("output."+NameAt(rest, 0)), child.whole)
 }
 
 // Resolve returns the node that a reference, which may be nil, starts with, and what follows it.
@@ -214,11 +205,11 @@ func (s *Scope) NodeOf(block *hclsyntax.Block) *Node {
 // At returns the nodes whose code covers a line. A module that is called more
 // than once has one for each call.
 func (g *Graph) At(filename string, line int) []*Node {
-	covers := func(r hcl.Range) bool { return r.Filename == filename && r.Start.Line <= line && line <= r.End.Line }
+	covers := func(r hcl.Range) bool { return tfconfig.HasLine(r, filename, line) }
 	var nodes []*Node
 	for _, node := range g.Nodes {
 		found := node.value != nil && covers(node.value.Range())
-		if node.Block != nil && !found && path.Dir(filename) == node.Scope.Module.Dir {
+		if node.Block != nil && !found && path.Dir(filename) == node.Scope.Dir {
 			found = covers(node.Block.Body.SrcRange) || slices.ContainsFunc(expressionsOf(node.Block.Body),
 				func(overridden hclsyntax.Expression) bool { return covers(overridden.Range()) })
 		}

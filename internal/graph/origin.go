@@ -68,7 +68,5 @@ func isRemoteCall(n *Node) bool { return n.Kind == Call && !IsLocalSource(n.Orig
 
 // Unread lists the module calls whose code is not on disk.
 func (g *Graph) Unread() []*Node {
-	return lists.Except(g.Uninstalled, func(call *Node) bool {
-		return call.Scope.Children[call.Block.Name] != nil
-	})
+	return lists.Where(g.Uninstalled, func(n *Node) bool { return n.Child == nil })
 }

@@ -40,13 +40,13 @@ func (g *Graph) providerOf(resource *Node) *Node {
 	if name.local == "" {
 		name.local, _, _ = strings.Cut(resource.Address.Type, "_")
 	}
-	return g.resolveProvider(resource.Scope, resource.Scope.Module.SourceOf(name.local), name.alias)
+	return g.resolveProvider(resource.Scope, resource.Scope.SourceOf(name.local), name.alias)
 }
 
 // calledProviders returns the providers whose functions some expressions call. Only
 // OpenTofu configures a provider for that.
 func (g *Graph) calledProviders(scope *Scope, exprs []hclsyntax.Expression) []*Node {
-	if !g.Tofu || scope == nil || !scope.Module.CallsProviders {
+	if !g.Tofu || scope == nil || !scope.CallsProviders {
 		return nil
 	}
 	var providers []*Node
@@ -55,7 +55,7 @@ func (g *Graph) calledProviders(scope *Scope, exprs []hclsyntax.Expression) []*N
 			// It is provider::NAME::FUNCTION, or provider::NAME::ALIAS::FUNCTION.
 			if parts := strings.Split(call.Name, "::"); len(parts) > 2 {
 				alias := strings.Join(parts[2:len(parts)-1], "")
-				providers = append(providers, g.resolveProvider(scope, scope.Module.SourceOf(parts[1]), alias))
+				providers = append(providers, g.resolveProvider(scope, scope.SourceOf(parts[1]), alias))
 			}
 		}
 	}
@@ -71,7 +71,7 @@ func (g *Graph) resolveProvider(scope *Scope, source tfconfig.Source, alias stri
 			return own
 		}
 		if passed := scope.passedProvider(source, alias); passed.local != "" {
-			source, alias = scope.Parent.Module.SourceOf(passed.local), passed.alias
+			source, alias = scope.Parent.SourceOf(passed.local), passed.alias
 		} else if own != nil {
 			return own
 		}
@@ -81,7 +81,7 @@ func (g *Graph) resolveProvider(scope *Scope, source tfconfig.Source, alias stri
 	}
 	if g.defaults[source.Short()] == nil {
 		name := source.Type
-		for local, requirement := range scope.Module.Requirements {
+		for local, requirement := range scope.Requirements {
 			if requirement.Source.Short() == source.Short() {
 				name = local
 			}
@@ -94,7 +94,7 @@ func (g *Graph) resolveProvider(scope *Scope, source tfconfig.Source, alias stri
 }
 
 func (s *Scope) providerBlock(source tfconfig.Source, alias string) *Node {
-	for _, block := range s.Module.Providers {
+	for _, block := range s.Providers {
 		_, blockAlias, _ := strings.Cut(block.Name, ".")
 		if node := s.Node("provider." + block.Name); blockAlias == alias && node.Source.Short() == source.Short() {
 			return node
@@ -105,7 +105,7 @@ func (s *Scope) providerBlock(source tfconfig.Source, alias string) *Node {
 
 func (s *Scope) passedProvider(source tfconfig.Source, alias string) providerName {
 	for _, item := range tfconfig.Items(s.Call.Block.Expr("providers")) {
-		if inner := nameIn(item.KeyExpr); inner.alias == alias && s.Module.SourceOf(inner.local).Short() == source.Short() {
+		if inner := nameIn(item.KeyExpr); inner.alias == alias && s.SourceOf(inner.local).Short() == source.Short() {
 			return nameIn(item.ValueExpr)
 		}
 	}

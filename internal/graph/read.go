@@ -90,9 +90,8 @@ func (r Read) Covers(instance addr.Address) bool {
 // Instance returns the one instance that is read, when every key was written out. Otherwise it has some of the keys.
 func (r Read) Instance() (address addr.Address, exact bool) {
 	address = r.Node.Address.Block()
-	for scope := r.Node.Scope; scope.Parent != nil; scope = scope.Parent {
-		depth := len(scope.Path) - 1
-		if address.Module[depth].Key, exact = r.key(depth, scope.Call); !exact {
+	for depth, call := range slices.Backward(r.Node.Scope.Callers) {
+		if address.Module[depth].Key, exact = r.key(depth, call); !exact {
 			return address, false
 		}
 	}
@@ -109,10 +108,10 @@ func (r Read) Subject() addr.Address {
 }
 
 func (r Read) key(depth int, repeated *Node) (addr.Key, bool) {
-	switch repetition := repeated.Repetition(); {
-	case repetition == nil || depth >= len(r.keys) || r.keys[depth] == anyKey:
-		return addr.NoKey, repetition == nil
-	case repetition.Name == "for_each":
+	switch by := repeated.RepeatedBy(); {
+	case by == "" || depth >= len(r.keys) || r.keys[depth] == anyKey:
+		return addr.NoKey, by == ""
+	case by == "for_each":
 		return addr.StringKey(r.keys[depth]), true
 	}
 	index, err := strconv.Atoi(r.keys[depth])

@@ -145,7 +145,7 @@ func (t *tracer) module(call *Node, p position, path Path) {
 		}
 		key, path = path.split()
 	}
-	child := call.Scope.Children[call.Block.Name]
+	child := call.Child
 	if child == nil {
 		t.Unread = append(t.Unread, *(&tracer{}).record(call, p, key, path))
 	}
@@ -163,12 +163,11 @@ func (t *tracer) module(call *Node, p position, path Path) {
 
 // repetition follows what decides the instances of a block.
 func (t *tracer) repetition(node *Node, p position) {
-	switch repetition := node.Repetition(); {
-	case repetition == nil:
-	case repetition.Name == "count":
-		t.expr(repetition.Expr, p, nil)
-	default:
-		t.expr(repetition.Expr, p, Path{keysKnown})
+	switch node.RepeatedBy() {
+	case "count":
+		t.expr(node.Repetition().Expr, p, nil)
+	case "for_each":
+		t.expr(node.Repetition().Expr, p, Path{keysKnown})
 	}
 }
 
@@ -213,8 +212,8 @@ func (t *tracer) relay(node *Node, p position) {
 // with a custom condition everything that it depends on.
 func (n *Node) awaited(arguments []hclsyntax.Expression) []*Node {
 	waits := n.Scope.references(n.Block.Expr("depends_on"))
-	for scope := n.Scope; scope.Parent != nil; scope = scope.Parent {
-		waits = append(waits, scope.Parent.references(scope.Call.Block.Expr("depends_on"))...)
+	for _, call := range n.Scope.Callers {
+		waits = append(waits, call.Scope.references(call.Block.Expr("depends_on"))...)
 	}
 	indirect := lists.Except(waits, (*Node).IsTargetable)
 	for _, lifecycle := range n.Block.Nested("lifecycle") {

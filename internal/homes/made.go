@@ -59,8 +59,7 @@ func Needed(g *graph.Graph, made []Made) []*graph.Node {
 	nodes := lists.Map(made, func(m Made) *graph.Node { return m.Node })
 	makers := graph.SetOf(nodes...)
 	for _, node := range g.Managed() {
-		if slices.Contains(fittings, node.Address.Type) &&
-			slices.ContainsFunc(node.RefersTo(), makers.Has) {
+		if slices.Contains(fittings, node.Address.Type) && slices.ContainsFunc(node.RefersTo(), makers.Has) {
 			nodes = append(nodes, node)
 		}
 	}

@@ -52,7 +52,7 @@ func (inv *Inventory) Expand(node *graph.Node, module []addr.Step, ask bool) Exp
 	}
 	if repetition := node.Repetition(); !sure && repetition != nil && len(module) == 0 &&
 		!tfconfig.IsJSON(repetition.SrcRange.Filename) {
-		source := node.Scope.Module.Code(repetition.Expr)
+		source := node.Scope.Code(repetition.Expr)
 		if repetition.Name == "for_each" {
 			source = "{ for k, v in (" + source + ") : k => true }"
 		}
@@ -87,7 +87,7 @@ func (inv *Inventory) PresenceOf(instance addr.Address, ask bool) Presence {
 	if node == nil {
 		return Dropped
 	}
-	verdict, scope := Configured, inv.Graph.Root
+	verdict := Configured
 	check := func(block *graph.Node, depth int, key addr.Key) {
 		if expanded := inv.Expand(block, instance.Module[:depth], ask); !expanded.Sure {
 			verdict = Unsure
@@ -95,9 +95,8 @@ func (inv *Inventory) PresenceOf(instance addr.Address, ask bool) Presence {
 			verdict = Dropped
 		}
 	}
-	for depth, step := range instance.Module {
-		scope = scope.Children[step.Name]
-		if check(scope.Call, depth, step.Key); verdict == Dropped {
+	for depth, call := range node.Scope.Callers {
+		if check(call, depth, instance.Module[depth].Key); verdict == Dropped {
 			return Dropped
 		}
 	}
@@ -120,7 +119,7 @@ func (inv *Inventory) IsSwitchedOff(node *graph.Node) bool {
 // IsForgotten reports whether a removed block lets go of an object without destroying it.
 func (inv *Inventory) IsForgotten(object *tfstate.Object) bool {
 	for _, scope := range inv.Graph.Scopes {
-		for _, removal := range scope.Module.Removals {
+		for _, removal := range scope.Removals {
 			from, ok := removal.Address("from")
 			// OpenTofu's removed block forgets unless told otherwise.
 			destroy, _ := tfconfig.Constant(removal.Lifecycle("destroy"), cty.Bool)

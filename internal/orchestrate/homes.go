@@ -76,10 +76,8 @@ func (t *task) backendItems() (items []string, err error) {
 
 // otherMaker returns the task that makes this root's backend, or nil.
 func (t *task) otherMaker() *task {
-	for _, edge := range t.root.Edges {
-		if edge.Houses && len(t.root.OwnHomes()) == 0 {
-			return t.run.tasks[edge.From]
-		}
+	if edges := t.root.Housing(); len(edges) > 0 && len(t.root.OwnHomes()) == 0 {
+		return t.run.tasks[edges[0].From]
 	}
 	return nil
 }
@@ -126,7 +124,7 @@ func (t *task) missing() error {
 			t.root.Homes()[0], own[0].Address, path.Join(t.root.Path, own[0].Node.Place()),
 			t.root.Command("apply", "-bootstrap"))
 	}
-	for _, edge := range lists.Where(t.root.Edges, func(e repo.Edge) bool { return e.Houses }) {
+	for _, edge := range t.root.Housing() {
 		return fmt.Errorf("the backend does not exist yet, and comes from root %s: %s.\n"+
 			"Apply that root first, or add -with-dependencies", edge.From.Name, edge.Reason)
 	}

@@ -141,22 +141,19 @@ func (r *Run) makeMoves(involved map[*repo.Root]bool) error {
 	})
 }
 
-// creatorFor finds, for one root, another that is creating an address in this run.
-func (r *Run) creatorFor(t *task) func(addr.Address) string {
-	return func(address addr.Address) string {
-		for _, member := range r.repo.Selection() {
-			other := r.tasks[member]
-			if other == t || member.Environment() != t.root.Environment() || other.declared.Resource(address) == nil {
-				continue
-			}
-			if other.ended.Load() && !r.options.OnlyPlans {
-				if other.History.Applied[address.String()] {
-					return member.Name
-				}
-			} else if state, err := other.currentState(); err == nil && tfstate.FingerprintAt(state.Objects, address) == "" {
-				return member.Name
-			}
+// creatorOf finds another root that is creating an address in this run.
+func (t *task) creatorOf(address addr.Address) string {
+	for _, other := range t.run.selected() {
+		if other == t || other.root.Environment() != t.root.Environment() || other.declared.Resource(address) == nil {
+			continue
 		}
-		return ""
+		if other.ended.Load() && !t.OnlyPlans {
+			if other.History.Applied[address.String()] {
+				return other.root.Name
+			}
+		} else if state, err := other.currentState(); err == nil && tfstate.FingerprintAt(state.Objects, address) == "" {
+			return other.root.Name
+		}
 	}
+	return ""
 }

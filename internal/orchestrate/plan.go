@@ -43,8 +43,7 @@ func (r *Run) Plan() (*planfile.File, error) {
 	}
 	r.each(r.plan)
 	file := &planfile.File{Layered: r.repo.Layered}
-	for _, member := range r.repo.Selection() {
-		t := r.tasks[member]
+	for _, t := range r.selected() {
 		if !t.Outcome.Status.Succeeded() {
 			return nil, nil
 		}

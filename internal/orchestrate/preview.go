@@ -122,8 +122,7 @@ func (r *Run) hiddenDependency(t *task) (reason string, blocks bool) {
 			return fmt.Sprintf("root %s has changes pending, and which state this root reads is not known from the files",
 				edge.From.Name), true
 		case !isRead && upstream.pending && (looksUp || upstream.wasEmpty):
-			reason = fmt.Sprintf("root %s has changes pending, and no output says what this root takes from it",
-				edge.From.Name)
+			reason = fmt.Sprintf("root %s has changes pending, and no output says what this root takes from it", edge.From.Name)
 		}
 	}
 	return reason, false
@@ -132,8 +131,7 @@ func (r *Run) hiddenDependency(t *task) (reason string, blocks bool) {
 // changes reports whether a root's plan may alter a resource, or the versions that hold its value.
 func (t *task) changes(node *graph.Node) bool {
 	return t.first == nil || slices.ContainsFunc(append([]*graph.Node{node}, node.Users...), func(n *graph.Node) bool {
-		return n.IsManaged() &&
-			(t.first.Plan.Alters(n.Address) || slices.ContainsFunc(t.first.Deferred(), n.Address.Equal))
+		return n.IsManaged() && (t.first.Plan.Alters(n.Address) || slices.ContainsFunc(t.first.Deferred(), n.Address.Equal))
 	})
 }
 

@@ -27,12 +27,11 @@ func stateName(member *repo.Root) string {
 // Record returns what the plans of the selected roots have shown.
 func (r *Run) Record(permit review.Permit) record.Record {
 	all := record.Record{}
-	for _, member := range r.repo.Selection() {
-		t := r.tasks[member]
+	for _, t := range r.selected() {
 		if !t.Outcome.Status.Succeeded() {
 			continue
 		}
-		part := record.Root{ID: r.repo.ID(member), State: stateName(member), Mode: t.Mode, Permit: permit}
+		part := record.Root{ID: r.repo.ID(t.root), State: stateName(t.root), Mode: t.Mode, Permit: permit}
 		for _, s := range t.Outcome.Stages {
 			part.Approval.Deferred, part.Approval.Repeats = s.Deferred(), s.Repeats
 			for _, change := range s.Plan.Effective() {
@@ -70,7 +69,7 @@ func (r *Run) noteSecretOutputs() {
 			if read.From == nil || read.From.Graph == nil {
 				continue
 			}
-			for name, output := range read.From.Graph.Root.Module.Outputs {
+			for name, output := range read.From.Graph.Root.Outputs {
 				if output.Flag("sensitive") {
 					t.SecretOutputs[read.Node] = append(t.SecretOutputs[read.Node], name)
 				}

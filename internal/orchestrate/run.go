@@ -111,6 +111,10 @@ func (r *Run) Outcomes() []*engine.Outcome {
 	return outcomes
 }
 
+func (r *Run) selected() []*task {
+	return lists.Map(r.repo.Selection(), func(member *repo.Root) *task { return r.tasks[member] })
+}
+
 func (r *Run) ordered() []*repo.Root {
 	roots := slices.Clone(r.repo.Roots)
 	if r.options.Mode == stage.Destroy {
@@ -124,10 +128,9 @@ func (r *Run) ordered() []*repo.Root {
 // providers to the shared cache. The others overlap with the run.
 func (r *Run) begin(ask bool) error {
 	roots := lists.Where(r.repo.Roots, func(l *repo.Root) bool { return r.involved[l] })
-	graphs := map[*repo.Root]*graph.Graph{}
 	for _, member := range roots {
 		t := r.tasks[member]
-		graphs[member] = member.Graph
+		t.declared = member.Graph
 		err := t.TF.Start()
 		if err == nil && ask {
 			err = t.AskVariables()
@@ -143,13 +146,14 @@ func (r *Run) begin(ask bool) error {
 			r.prepare([]*repo.Root{member})
 		}
 	}
-	if len(r.repo.Roots) > 1 && slices.ContainsFunc(roots, func(l *repo.Root) bool { return l.Graph != graphs[l] }) {
+	isReloaded := func(l *repo.Root) bool { return l.Graph != r.tasks[l].declared }
+	if len(r.repo.Roots) > 1 && slices.ContainsFunc(roots, isReloaded) {
 		if err := cmp.Or(r.repo.Link(), r.repo.Check()); err != nil {
 			return err
 		}
 	}
-	for _, member := range r.repo.Selection() {
-		r.tasks[member].declared, r.tasks[member].Creator = member.Graph, r.creatorFor(r.tasks[member])
+	for _, t := range r.selected() {
+		t.declared, t.Creator = t.root.Graph, t.creatorOf
 	}
 	r.noteServed()
 	r.noteHomes()

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
+	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/planfile"
 	"tfstage.internal/tfstage/internal/repo"
 	"tfstage.internal/tfstage/internal/review"
@@ -34,17 +34,16 @@ func (r *Run) ApplySaved(file *planfile.File, permit review.Permit) error {
 	}
 	r.prepare(r.repo.Selection())
 	var problems []error
-	for _, member := range r.repo.Selection() {
-		t := r.tasks[member]
-		err := t.prepare()
-		if t.HoldTo(parts[member].Approval(), permit); terraform.LacksBackend(err) && parts[member].Kind != stage.Exact {
+	for _, t := range r.selected() {
+		part, err := parts[t.root], t.prepare()
+		if t.HoldTo(part.Approval(), permit); terraform.LacksBackend(err) && part.Kind != stage.Exact {
 			err = nil
 		}
 		if err == nil {
-			err = t.Verify(parts[member])
+			err = t.Verify(part)
 		}
 		if err == nil && !file.IsNative() {
-			err = errors.Join(t.verifyState(parts[member]), r.verifyAwaited(parts[member]))
+			err = errors.Join(t.verifyState(part), r.verifyAwaited(part))
 		}
 		if err != nil {
 			t.End(err)
@@ -55,9 +54,8 @@ func (r *Run) ApplySaved(file *planfile.File, permit review.Permit) error {
 		return err
 	}
 	// An exact plan was made with no move pending, and would go stale.
-	previewed := maps.Clone(r.involved)
-	maps.DeleteFunc(previewed, func(member *repo.Root, _ bool) bool { return parts[member].Kind == stage.Exact })
-	if err := r.makeMoves(previewed); err != nil {
+	previewed := lists.Where(r.repo.Selection(), func(l *repo.Root) bool { return parts[l].Kind != stage.Exact })
+	if err := r.makeMoves(lists.Set(previewed)); err != nil {
 		return err
 	}
 	r.each(func(t *task) error {

@@ -61,8 +61,7 @@ func github(p *pipeline) *yaml.Node {
 		}
 		jobs = append(jobs, githubID(member), p.githubJob(job, true, fields,
 			mapping("name", "Plan", "if", isPull, "env", token, "run", findBase+"\n"+inert(run.plan)+stepSummary+"\n"),
-			mapping("name", "Apply", "if", isPush, "env", token,
-				"run", findBase+"\n"+inert(run.apply)+stepSummary+"\n"),
+			mapping("name", "Apply", "if", isPush, "env", token, "run", findBase+"\n"+inert(run.apply)+stepSummary+"\n"),
 			mapping("name", "Look for drift", "if", isDrift, "run", inert(run.drift)+stepSummary)))
 	}
 	branch := mapping("branches", []string{cmp.Or(p.Branch, "main")})

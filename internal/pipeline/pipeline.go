@@ -134,10 +134,7 @@ func (p *pipeline) checks(system string) []string {
 }
 
 func (p *pipeline) install() string {
-	if p.Install != "" {
-		return p.Install
-	}
-	return `command -v tfstage >/dev/null || eval "${TFSTAGE_INSTALL:?set ci.install in stages.yaml}"`
+	return cmp.Or(p.Install, `command -v tfstage >/dev/null || eval "${TFSTAGE_INSTALL:?set ci.install in stages.yaml}"`)
 }
 
 func (p *pipeline) jobOf(member *repo.Root) settings.Job {

@@ -7,6 +7,7 @@ import (
 	"tfstage.internal/tfstage/internal/addr"
 	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/lists"
+	"tfstage.internal/tfstage/internal/tfconfig"
 	"tfstage.internal/tfstage/internal/tfdiag"
 	"tfstage.internal/tfstage/internal/tfplan"
 )
@@ -64,8 +65,7 @@ func failedGates(s *search, kind graph.GateKind, d *tfdiag.Diagnostic, plan *tfp
 	for _, node := range s.Graph.At(d.File, d.Line) {
 		for _, gate := range node.Gates() {
 			sameKind := gate.Kind == kind || (gate.Kind == graph.ImportGate && kind == graph.ForEachGate)
-			atLine := gate.Range.Filename == d.File && gate.Range.Start.Line <= d.Line && d.Line <= gate.Range.End.Line
-			if !sameKind || !atLine || s.deferred[node] || !s.inv.Includes(node) ||
+			if !sameKind || !tfconfig.HasLine(gate.Range, d.File, d.Line) || s.deferred[node] || !s.inv.Includes(node) ||
 				(gate.FreshUnknown != "" && kind != graph.FileGate) {
 				continue
 			}

@@ -108,7 +108,7 @@ func noteBootstrap(s *search, d *draft) error {
 	rest := lists.Except(lists.Except(s.Graph.Managed(), s.inv.Includes), s.inv.IsSwitchedOff)
 	d.next.Waits = []stage.Wait{{Deferred: graph.AddressesOf(rest), Reason: fmt.Sprintf(
 		"This stage makes the backend, on a private state. That state then moves to %s.", s.Outside)}}
-	d.next.Unevaluated = lists.Keys(s.Graph.Root.Module.Outputs)
+	d.next.Unevaluated = lists.Keys(s.Graph.Root.Outputs)
 	return nil
 }
 

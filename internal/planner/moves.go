@@ -58,8 +58,7 @@ func moveByHand(moving []*tfstate.Object) error {
 func noteMoves(s *search, d *draft) error {
 	var changes []tfplan.Change
 	for _, object := range s.inv.Moving() {
-		d.note("This stage records that %s has moved to %s.", object.Stored,
-			object.Address)
+		d.note("This stage records that %s has moved to %s.", object.Stored, object.Address)
 		change := tfplan.Outlined(object.Address, tfjson.ActionNoop)
 		change.Moved = true
 		changes = append(changes, change)

@@ -60,8 +60,7 @@ func noteUnheld(s *search, d *draft) (err error) {
 		if node := s.Graph.Resource(block); node != nil && change.Alters() && !change.Actions.Delete() &&
 			len(node.FreshArguments()) > 0 {
 			d.next.Repeats = append(d.next.Repeats, block)
-			d.warn("%s changes in every plan, "+
-				"and deferred work depends on it, so it runs in each stage.", change.Address)
+			d.warn("%s changes in every plan, and deferred work depends on it, so it runs in each stage.", change.Address)
 		}
 		if referring := users[block.String()]; loses(s.Graph.Resource(block), change) && len(referring) > 0 {
 			d.warn("%s is %s now, while %s still refers to it "+
@@ -72,8 +71,7 @@ func noteUnheld(s *search, d *draft) (err error) {
 	d.next.Repeats = addr.Distinct(d.next.Repeats)
 	d.next.Owed, err = triggered(s, d.Plan)
 	for _, owed := range d.next.Owed {
-		d.note("%s will be replaced in a later stage, triggered by %s.", owed.Address,
-			owed.Trigger)
+		d.note("%s will be replaced in a later stage, triggered by %s.", owed.Address, owed.Trigger)
 	}
 	return err
 }
@@ -81,8 +79,7 @@ func noteUnheld(s *search, d *draft) (err error) {
 func noteRepeated(s *search, d *draft) error {
 	for _, change := range d.Plan.Effective() {
 		if change.Alters() && s.Applied[change.Address.String()] {
-			d.warn("%s was applied in an earlier stage, "+
-				"and changes again: it differs in every plan.", change.Address)
+			d.warn("%s was applied in an earlier stage, and changes again: it differs in every plan.", change.Address)
 		}
 	}
 	return nil
@@ -129,7 +126,7 @@ func unevaluated(s *search) []string {
 		covered = needed(s)
 	}
 	var names []string
-	for _, name := range lists.Keys(s.Graph.Root.Module.Outputs) {
+	for _, name := range lists.Keys(s.Graph.Root.Outputs) {
 		node := s.Graph.Root.Node("output." + name)
 		resources := lists.Where(graph.Upstream(node).Sorted(), (*graph.Node).IsTargetable)
 		if s.deferred[node] || len(resources) == 0 || len(lists.Except(resources, covered.Has)) > 0 {

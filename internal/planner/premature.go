@@ -41,8 +41,7 @@ func FailedOnlyPrematurely(g *graph.Graph, plan *tfplan.Plan, failures []*tfdiag
 	var suspects []*graph.Node
 	for _, d := range failures {
 		nodes := g.At(d.File, d.Line) // one in each call of a module
-		if d.Address != "" || slices.ContainsFunc(nodes, actsOnServers) ||
-			!slices.ContainsFunc(nodes, premature.Has) {
+		if d.Address != "" || slices.ContainsFunc(nodes, actsOnServers) || !slices.ContainsFunc(nodes, premature.Has) {
 			return false
 		}
 		suspects = append(suspects, nodes...)

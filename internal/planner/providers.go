@@ -164,7 +164,6 @@ func waitingAction(s *search, _ *draft) error {
 	if s.Execution != Invoking || len(s.deferrals) == 0 {
 		return nil
 	}
-	return stage.Refuse(stage.NoServerYet, "%s cannot be invoked yet: %s", addr.Listed(s.Targets),
-		s.deferrals[0].reason).
+	return stage.Refuse(stage.NoServerYet, "%s cannot be invoked yet: %s", addr.Listed(s.Targets), s.deferrals[0].reason).
 		Advise("Run this first:", []string{"apply"})
 }

@@ -77,7 +77,7 @@ func noteRefresh(s *search, d *draft) error {
 		d.next.Waits = []stage.Wait{
 			{Reason: "Something that is about to change has drifted, so this stage is limited to it."},
 		}
-		d.next.Unevaluated = lists.Keys(s.Graph.Root.Module.Outputs)
+		d.next.Unevaluated = lists.Keys(s.Graph.Root.Outputs)
 	} else if s.Refresh == Everything {
 		return nil
 	}

@@ -196,5 +196,5 @@ func (d *draft) rendering() []tfdiag.Message {
 
 // failure is the error for a plan that no stage can cure.
 func (d *draft) failure(messages ...tfdiag.Message) error {
-	return &tfdiag.Failure{Command: "plan", Result: tfdiag.Result{Status: d.Status, Trailer: messages}}
+	return tfdiag.Result{Status: d.Status, Trailer: messages}.Err("plan")
 }

@@ -37,7 +37,7 @@ func guardDigest(s *search, d *draft, above graph.Set) string {
 		if expr, _ := node.Value(); expr != nil && tfconfig.IsJSON(expr.Range().Filename) {
 			return ""
 		} else if expr != nil {
-			write(scope.Module.Dir, scope.Module.Code(expr))
+			write(scope.Dir, scope.Code(expr))
 		} else if node.Kind == graph.Variable && node.Scope.Parent == nil {
 			value := s.Values.Of(node)
 			if write(value.GoString()); !value.IsWhollyKnown() {

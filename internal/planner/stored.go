@@ -66,9 +66,7 @@ func restoresAmiss(s *search, d *draft) error {
 
 func noteRestoring(s *search, d *draft) error {
 	d.next.Kind = stage.Restoring
-	d.note(
-		"A provider needs the file of %s to delete its objects. This stage writes it first.",
-		addr.Listed(d.files))
+	d.note("A provider needs the file of %s to delete its objects. This stage writes it first.", addr.Listed(d.files))
 	s.deferrals, s.deferred = nil, graph.Set{}
 	deferEverything(s, "It is planned once the file is there.")
 	return nil

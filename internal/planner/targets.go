@@ -30,7 +30,7 @@ func targetsFor(inv *inventory.Inventory, wanted, avoid graph.Set, moving []*tfs
 	// Whatever a plain target depends on comes with it, in all its instances.
 	var plain []*graph.Node
 	for node := range wanted {
-		if node.IsTargetable() && !node.IsOrphan() && !inRepeatedModule(node.Scope) {
+		if node.IsTargetable() && !node.IsOrphan() && !slices.ContainsFunc(node.Scope.Callers, isRepeated) {
 			plain = append(plain, node.Deps...)
 		}
 	}
@@ -46,9 +46,7 @@ func targetsFor(inv *inventory.Inventory, wanted, avoid graph.Set, moving []*tfs
 	return targets
 }
 
-func inRepeatedModule(scope *graph.Scope) bool {
-	return scope.Parent != nil && (scope.Call.Repetition() != nil || inRepeatedModule(scope.Parent))
-}
+func isRepeated(call *graph.Node) bool { return call.Repetition() != nil }
 
 type targeter struct {
 	*inventory.Inventory
@@ -104,8 +102,8 @@ func (t *targeter) module(scope *graph.Scope, path []addr.Step, allKeysKnown boo
 			address.Module = path
 			t.targets = append(t.targets, address)
 		}
-		if node.Kind == graph.Call && scope.Children[node.Block.Name] != nil {
-			t.call(scope.Children[node.Block.Name], path, allKeysKnown)
+		if node.Child != nil {
+			t.call(node.Child, path, allKeysKnown)
 		}
 	}
 }

@@ -4,7 +4,6 @@ package plugins
 import (
 	"cmp"
 	"context"
-	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,6 +16,7 @@ import (
 
 	"tfstage.internal/tfstage/internal/binary"
 	"tfstage.internal/tfstage/internal/cliconfig"
+	"tfstage.internal/tfstage/internal/disk"
 	"tfstage.internal/tfstage/internal/environ"
 	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/runner"
@@ -136,14 +136,13 @@ func (c *Cache) whenWriting(r Root, init func() error) (bool, error) {
 func (r Root) asking(source string) string { return source + strings.Join(r.Wanted[source], ",") }
 
 func (c *Cache) lend(r Root) error {
-	var entries []string
-	locked := ReadLock(r.Dir)
+	added, locked := "", ReadLock(r.Dir)
 	for _, source := range lists.Keys(r.Wanted) {
 		if text := c.lent[r.asking(source)]; text != "" && locked[source].Text == "" {
-			entries = append(entries, "\n"+text+"\n")
+			added += "\n" + text + "\n"
 		}
 	}
-	if len(entries) == 0 {
+	if added == "" {
 		return nil
 	}
 	if len(locked) == 0 {
@@ -151,15 +150,10 @@ func (c *Cache) lend(r Root) error {
 		if r.Tofu {
 			command = "tofu"
 		}
-		entries = slices.Insert(entries, 0, `# This file is maintained automatically by "`+command+
-			" init\".\n# Manual edits may be lost in future updates.\n")
+		added = `# This file is maintained automatically by "` + command +
+			" init\".\n# Manual edits may be lost in future updates.\n" + added
 	}
-	file, err := os.OpenFile(filepath.Join(r.Dir, LockFile), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
-	if err != nil {
-		return err
-	}
-	_, err = file.WriteString(strings.Join(entries, ""))
-	return errors.Join(err, file.Close())
+	return disk.Write(filepath.Join(r.Dir, LockFile), os.O_APPEND, 0o644, strings.NewReader(added))
 }
 
 // holds reports whether Terraform will take a provider from the cache as it is.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/zclconf/go-cty/cty"
 
+	"tfstage.internal/tfstage/internal/eval"
 	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/tfconfig"
 )
@@ -23,7 +24,7 @@ func expression(value cty.Value) string {
 	}
 	var parts []string
 	open, end := "[", "]"
-	if kind.IsObjectType() || kind.IsMapType() {
+	if eval.IsMap(kind) {
 		open, end = "{", "}"
 		members := value.AsValueMap()
 		for _, key := range lists.Keys(members) {

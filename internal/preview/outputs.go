@@ -56,7 +56,7 @@ func Current(name string, state *tfstate.State) *Forecast {
 // nothing is known of them but what the files settle.
 func Expect(r *root.Root, state *tfstate.State, first *stage.Stage) *Forecast {
 	forecast := &Forecast{Root: r.Name, Outputs: map[string]Output{}, Reshaped: state.Lineage == ""}
-	declared := r.Graph.Root.Module.Outputs
+	declared := r.Graph.Root.Outputs
 	for _, name := range append(lists.Keys(declared), lists.Keys(state.Outputs)...) {
 		stored, existed := state.Outputs[name]
 		output := Output{Value: cty.NullVal(cty.DynamicPseudoType),
@@ -127,7 +127,7 @@ func split(value cty.Value) (known, unknown any) {
 		return tfplan.Decoded(document), false
 	case !value.IsKnown() || value.Type().IsSetType():
 		return nil, true
-	case value.Type().IsObjectType() || value.Type().IsMapType():
+	case eval.IsMap(value.Type()):
 		object, mask := map[string]any{}, map[string]any{}
 		for key, part := range value.AsValueMap() {
 			object[key], mask[key] = split(part)

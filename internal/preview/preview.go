@@ -105,7 +105,7 @@ func (s Sources) HandKnownInputs() ([]Input, error) {
 		if stored {
 			document, err = eval.ToJSON(output.Value)
 		}
-		if err != nil || (output.Sensitive && !s.Root.Graph.Root.Module.Variables[input.Variable].Flag("sensitive")) {
+		if err != nil || (output.Sensitive && !s.Root.Graph.Root.Variables[input.Variable].Flag("sensitive")) {
 			rest = append(rest, input)
 		} else {
 			values[input.Variable] = document

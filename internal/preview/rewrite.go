@@ -88,10 +88,10 @@ func (w *rewriter) replaceBlock(instances []StateRead) error {
 		outputs = "merge(d.defaults, " + outputs + ")"
 	}
 	value, reference := "merge(d, { outputs = "+outputs+" })", "data.terraform_remote_state."+name
-	switch repetition := node.Repetition(); {
-	case repetition == nil:
+	switch node.RepeatedBy() {
+	case "":
 		value = fmt.Sprintf("[for d in [%s] : %s][0]", reference, value)
-	case repetition.Name == "count":
+	case "count":
 		value = fmt.Sprintf("[for d in %s : %s]", reference, value)
 	default:
 		value = fmt.Sprintf("{ for k, d in %s : k => %s }", reference, value)
@@ -127,7 +127,7 @@ func selectorOf(instances []StateRead) (string, error) {
 		if tfconfig.IsJSON(expr.Range().Filename) {
 			return "", shadow.Unfaithful("%s reads several roots, and is written in JSON", node)
 		}
-		source := "(" + node.Scope.Module.Code(expr) + "\n)"
+		source := "(" + node.Scope.Code(expr) + "\n)"
 		if argument != "config" {
 			parts = append(parts, source)
 			continue
@@ -140,10 +140,10 @@ func selectorOf(instances []StateRead) (string, error) {
 }
 
 func differingSettings(instances []StateRead, config hclsyntax.Expression) []string {
-	first := instances[0].Module.ValueIn(instances[0].Instance, config).AsValueMap()
+	first := eval.Members(instances[0].Module.ValueIn(instances[0].Instance, config))
 	differing := map[string]bool{}
 	for _, read := range instances {
-		for name, value := range read.Module.ValueIn(read.Instance, config).AsValueMap() {
+		for name, value := range eval.Members(read.Module.ValueIn(read.Instance, config)) {
 			if other, shared := first[name]; value.IsWhollyKnown() && (!shared || !value.RawEquals(other)) {
 				differing[name] = true
 			}

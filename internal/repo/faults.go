@@ -118,7 +118,7 @@ func checkOutputs(member *Root, read StateRead) error {
 	if read.From == nil || node.Repetition() != nil || node.Block.Expr("defaults") != nil {
 		return nil
 	}
-	declared := read.From.Graph.Root.Module.Outputs
+	declared := read.From.Graph.Root.Outputs
 	for _, user := range node.Users {
 		if _, owner := user.WrittenIn(); owner.Repetition() != nil {
 			continue // it may have no instance

@@ -78,11 +78,12 @@ func (r *Repo) warnOfMove(member *Root) {
 	}
 }
 
+// Housing lists the edges from the roots that give this one's backend its place.
+func (l *Root) Housing() []Edge { return lists.Where(l.Edges, func(e Edge) bool { return e.Houses }) }
+
 // checkBackendInputs refuses a state that could only be found by reading it.
 func (r *Repo) checkBackendInputs() error {
-	housing := func(l *Root) []*Root {
-		return lists.Map(lists.Where(l.Edges, func(e Edge) bool { return e.Houses }), func(e Edge) *Root { return e.From })
-	}
+	housing := func(l *Root) []*Root { return origins(l.Housing()) }
 	for _, member := range r.Roots {
 		if inputs := member.BackendInputs; len(inputs) > 0 && graph.Reach(housing(member), housing)[member] {
 			return inputs[0].Variable.Errorf("the backend of root %s needs an output that only its own state leads to",

@@ -97,7 +97,7 @@ func (r *Repo) linkDeclared(member *Root) error {
 	var problems []error
 	link := func(name string, at settings.Text, edge Edge, reason string, args ...any) *Root {
 		if edge.From = r.byName[name]; edge.From == nil {
-			problems = append(problems, at.Errorf("there is no root %q.%s", name, suggest.Nearest(name, Names(r.Roots))))
+			problems = append(problems, at.Errorf("%w", noRoot(name, Names(r.Roots))))
 		} else {
 			edge.Reason = fmt.Sprintf(reason, args...) + " (" + at.Place + ")"
 			member.Edges = append(member.Edges, edge)
@@ -123,12 +123,12 @@ func checkInput(to, from *Root, input settings.Input, forBackend bool) error {
 	if from == nil || from.Graph == nil || to.Graph == nil { // that is reported by itself
 		return nil
 	}
-	variables, outputs, name := to.Graph.Root.Module.Variables, from.Graph.Root.Module.Outputs, input.Variable.Value
+	variables, outputs, name := to.Graph.Root.Variables, from.Graph.Root.Outputs, input.Variable.Value
 	switch {
 	case outputs[input.Output] == nil:
 		return input.Variable.Errorf("root %s has no output %q.%s", from.Name, input.Output,
 			suggest.Nearest(input.Output, lists.Keys(outputs)))
-	case forBackend && (to.Graph.Root.Module.Backend == nil || to.BackendType() == "cloud"):
+	case forBackend && (to.Graph.Root.Backend == nil || to.BackendType() == "cloud"):
 		return input.Variable.Errorf("root %s has no backend block to take %q", to.Name, name)
 	case forBackend:
 	case variables[name] == nil:

@@ -9,7 +9,6 @@ import (
 	"tfstage.internal/tfstage/internal/disk"
 	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/settings"
-	"tfstage.internal/tfstage/internal/suggest"
 )
 
 // Transfer is all that moves from one root to another.
@@ -30,8 +29,8 @@ func (r *Repo) linkMoves() error {
 	for _, move := range r.Settings.Moves {
 		for _, name := range []string{move.From.Root, move.To.Root} {
 			if byStem[name] == nil {
-				return fmt.Errorf("%s: there is no root %q.%s If it has gone since the move was made, remove the entry", move.Place,
-					name, suggest.Nearest(name, Names(r.Roots)))
+				return fmt.Errorf("%s: %w If it has gone since the move was made, remove the entry", move.Place,
+					noRoot(name, Names(r.Roots)))
 			}
 		}
 		for _, from := range byStem[move.From.Root] {

@@ -34,8 +34,9 @@ func (r *Repo) order() {
 	slices.SortStableFunc(r.Roots, func(a, b *Root) int { return depths[a] - depths[b] })
 }
 
-// before lists where a root's edges come from.
-func (l *Root) before() []*Root { return lists.Map(l.Edges, func(e Edge) *Root { return e.From }) }
+func (l *Root) before() []*Root { return origins(l.Edges) }
+
+func origins(edges []Edge) []*Root { return lists.Map(edges, func(e Edge) *Root { return e.From }) }
 
 // components groups the roots that reach each other, upstream groups first, by Tarjan's method.
 func components(roots []*Root) [][]*Root {
@@ -79,8 +80,7 @@ func cycleText(group []*Root) string {
 		at[member], member = len(lines), edge.From
 	}
 	if lines = lines[at[member]-1:]; len(lines) < len(group) {
-		lines = append(lines, fmt.Sprintf("  %d roots in all reach each other: %s", len(group),
-			Some(Names(group))))
+		lines = append(lines, fmt.Sprintf("  %d roots in all reach each other: %s", len(group), Some(Names(group))))
 	}
 	return "these roots form a cycle, so none can go first. Each can be run by itself:\n\n" + strings.Join(lines, "\n")
 }

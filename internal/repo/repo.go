@@ -26,7 +26,6 @@ import (
 	"tfstage.internal/tfstage/internal/root"
 	"tfstage.internal/tfstage/internal/settings"
 	"tfstage.internal/tfstage/internal/source"
-	"tfstage.internal/tfstage/internal/suggest"
 )
 
 // Options are what a command says of its roots.
@@ -67,6 +66,8 @@ type Repo struct {
 	Layered bool
 	// Files has those that discovery found which may hold variables or backend settings.
 	Files []string
+	// Top returns the top of the git repository, as a path from Dir.
+	Top func() (string, error)
 
 	options Options
 	// given has the roots as listed or found, and entries as the rules make them.
@@ -76,7 +77,6 @@ type Repo struct {
 	faults         []fault
 	// MayHaveLostRoots is set when -changed-since has found code or settings deleted.
 	MayHaveLostRoots bool
-	top              func() (string, error)
 	// unlisted has the folders that could not be read.
 	unlisted, warnings []note
 	warned             map[string]bool
@@ -167,7 +167,7 @@ func newRepo(options Options) (*Repo, error) {
 		file = &settings.File{Dir: file.Dir, Exclude: file.Exclude}
 	}
 	r := &Repo{Dir: dir, Settings: file, options: options, warned: map[string]bool{}}
-	r.top = sync.OnceValues(r.findTop)
+	r.Top = sync.OnceValues(r.findTop)
 	return r, r.describe()
 }
 
@@ -305,7 +305,7 @@ func (r *Repo) shareVariables() error {
 	declared := map[string]bool{}
 	for _, member := range r.Roots {
 		member.Variables = slices.DeleteFunc(member.Variables, func(v source.Assignment) bool {
-			has := member.Graph == nil || member.Graph.Root.Module.Variables[v.Name] != nil
+			has := member.Graph == nil || member.Graph.Root.Variables[v.Name] != nil
 			declared[v.Name] = declared[v.Name] || has
 			return v.File == "" && !has
 		})
@@ -342,7 +342,7 @@ func Single(options Options, name string) (*root.Root, error) {
 	} else if !r.isDescribed() && len(source.CodeFiles(dir)) > 0 {
 		return r.read(dir, nil, false).Root, nil
 	}
-	return nil, fmt.Errorf("-root: there is no root %q.%s", name, suggest.Nearest(name, names))
+	return nil, fmt.Errorf("-root: %w", noRoot(name, names))
 }
 
 // inParallel runs do for each index.

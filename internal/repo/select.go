@@ -48,6 +48,11 @@ func Names(roots []*Root) []string { return lists.Map(roots, func(l *Root) strin
 // Environment is the one that the root belongs to, if any.
 func (l *Root) Environment() string { return l.Described().Environment }
 
+// Environments is the same as a list.
+func (l *Root) Environments() []string {
+	return lists.Except([]string{l.Environment()}, func(name string) bool { return name == "" })
+}
+
 // Tags are those that stages.yaml gives the root.
 func (l *Root) Tags() []string { return settings.Values(l.Described().Tags) }
 
@@ -67,7 +72,11 @@ func (r *Repo) Named(name string) (*Root, error) {
 	if atPath := lists.Where(r.Roots, func(l *Root) bool { return l.Dir == dir }); len(atPath) == 1 {
 		return atPath[0], nil
 	}
-	return nil, fmt.Errorf("there is no root %q.%s", name, suggest.Nearest(name, Names(r.Roots)))
+	return nil, noRoot(name, Names(r.Roots))
+}
+
+func noRoot(name string, valid []string) error {
+	return fmt.Errorf("there is no root %q.%s", name, suggest.Nearest(name, valid))
 }
 
 // matching finds the roots of one -root. A plain name means one root, and so never several environments.
@@ -94,9 +103,7 @@ func (r *Repo) choose(here *settings.Root) error {
 	args := r.options
 	chosen, err := r.candidates(here)
 	if err == nil {
-		chosen, err = r.having("env", args.Environments, chosen, func(l *Root) []string {
-			return lists.Except([]string{l.Environment()}, func(name string) bool { return name == "" })
-		})
+		chosen, err = r.having("env", args.Environments, chosen, (*Root).Environments)
 	}
 	if err == nil {
 		chosen, err = r.having("tag", args.Tags, chosen, (*Root).Tags)

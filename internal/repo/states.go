@@ -112,7 +112,7 @@ func backendFiles(member *Root) []map[string]cty.Value {
 }
 
 func (l *Root) backendPlace() string {
-	switch block := l.Graph.Root.Module.Backend; {
+	switch block := l.Graph.Root.Backend; {
 	case l.Entry != nil && l.Entry.Path.Place != "":
 		return l.Entry.Name.Place
 	case block != nil:
@@ -129,18 +129,14 @@ func locate(member *Root, read StateRead) (backend.Location, error) {
 	if read.Node.Address.Type == remoteState {
 		kind, known := eval.Text(read.Module.ValueIn(read.Instance, read.Node.Block.Expr("backend")))
 		given := argument("config")
-		switch config = (backend.Config{Type: kind}); {
+		switch config = (backend.Config{Type: kind, Settings: eval.Members(given)}); {
 		case !known:
 			return backend.Location{}, errors.New("its backend is not known from the files")
-		case !given.IsKnown() || (!given.IsNull() && !given.Type().IsObjectType() && !given.Type().IsMapType()):
+		case !given.IsKnown() || (!given.IsNull() && !eval.IsMap(given.Type())):
 			return backend.Location{}, errors.New("its config is not known from the files")
-		case !given.IsNull():
-			config.Settings = given.AsValueMap()
+		case workspace == sketch.Any: // it may be the default one, whose state is named in another way
+			return backend.Location{}, errors.New("its workspace is not known from the files")
 		}
-	}
-	// It may be the default workspace, whose state is named in another way.
-	if workspace == sketch.Any && read.Node.Address.Type == remoteState {
-		return backend.Location{}, errors.New("its workspace is not known from the files")
 	}
 	location := config.Sketch(cmp.Or(workspace, backend.DefaultWorkspace), member.Dir, member.Env.Get)
 	if location.IsBlank() {

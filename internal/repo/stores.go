@@ -9,6 +9,7 @@ import (
 
 	"tfstage.internal/tfstage/internal/eval"
 	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/sketch"
 	"tfstage.internal/tfstage/internal/tfconfig"
 )
@@ -64,15 +65,9 @@ func storedValues(member *Root, node *graph.Node) []storedValue {
 		if how.block != "" {
 			holders = node.Block.Nested(how.block)
 		}
-		var names []string
+		names := lists.Keys(eval.Members(module.Sketch(instance, node.Block.Expr("subkeys"))))
 		for _, holder := range holders {
 			names = append(names, text(holder.Expr(last)))
-		}
-		if subkeys := module.Sketch(instance, node.Block.Expr("subkeys")); subkeys.IsKnown() && !subkeys.IsNull() &&
-			(subkeys.Type().IsObjectType() || subkeys.Type().IsMapType()) {
-			for name := range subkeys.AsValueMap() {
-				names = append(names, name)
-			}
 		}
 		for _, name := range slices.Sorted(slices.Values(names)) {
 			if !sketch.IsBlank(name) {

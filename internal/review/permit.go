@@ -1,6 +1,7 @@
 package review
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -53,9 +54,4 @@ func (p Permit) With(kind string) Permit {
 	})
 }
 
-func (p Permit) String() string {
-	if len(p) == 0 {
-		return "none"
-	}
-	return strings.Join(p, ",")
-}
+func (p Permit) String() string { return cmp.Or(strings.Join(p, ","), "none") }

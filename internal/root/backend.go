@@ -15,7 +15,7 @@ import (
 // of the last init, under those that an init would be given now.
 func (r *Root) Backend() (backend.Config, error) {
 	config := backend.Declared(r.Values)
-	if r.Graph.Root.Module.Backend == nil {
+	if r.Graph.Root.Backend == nil {
 		return config, nil
 	}
 	recorded, err := backend.Initialised(r.DataPath())
@@ -37,7 +37,7 @@ func (r *Root) Backend() (backend.Config, error) {
 // would have to guess the state, and where -backend-config values now name another one than
 // at the last init: Terraform cannot notice that, and would go on using the old state.
 func (r *Root) CheckBackend() (initialised bool, err error) {
-	block := r.Graph.Root.Module.Backend
+	block := r.Graph.Root.Backend
 	if block == nil {
 		return true, nil
 	}
@@ -83,8 +83,8 @@ func (r *Root) Location() (backend.Location, error) {
 
 // BackendType is the type of the root's backend.
 func (r *Root) BackendType() string {
-	if r.Graph != nil && r.Graph.Root.Module.Backend != nil {
-		return r.Graph.Root.Module.Backend.Name
+	if r.Graph != nil && r.Graph.Root.Backend != nil {
+		return r.Graph.Root.Backend.Name
 	}
 	return backend.Local
 }

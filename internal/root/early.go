@@ -36,7 +36,7 @@ func (r *Root) reevaluate() error {
 // InitReadsVariables reports whether variables choose a module or the backend.
 func (r *Root) InitReadsVariables() bool {
 	isComputed := func(argument *hclsyntax.Attribute) bool { return len(argument.Expr.Variables()) > 0 }
-	block := r.Graph.Root.Module.Backend
+	block := r.Graph.Root.Backend
 	return len(r.Graph.ComputedCalls()) > 0 ||
 		(block != nil && slices.ContainsFunc(tfconfig.Arguments(block.Body), isComputed))
 }

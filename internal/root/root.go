@@ -147,7 +147,7 @@ func (r *Root) CurrentWorkspace() string {
 
 // IsEncrypted reports whether OpenTofu may encrypt the root's state and plans.
 func (r *Root) IsEncrypted() bool {
-	return r.Graph.Root.Module.Encrypted || r.Env.Get("TF_ENCRYPTION") != ""
+	return r.Graph.Root.Encrypted || r.Env.Get("TF_ENCRYPTION") != ""
 }
 
 // Command spells a tfstage command for this root, for the user to run.

@@ -46,7 +46,7 @@ func (r *Root) evaluate() error {
 
 // Missing lists the required variables that have no value.
 func (r *Root) Missing() []*tfconfig.Block {
-	return lists.Where(lists.Values(r.Graph.Root.Module.Variables), func(variable *tfconfig.Block) bool {
+	return lists.Where(lists.Values(r.Graph.Root.Variables), func(variable *tfconfig.Block) bool {
 		_, given := r.Given[variable.Name]
 		return !given && variable.Expr("default") == nil
 	})
@@ -70,7 +70,7 @@ func (r *Root) Hand(values map[string]json.RawMessage) error {
 
 // Lasting leaves out the variables that are ephemeral, or are not declared.
 func (r *Root) Lasting(values map[string]json.RawMessage) map[string]json.RawMessage {
-	values, declared := maps.Clone(values), r.Graph.Root.Module.Variables
+	values, declared := maps.Clone(values), r.Graph.Root.Variables
 	maps.DeleteFunc(values, func(name string, _ json.RawMessage) bool {
 		return declared[name] == nil || declared[name].Flag("ephemeral")
 	})
@@ -84,7 +84,7 @@ func (r *Root) Storable() map[string]json.RawMessage {
 	values := map[string]json.RawMessage{}
 	for name, value := range r.Given {
 		isInput := slices.ContainsFunc(r.Inputs, func(input settings.Input) bool { return input.Variable.Value == name })
-		isWithheld := r.Graph.Root.Module.Variables[name].Flag("sensitive") && r.IsEncrypted()
+		isWithheld := r.Graph.Root.Variables[name].Flag("sensitive") && r.IsEncrypted()
 		if text, err := eval.ToJSON(value); err == nil && !isInput && !isWithheld {
 			values[name] = text
 		}

@@ -117,9 +117,9 @@ func touched(q Question) []*Case {
 			continue
 		}
 		objects := lists.Where(q.ObjectsOn(gate), isTouched)
-		missing := slices.DeleteFunc(gate.Servers(), func(read graph.Read) bool { return len(q.Live(read)) > 0 })
-		hasOther := slices.ContainsFunc(gate.Servers(),
-			func(read graph.Read) bool { return read.Chosen && len(q.Live(read)) > 0 })
+		isLive := func(read graph.Read) bool { return len(q.Live(read)) > 0 }
+		missing := lists.Except(gate.Servers(), isLive)
+		hasOther := slices.ContainsFunc(gate.Servers(), func(read graph.Read) bool { return read.Chosen && isLive(read) })
 		switch {
 		case len(objects) == 0:
 		case len(missing) > 0 && !hasOther:
@@ -150,8 +150,6 @@ func sharedDependencies(objects []*tfstate.Object) []string {
 		return nil
 	}
 	return lists.Except(objects[0].Dependencies, func(block string) bool {
-		return slices.ContainsFunc(objects, func(object *tfstate.Object) bool {
-			return !slices.Contains(object.Dependencies, block)
-		})
+		return slices.ContainsFunc(objects, func(o *tfstate.Object) bool { return !slices.Contains(o.Dependencies, block) })
 	})
 }

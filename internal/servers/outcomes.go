@@ -1,6 +1,7 @@
 package servers
 
 import (
+	"cmp"
 	"fmt"
 
 	"tfstage.internal/tfstage/internal/addr"
@@ -28,21 +29,23 @@ const (
 
 func proceed(*Case) error { return nil }
 
-func warnLost(c *Case) error {
-	c.warning = fmt.Sprintf("%s is %s, and %s on it: %s. "+
-		"What is still configured is created again if the provider no longer finds it.",
-		c.Server, c.Fate, c.Population(), c.listed())
+func (c *Case) warn(format string, args ...any) error {
+	c.answer.Warnings = append(c.answer.Warnings, fmt.Sprintf(format, args...))
 	return nil
+}
+
+func warnLost(c *Case) error {
+	return c.warn("%s is %s, and %s on it: %s. What is still configured is created again if the provider "+
+		"no longer finds it.", c.Server, c.Fate, c.Population(), c.listed())
 }
 
 func warnRenamed(c *Case) error {
-	c.warning = fmt.Sprintf("%s is gone from the files, so this run deletes it, "+
+	return c.warn("%s is gone from the files, so this run deletes it, "+
 		"and %s on it: %s. If it was only renamed, add a moved block.", c.Server, c.Population(), c.listed())
-	return nil
 }
 
 func emptyFirst(c *Case) error {
-	c.emptiedFirst = true
+	c.answer.EmptyFirst = cmp.Or(c.answer.EmptyFirst, c)
 	return c.checkDestroying(withDependents(c.q, c.Objects))
 }
 
@@ -61,8 +64,7 @@ func refuseWithoutAddress(c *Case) error {
 func refuseFallback(c *Case) error {
 	return stage.Refuse(stage.FallbackServer, "%s takes its server from %s, which does not exist. "+
 		"It would look for %s on a fallback server.", c.gate, c.Server, c.listed()).
-		Advise(ifTheyWent, stage.Forgetting(c.named())).Advise(ifFallbackRight,
-		stage.Targeting("apply", c.named()))
+		Advise(ifTheyWent, stage.Forgetting(c.named())).Advise(ifFallbackRight, stage.Targeting("apply", c.named()))
 }
 
 func refuseGone(c *Case) error {
@@ -82,9 +84,8 @@ func refuseProtected(c *Case) error {
 	refusal := stage.Refuse(stage.Protected, "%s would be %s, taking with it %s, which lives on it and has "+
 		"prevent_destroy (%s).", c.Server, c.Fate, object.Address, c.q.NodeOf[object].Place())
 	if c.after == renamed {
-		refusal = refusal.Advise(fmt.Sprintf("If it was only renamed, add this:\n\n"+
-			"  moved {\n    from = %s\n    to   = %s\n  }",
-			c.Server, c.successor))
+		moved := fmt.Sprintf("  moved {\n    from = %s\n    to   = %s\n  }", c.Server, c.successor)
+		refusal = refusal.Advise("If it was only renamed, add this:\n\n" + moved)
 	}
 	return refusal.Advise("If that is intended, remove prevent_destroy, or apply the server alone:",
 		[]string{"apply", "-target=" + c.Server})

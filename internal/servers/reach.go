@@ -89,7 +89,7 @@ func sourceOf(scope *graph.Scope, expr hclsyntax.Expression) string {
 	if wrapped, ok := expr.(*hclsyntax.TemplateWrapExpr); ok && tfconfig.IsJSON(expr.Range().Filename) {
 		expr = wrapped.Wrapped
 	}
-	return scope.Module.Code(expr)
+	return scope.Code(expr)
 }
 
 // holdsWord reports whether any text holds a part of a value.

@@ -6,8 +6,6 @@
 package servers
 
 import (
-	"cmp"
-
 	"tfstage.internal/tfstage/internal/addr"
 	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/inventory"
@@ -57,10 +55,8 @@ type Case struct {
 	sharers map[*tfstate.Object]bool
 	// successor is the new name of a server that was renamed.
 	successor addr.Address
-
-	// An outcome that is no refusal may set these.
-	warning      string
-	emptiedFirst bool
+	// answer is for an outcome that is no refusal to add to.
+	answer *Answer
 }
 
 // reach is where a provider points when its settings are taken from the state.
@@ -144,13 +140,9 @@ func Ask(q Question) (Answer, error) {
 	}
 	for _, find := range finders {
 		for _, c := range find(q) {
-			c.q = q
+			c.q, c.answer = q, &answer
 			if err := outcomeOf(c)(c); err != nil {
 				return Answer{}, err
-			} else if c.warning != "" {
-				answer.Warnings = append(answer.Warnings, c.warning)
-			} else if c.emptiedFirst {
-				answer.EmptyFirst = cmp.Or(answer.EmptyFirst, c)
 			}
 		}
 	}

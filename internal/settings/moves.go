@@ -29,9 +29,7 @@ func (m Move) String() string {
 
 func (p *parser) move(node *yaml.Node) Move {
 	move, before := Move{Place: p.place(node)}, len(p.problems)
-	p.object(node, fields{
-		"from": into(&move.From, p.end), "to": into(&move.To, p.end),
-	})
+	p.object(node, fields{"from": into(&move.From, p.end), "to": into(&move.To, p.end)})
 	switch from, to := move.From.Address, move.To.Address; {
 	case len(p.problems) > before:
 	case move.From.Root == "" || move.To.Root == "":

@@ -223,10 +223,7 @@ func (p *parser) rootFields(root *Root) fields {
 			})
 		},
 		"hooks": func(n *yaml.Node) {
-			p.object(n, fields{
-				"before": into(&root.Hooks.Before, p.word),
-				"after":  into(&root.Hooks.After, p.word),
-			})
+			p.object(n, fields{"before": into(&root.Hooks.Before, p.word), "after": into(&root.Hooks.After, p.word)})
 		},
 		"workspace":      into(&root.Workspace, p.text),
 		"var_files":      into(&root.VarFiles, p.list),

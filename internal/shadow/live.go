@@ -3,7 +3,6 @@ package shadow
 import (
 	"fmt"
 	"path"
-	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
@@ -35,7 +34,7 @@ func Without(g *graph.Graph, nodes graph.Set) (Changes, error) {
 		if scope.Call != nil && nodes[scope.Call] {
 			continue
 		}
-		for _, file := range scope.Module.Files {
+		for _, file := range scope.Files {
 			for _, block := range file.Body.Blocks {
 				cutBlock(scope, block, decide)
 				if (block.Type == "check" || block.Type == "import") && !tfconfig.IsJSON(file.Name) {
@@ -48,9 +47,10 @@ func Without(g *graph.Graph, nodes graph.Set) (Changes, error) {
 }
 
 func cutBlock(scope *graph.Scope, block *hclsyntax.Block, decide func(*graph.Node, hcl.Range, string)) {
+	node := scope.NodeOf(block)
 	for _, attr := range block.Body.Attributes {
-		if child := scope.Children[strings.Join(block.Labels, "")]; block.Type == "module" && child != nil {
-			decide(child.Node("var."+attr.Name), attr.SrcRange, "")
+		if node != nil && node.Child != nil {
+			decide(node.Child.Node("var."+attr.Name), attr.SrcRange, "")
 		} else if block.Type == "locals" {
 			decide(scope.Node("local."+attr.Name), attr.SrcRange, "")
 		}
@@ -59,7 +59,7 @@ func cutBlock(scope *graph.Scope, block *hclsyntax.Block, decide func(*graph.Nod
 	if alias := tfconfig.BlockOf(block).Text("alias"); block.Type == "provider" && alias != "" {
 		text = fmt.Sprintf("provider %q { alias = %q }", block.Labels[0], alias)
 	}
-	decide(scope.NodeOf(block), block.Range(), text)
+	decide(node, block.Range(), text)
 }
 
 // AsStored returns a live copy in which some data sources have the instances and the
@@ -71,7 +71,7 @@ func AsStored(g *graph.Graph, objects []*tfstate.Object) (Changes, error) {
 		if !instances[0].Address.Resource().Equal(node.Address) || node.Block.Lifecycle("enabled") != nil {
 			return changes, Unfaithful("%s is in a repeated module, or can be switched off", node)
 		}
-		changes.Files[path.Join(node.Scope.Module.Dir, Prefix+"stored_override.tf")] += storedBlock(node, instances)
+		changes.Files[path.Join(node.Scope.Dir, Prefix+"stored_override.tf")] += storedBlock(node, instances)
 	}
 	return changes, nil
 }
@@ -82,16 +82,17 @@ func storedBlock(node *graph.Node, instances []*tfstate.Object) string {
 		stored[object.Address.Key.Text()], keys[object.Address.Key.Text()] = eval.FromJSON(object.Attributes), cty.True
 	}
 	key, body := `""`, ""
-	if repetition := node.Repetition(); repetition != nil && repetition.Name == "count" {
+	switch node.RepeatedBy() {
+	case "count":
 		key, body = "tostring(count.index)", fmt.Sprintf("count = %d\n", len(instances))
-	} else if repetition != nil {
+	case "for_each":
 		key, body = "each.key", "for_each = "+tfconfig.Literal(cty.ObjectVal(keys))+"\n"
 	}
 	for _, argument := range tfconfig.Arguments(node.Block.Body) {
 		values := map[string]cty.Value{}
 		for name, attributes := range stored {
-			if attributes.Type().IsObjectType() && attributes.Type().HasAttribute(argument.Name) {
-				values[name] = attributes.GetAttr(argument.Name)
+			if value, has := eval.Members(attributes)[argument.Name]; has {
+				values[name] = value
 			}
 		}
 		if len(values) > 0 { // else it is one of Terraform's own

@@ -26,7 +26,7 @@ locals {
 check "c" {}
 `)
 	changes := fixture.Must(Without(g, graph.Downstream(g.Root.Node("provider.p.east"))))
-	source := g.Root.Module.Files[0].Source
+	source := g.Root.Files[0].Source
 	text := string(tfconfig.Edited(source, changes.Edits))
 	fixture.Equal(t, strings.Join(strings.Fields(text), " "),
 		`resource "s" "main" {} provider "p" { alias = "east" } locals { kept = 1 }`)

@@ -108,12 +108,7 @@ func (m *mirror) replace(original string, content io.Reader, mode fs.FileMode) e
 	if err := disk.Remove(m.path(original)); err != nil {
 		return err
 	}
-	to, err := os.OpenFile(m.path(original), os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(to, content)
-	return errors.Join(err, to.Close())
+	return disk.Write(m.path(original), os.O_EXCL, mode, content)
 }
 
 func link(target, name string) error {

@@ -86,7 +86,7 @@ func (l *loader) locate(child *graph.Scope) (dir string, installed bool) {
 		if installed && isThere && (child.Parent.Parent == nil || l.current[child.Parent]) {
 			return record.Dir, true
 		}
-		dir = l.followLinks(path.Join(child.Parent.Module.Dir, source))
+		dir = l.followLinks(path.Join(child.Parent.Dir, source))
 		return dir, installed && record.Dir == dir
 	}
 	if !isThere || (source != "" && graph.IsLocalSource(record.Source)) {

@@ -45,7 +45,7 @@ func Variables(g *graph.Graph, env []string, flags []Assignment) (map[string]cty
 	for _, name := range AutomaticFiles(g.Dir) {
 		assignments = append(assignments, Assignment{File: name})
 	}
-	declared, values := g.Root.Module.Variables, map[string]cty.Value{}
+	declared, values := g.Root.Variables, map[string]cty.Value{}
 	var problems []error
 	for _, assignment := range slices.Concat(assignments, flags) {
 		for name, document := range assignment.Values {

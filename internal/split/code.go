@@ -118,8 +118,7 @@ func (w *writer) rewriteBody(s side, source []byte, block *hclsyntax.Block, isSt
 			from := w.relocated(text)
 			edits = append(edits, replacing(argument.Expr.Range(),
 				tfconfig.Quote(strings.Replace("./"+from, "./../", "../", 1))))
-		case s == taken && (name == "provisioner.working_dir" || block.Type == "provider" && isText &&
-			w.isFile(text)):
+		case s == taken && (name == "provisioner.working_dir" || block.Type == "provider" && isText && w.isFile(text)):
 			edits = slices.Concat(edits, w.keepPath(source, argument.Expr), w.rewriteExpression(s, source, argument.Expr, false))
 		case name == "provisioner.command" && block.Body.Attributes["working_dir"] == nil:
 			edits = append(edits, w.referenceEdits(s, argument.Expr)...) // its paths hold, from the old folder
@@ -183,7 +182,7 @@ func (w *writer) withoutAcross(s side, source []byte, argument *hclsyntax.Attrib
 
 // placeChecks puts each check block where an output with its references would go, with what it needs.
 func (w *writer) placeChecks() {
-	for _, file := range w.graph.Root.Module.Files {
+	for _, file := range w.graph.Root.Files {
 		for _, block := range lists.Where(file.Body.Blocks, func(b *hclsyntax.Block) bool { return b.Type == "check" }) {
 			var start []*graph.Node
 			for _, reference := range tfconfig.Find[*hclsyntax.ScopeTraversalExpr](block.Body) {
@@ -209,14 +208,14 @@ func (w *writer) uses(s side, provider tfconfig.Source) bool {
 			users[each] = users[each] || (node.Source.Short() == provider.Short() && w.has[each][unitOf(node)])
 		}
 	}
-	return users[s] || (!users[s.other()] && (s == kept || w.graph.Root.Module.CallsProviders))
+	return users[s] || (!users[s.other()] && (s == kept || w.graph.Root.CallsProviders))
 }
 
 func (w *writer) rewriteSettings(s side, source []byte, settings *hclsyntax.Block) (edits []edit) {
 	for _, block := range settings.Body.Blocks {
 		if block.Type == "required_providers" {
 			unneeded := lists.Except(tfconfig.Arguments(block.Body), func(entry *hclsyntax.Attribute) bool {
-				return w.uses(s, w.graph.Root.Module.SourceOf(entry.Name))
+				return w.uses(s, w.graph.Root.SourceOf(entry.Name))
 			})
 			if len(unneeded) > 0 && len(unneeded) == len(block.Body.Attributes) {
 				edits = append(edits, removing(source, block.Range()))

@@ -27,10 +27,10 @@ func (x *crossing) String() string { return strings.TrimSuffix(x.unit.Name+"."+x
 
 // expression keeps the instances' keys, so that the reader's index still works.
 func (x *crossing) expression() string {
-	switch repetition := x.unit.Repetition(); {
-	case x.attribute == "" || repetition == nil:
+	switch by := x.unit.RepeatedBy(); {
+	case x.attribute == "" || by == "":
 		return x.String()
-	case repetition.Name == "count":
+	case by == "count":
 		return x.unit.Name + "[*]." + x.attribute
 	}
 	return fmt.Sprintf("{ for key, item in %s : key => item.%s }", x.unit.Name, x.attribute)
@@ -142,7 +142,7 @@ func (w *writer) describe(x *crossing, at hcl.Range) {
 		stem = "all_" + stem
 	}
 	x.name = unused(stem, func(name string) bool {
-		return w.graph.Root.Module.Outputs[name] != nil ||
+		return w.graph.Root.Outputs[name] != nil ||
 			slices.ContainsFunc(w.crossings, func(other *crossing) bool { return other.name == name })
 	})
 	x.sensitive = w.isSensitive(x.unit, x.attribute)
@@ -155,7 +155,7 @@ func (w *writer) describe(x *crossing, at hcl.Range) {
 			w.fail(refuse(at, "%s is ephemeral, so it cannot cross", output))
 		}
 		expr, scope := output.Value()
-		x.mayBeNull = x.mayBeNull || mentionsNull.MatchString(scope.Module.Code(expr))
+		x.mayBeNull = x.mayBeNull || mentionsNull.MatchString(scope.Code(expr))
 	}
 	if x.unit.Kind == graph.Managed && x.attribute != "" {
 		attribute := w.schemaOf(x.unit).Attributes[x.attribute]
@@ -180,7 +180,7 @@ func outputsOf(call *graph.Node, name string) []*graph.Node {
 	if call.Kind != graph.Call {
 		return nil
 	}
-	return lists.Where(call.Scope.Children[call.Block.Name].Nodes, func(n *graph.Node) bool {
+	return lists.Where(call.Child.Nodes, func(n *graph.Node) bool {
 		return n.Kind == graph.Output && (name == "" || n.ShortName() == name)
 	})
 }

@@ -92,7 +92,7 @@ func unitsOf(g *graph.Graph) (*units, error) {
 
 func passedProviders(call *graph.Node) (providers []*graph.Node) {
 	for _, item := range tfconfig.Items(call.Block.Expr("providers")) {
-		name := call.Scope.Module.Code(item.ValueExpr)
+		name := call.Scope.Code(item.ValueExpr)
 		if provider := call.Scope.Node("provider." + strings.Trim(name, `"`)); provider != nil {
 			providers = append(providers, provider)
 		}
@@ -184,8 +184,7 @@ func (u *units) cut(why string, nodes []*graph.Node) (*Cut, error) {
 	}
 	for _, unit := range u.all {
 		if unit.Kind == graph.Ephemeral && c.has[kept][unit] && c.has[taken][unit] {
-			return nil, fmt.Errorf("%s: both layers need %s, and an ephemeral value cannot cross", unit.Place(),
-				unit)
+			return nil, fmt.Errorf("%s: both layers need %s, and an ephemeral value cannot cross", unit.Place(), unit)
 		}
 	}
 	return c, nil

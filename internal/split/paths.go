@@ -110,13 +110,13 @@ func (w *writer) checkModulePaths() {
 			continue
 		}
 		for _, expr := range node.Expressions() {
-			isLocal := !strings.Contains(node.Scope.Module.Dir, ".terraform")
+			isLocal := !strings.Contains(node.Scope.Dir, ".terraform")
 			if loose := loosePaths(expr); len(loose) > 0 && isLocal && node.Kind != graph.Data && !node.IsScript() {
 				w.fail(refuse(loose[0], "this path would be another in the new root, which could change an object"))
 			}
 			for _, path := range pathArguments(expr) {
 				text := w.old.Values.Static(node.Scope).SketchText(eval.Instance{}, path)
-				if !strings.Contains(node.Scope.Module.Code(path), "path.module") && !filepath.IsAbs(text) &&
+				if !strings.Contains(node.Scope.Code(path), "path.module") && !filepath.IsAbs(text) &&
 					!strings.HasPrefix(text, "~") && !strings.HasPrefix(text, sketch.Any) {
 					w.fail(refuse(path.Range(), "this file is read from the root's folder, which would be another"))
 				}

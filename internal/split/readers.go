@@ -23,7 +23,7 @@ func (w *writer) redirectReaders() {
 		unit := w.graph.Root.Node("output." + output)
 		return unit != nil && !w.has[kept][unit]
 	}
-	if !slices.ContainsFunc(slices.Collect(maps.Keys(w.graph.Root.Module.Outputs)), moves) {
+	if !slices.ContainsFunc(slices.Collect(maps.Keys(w.graph.Root.Outputs)), moves) {
 		return
 	}
 	done := map[string]string{}
@@ -87,7 +87,7 @@ func (w *writer) redirect(reader *repo.Root, read repo.StateRead, moves func(str
 		before, after = rest, after[len(folder)+1:]
 	}
 	whole := hcl.RangeOver(node.Block.Header, node.Block.Braces)
-	text, name := node.Scope.Module.Source(whole), w.nameOfRead(reader.Graph, taken)
+	text, name := node.Scope.Source(whole), w.nameOfRead(reader.Graph, taken)
 	block := strings.Replace(text, inTemplate(before)+`"`, inTemplate(after)+`"`, 1)
 	const kind = `"terraform_remote_state" `
 	block = strings.Replace(block, kind+tfconfig.Quote(node.Block.Name), kind+tfconfig.Quote(name), 1)

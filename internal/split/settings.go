@@ -174,7 +174,7 @@ func (w *writer) writeSettings() {
 	path := filepath.Join(w.Repo.Dir, settings.FileName)
 	text, moves := w.textOf(path), ""
 	addresses := graph.AddressesOf(w.Taken)
-	for _, file := range w.graph.Root.Module.Files { // a state may not have followed these yet
+	for _, file := range w.graph.Root.Files { // a state may not have followed these yet
 		for _, block := range file.Body.Blocks {
 			from, ok := tfconfig.BlockOf(block).Address("from")
 			if block.Type == "moved" && ok && w.homeOfAddress(block) == taken && !slices.ContainsFunc(w.Taken,

@@ -67,7 +67,7 @@ func (w *writer) placeState(member *repo.Root, ruled []string) (items []string, 
 	given := settings.Values(member.Described().BackendConfig)
 	overrides, err := backend.Overrides(member.Dir, given)
 	old := declared.With(overrides)
-	if block := member.Graph.Root.Module.Backend; block != nil && err == nil {
+	if block := member.Graph.Root.Backend; block != nil && err == nil {
 		_, err = old.Locate(member.CurrentWorkspace(), member.Dir, member.Env.Get)
 		if recorded, _ := member.Root.Location(); setting == "" || member.IsEncrypted() || len(member.BackendInputs) > 0 {
 			err = refuse(block.Header, "split cannot name a state beside this one, or move objects to it")
@@ -148,7 +148,7 @@ func (w *writer) checkConnection(values map[string]cty.Value) {
 	connection := cmp.Or(values["conn_str"], cty.NullVal(cty.String))
 	declared, _ := eval.Text(cmp.Or(backend.Declared(w.old.Values).Settings["conn_str"], cty.NullVal(cty.String)))
 	if text, _ := eval.Text(connection); text != declared && withPassword.MatchString(text) {
-		w.fail(refuse(w.graph.Root.Module.Backend.Header,
+		w.fail(refuse(w.graph.Root.Backend.Header,
 			"the backend's conn_str has a password, which would be written into the code. Give it in PGPASSWORD first"))
 	}
 }
@@ -166,7 +166,7 @@ func (w *writer) readSettings() (code string) {
 	for _, name := range lists.Keys(all[0]) {
 		value, variable := all[0][name], w.readName+"_state_"+name
 		if !value.IsWhollyKnown() {
-			w.fail(refuse(w.graph.Root.Module.Backend.Header, "the backend's %s is not known from the files", name))
+			w.fail(refuse(w.graph.Root.Backend.Header, "the backend's %s is not known from the files", name))
 		} else if !slices.ContainsFunc(all, func(other map[string]cty.Value) bool { return !value.RawEquals(other[name]) }) {
 			code += name + " = " + tfconfig.Literal(value) + "\n"
 			continue

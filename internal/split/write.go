@@ -86,7 +86,7 @@ func Plan(request Request) (Files, error) {
 	w.checkModulePaths()
 	w.checkAfter()
 	for _, s := range sides {
-		for _, file := range w.graph.Root.Module.Files {
+		for _, file := range w.graph.Root.Files {
 			w.put(s, file.Name, w.rewrite(s, file))
 		}
 	}

@@ -16,7 +16,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 
 	"tfstage.internal/tfstage/internal/binary"
 	"tfstage.internal/tfstage/internal/environ"
@@ -69,17 +68,12 @@ type Client struct {
 	isCopy, initialised, hasWorkspace bool
 	// lasts is set for a copy whose state outlives the run, and so must be locked.
 	lasts bool
-	// valueFiles has the private files written so far, by their content.
-	valueFiles *sync.Map
-	login      *login
+	login *login
 }
 
 // New makes a client. It starts nothing.
 func New(host *Host, r *root.Root, observer Observer) *Client {
-	return &Client{
-		Root: r, Host: host, Observer: observer, StatePath: r.StatePath, chdir: r.Chdir, valueFiles: &sync.Map{},
-		login: &login{},
-	}
+	return &Client{Root: r, Host: host, Observer: observer, StatePath: r.StatePath, chdir: r.Chdir, login: &login{}}
 }
 
 // Start chooses the program.
@@ -207,7 +201,7 @@ func (c *Client) check(command string, result tfdiag.Result, err error) error {
 	case c.Host.Stopped():
 		return runner.ErrInterrupted
 	}
-	return &tfdiag.Failure{Command: strings.Fields(command)[0], Result: result}
+	return result.Err(strings.Fields(command)[0])
 }
 
 // InCopy returns a client for a scratch copy of the root, and the function that removes it.

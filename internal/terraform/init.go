@@ -176,8 +176,7 @@ func (c *Client) fetch(through *Client, command string, flags ...string) error {
 		return err
 	}
 	if unread := c.Root.Graph.Unread(); len(unread) > 0 {
-		return fmt.Errorf("%s: the code of %s is not on disk even after %s", unread[0].Place(), unread[0],
-			command)
+		return fmt.Errorf("%s: the code of %s is not on disk even after %s", unread[0].Place(), unread[0], command)
 	}
 	return c.servePoolIfUsed()
 }

@@ -104,10 +104,9 @@ func (c *Client) Plan(request stage.Request, flags Flags, inspect bool) (*stage.
 func (c *Client) readDraft(d *stage.Draft, request stage.Request, inspect bool) error {
 	// Without a plan file, it failed before any gate could matter.
 	if info, err := os.Stat(d.File); err != nil || info.Size() == 0 || d.Status > statusChanges {
-		said := slices.DeleteFunc(d.Output, func(m tfdiag.Message) bool {
-			return m.Diagnostic == nil && m.Event != tfdiag.Version
-		})
-		return &tfdiag.Failure{Command: "plan", Result: tfdiag.Result{Status: d.Status, Trailer: append(said, d.Trailer...)}}
+		said := lists.Where(d.Output, func(m tfdiag.Message) bool { return m.Diagnostic != nil || m.Event == tfdiag.Version })
+		d.Trailer = append(said, d.Trailer...)
+		return d.Err("plan")
 	}
 	// A wrapper may have changed the exit status, so that can only add to what the plan says.
 	glance, mode := GlanceAt(d.File), request.Mode
@@ -122,7 +121,7 @@ func (c *Client) readDraft(d *stage.Draft, request stage.Request, inspect bool) 
 		(request.NeedsDrift && glance.Drifted) {
 		var err error
 		if d.Plan, err = c.Inspect(d.File); err != nil && d.Failed {
-			return &tfdiag.Failure{Command: "plan", Result: d.Result}
+			return d.Err("plan")
 		} else if err != nil {
 			return cmp.Or(c.Host.Scratch.Probe(), err)
 		}

@@ -24,7 +24,7 @@ func (c *Client) stateFile() (string, bool) {
 		return c.StatePath, true
 	case c.StatePath != "" && c.Root.BackendType() == backend.Local:
 		return source.Resolve(c.Root.Dir, c.StatePath), true
-	case c.Root.Graph.Root.Module.Backend != nil || c.Root.IsEncrypted():
+	case c.Root.Graph.Root.Backend != nil || c.Root.IsEncrypted():
 		return "", false
 	}
 	recorded, err := backend.Initialised(c.Root.DataPath())

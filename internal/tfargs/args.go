@@ -3,6 +3,7 @@
 package tfargs
 
 import (
+	"cmp"
 	"errors"
 	"flag"
 	"fmt"
@@ -20,14 +21,6 @@ import (
 	"tfstage.internal/tfstage/internal/stage"
 	"tfstage.internal/tfstage/internal/suggest"
 )
-
-// defaultJobs is how many roots run at once.
-func defaultJobs(command string) int {
-	if command == "run" { // its programs write straight to the terminal
-		return 1
-	}
-	return 8
-}
 
 // Args is a command line as typed options.
 type Args struct {
@@ -69,10 +62,8 @@ func FromEnvironment(command string, getenv func(string) string) ([]string, erro
 // Parse reads a command's words, after those that the environment adds. It also takes
 // the flags that the program in use has listed.
 func Parse(command string, fromEnvironment, typed []string, listed ...Listed) (*Args, error) {
-	a := &Args{Command: command, Format: "text"}
-	a.Mode, a.Jobs = stage.Normal, defaultJobs(command)
-	a.Repo.Command = command
-	p := newParser(a)
+	p := newParser(command)
+	a := p.Args
 	p.defineListed(listed)
 	p.private = true
 	if err := p.parse(fromEnvironment); err != nil {
@@ -185,8 +176,12 @@ func (p *parser) takesValue(name string) bool {
 
 var errVariable = errors.New("-var takes NAME=VALUE")
 
-func newParser(a *Args) *parser {
-	p := &parser{Args: a, set: flag.NewFlagSet(a.Command, flag.ContinueOnError), own: map[string]bool{}}
+func newParser(command string) *parser {
+	p := &parser{set: flag.NewFlagSet(command, flag.ContinueOnError), own: map[string]bool{}}
+	p.Args = &Args{Command: command, Format: "text", Repo: repo.Options{Command: command}}
+	if p.Mode, p.Jobs = stage.Normal, 8; command == "run" { // its programs write straight to the terminal
+		p.Jobs = 1
+	}
 	p.set.SetOutput(io.Discard)
 	p.defineOwn()
 	p.set.VisitAll(func(f *flag.Flag) { p.own[f.Name] = true })
@@ -203,3 +198,8 @@ func Runs(command string) bool {
 
 // FollowsReview reports whether an earlier review stands in for the question.
 func (a *Args) FollowsReview() bool { return a.Reviewed != "" || (a.PullRequest && !a.OnlyPlans) }
+
+// Permit is the value of -unreviewed, if that was given.
+func (a *Args) Permit(otherwise review.Permit) review.Permit {
+	return *cmp.Or(a.Unreviewed, &otherwise)
+}

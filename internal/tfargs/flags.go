@@ -47,8 +47,7 @@ func (p *parser) defineOwn() {
 		set.StringVar(&p.Check, "check", "", "print nothing, and fail unless `file` holds the pipeline")
 	}
 	if Runs(p.Command) || p.in("run") {
-		usage := fmt.Sprintf("run `n` roots at once (default %d)", defaultJobs(p.Command))
-		set.Func("jobs", usage, func(value string) (err error) {
+		set.Func("jobs", fmt.Sprintf("run `n` roots at once (default %d)", p.Jobs), func(value string) (err error) {
 			if p.Jobs, err = strconv.Atoi(value); err != nil || p.Jobs < 1 {
 				return errors.New("it is a whole number from 1 up")
 			}
@@ -177,7 +176,7 @@ type Flag struct {
 
 // Flags lists a command's flags by name.
 func Flags(command string) []Flag {
-	p := newParser(&Args{Command: command})
+	p := newParser(command)
 	var flags []Flag
 	p.set.VisitAll(func(f *flag.Flag) {
 		value, usage := flag.UnquoteUsage(f)

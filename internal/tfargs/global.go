@@ -30,7 +30,7 @@ func TakeChdir(words []string) (dir string, rest []string, err error) {
 
 // TakeSelection removes the flags that choose roots from a command that is passed through.
 func TakeSelection(words []string) (selection repo.Selection, rest []string, err error) {
-	p := newParser(&Args{Command: "roots"})
+	p := newParser("roots")
 	var own []string
 	for _, piece := range pieces(words, p.takesValue) {
 		if p.own[flagName(piece[0])] {

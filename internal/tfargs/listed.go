@@ -52,12 +52,12 @@ func (p *parser) passOn(name string, takesValue bool, to *[]string) {
 		define = p.set.Func
 	}
 	define(name, "passed on to every plan and apply", func(value string) error {
+		word := "-" + name
 		// Some switches are taken out of the line before it is parsed, and only in their bare form.
 		if takesValue || value != "true" {
-			*to = append(*to, "-"+name+"="+value)
-		} else {
-			*to = append(*to, "-"+name)
+			word += "=" + value
 		}
+		*to = append(*to, word)
 		return nil
 	})
 }

@@ -144,6 +144,11 @@ func (m *Module) Code(expr hclsyntax.Expression) string {
 // Place prints a range as file:line.
 func Place(r hcl.Range) string { return fmt.Sprintf("%s:%d", r.Filename, r.Start.Line) }
 
+// HasLine reports whether a range covers a line, which is all that Terraform's messages say of a place.
+func HasLine(r hcl.Range, file string, line int) bool {
+	return r.Filename == file && r.Start.Line <= line && line <= r.End.Line
+}
+
 // BlockOf takes a block as it is written, without overrides.
 func BlockOf(block *hclsyntax.Block) *Block {
 	b := &Block{

@@ -22,6 +22,9 @@ func (r Result) Errors() []*Diagnostic {
 	return lists.Map(lists.Where(r.Trailer, Message.IsError), func(m Message) *Diagnostic { return m.Diagnostic })
 }
 
+// Err makes it a command's failure.
+func (r Result) Err(command string) error { return &Failure{command, r} }
+
 // Failure is an error that Terraform has put in its own words.
 type Failure struct {
 	Command string

@@ -171,10 +171,10 @@ func (s *State) FollowMoves(g *graph.Graph) {
 			}
 		}
 		if node := g.Resource(address); node != nil {
-			switch repetition := node.Repetition(); {
-			case repetition == nil && address.Key == addr.IntKey(0):
+			switch by := node.RepeatedBy(); {
+			case by == "" && address.Key == addr.IntKey(0):
 				address.Key = addr.NoKey
-			case repetition != nil && repetition.Name == "count" && address.Key == addr.NoKey:
+			case by == "count" && address.Key == addr.NoKey:
 				address.Key = addr.IntKey(0)
 			}
 		}

@@ -72,7 +72,7 @@ func (f Finder) paths(node *graph.Node, expr hclsyntax.Expression) []string {
 	if texts := f.texts(scope, owner, expr); len(texts) > 0 {
 		return lists.Map(texts, f.Canonical)
 	}
-	return []string{scope.String() + "\x00" + scope.Module.Code(expr)}
+	return []string{scope.String() + "\x00" + scope.Code(expr)}
 }
 
 func (f Finder) byFile(provider *graph.Node, setting graph.Setting, files []*graph.Node) []*graph.Tie {
