@@ -83,7 +83,7 @@ func unitsOf(g *graph.Graph) (*units, error) {
 		for _, dep := range lists.Except(deps, func(dep *graph.Node) bool { return dep == unit }) {
 			u.deps[unit], u.used[dep] = append(u.deps[unit], dep), true
 		}
-		if node.Kind == graph.Managed {
+		if node.Kind == graph.Managed && !isGuard(node) {
 			u.owned[unit] = true
 		}
 	}

@@ -126,3 +126,17 @@ func TestPasswordStaysOutOfCode(t *testing.T) {
 		}
 	}
 }
+
+func TestEarlierGuardIsNoResource(t *testing.T) {
+	files, err := plan(t, first+second(""), "x_y.a")
+	fixture.Error(t, err, "")
+	rest := second("") + "-- site/moved.tf --\n" + files["site/moved.tf"]
+	_, err = plan(t, rest, "x_y.b")
+	fixture.Error(t, err, "with no resource")
+	_, err = plan(t, rest, "terraform_data.moved_to_new")
+	fixture.Error(t, err, "is not a whole resource")
+
+	again, err := plan(t, "resource \"x_y\" \"c\" {}\n"+rest, "x_y.b")
+	fixture.Error(t, err, "")
+	fixture.Equal(t, strings.Count(again["site/moved.tf"], "prevent_destroy"), 2)
+}

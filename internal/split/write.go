@@ -173,10 +173,17 @@ func (w *writer) addCrossings() {
 	}
 }
 
+const guardPrefix = "moved_to_"
+
+// isGuard recognises what addGuard wrote in an earlier split. It has no object, and stays where it is.
+func isGuard(node *graph.Node) bool {
+	return strings.HasPrefix(node.String(), "terraform_data."+guardPrefix) && node.Block.Text("count") == "0"
+}
+
 // addGuard makes plain Terraform fail in the old root while its state has what has left its code. A
 // removed block would have it forget those objects, and they would then be in no state at all.
 func (w *writer) addGuard() {
-	name := unused("moved_to_"+notInName.ReplaceAllString(filepath.Base(w.Folder), "_"), func(name string) bool {
+	name := unused(guardPrefix+notInName.ReplaceAllString(filepath.Base(w.Folder), "_"), func(name string) bool {
 		return w.graph.Root.Node("terraform_data."+name) != nil
 	})
 	code := fmt.Sprintf("# Until `tfstage apply` has moved these objects to %q, this makes plain\n"+
