@@ -131,7 +131,7 @@ type Job struct {
 	// earlier, where set, is a review that stands in for the question.
 	earlier *earlierReview
 	started time.Time
-	// changed is set when a remote run found or may have made changes.
+	// changed is set for changes that no stage shows: those of a remote run, and objects that a move has brought.
 	changed bool
 }
 

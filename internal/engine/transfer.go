@@ -61,6 +61,7 @@ func (j *Job) Store(before, after *tfstate.State, flags terraform.Flags) error {
 	if err := j.TF.Push(after.Raw, flags); err != nil {
 		return err
 	}
+	j.changed = true
 	stored, err := j.TF.State()
 	if err == nil && !stored.SameObjects(after) {
 		err = fmt.Errorf("the state of root %s is not the one that was just stored. The same command goes on", j.Root.Name)
