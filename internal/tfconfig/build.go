@@ -96,6 +96,8 @@ func (b builder) addSettings(settings *Block) {
 		switch nested.Type {
 		case "backend", "cloud":
 			b.Backend = BlockOf(nested)
+		case "state_store":
+			b.StateStore = BlockOf(nested)
 		case "encryption":
 			b.Encrypted = true
 		case "required_providers":

@@ -25,7 +25,7 @@ var (
 		"dynamic":   {"content": 0},
 		"variable":  {"validation": 0},
 		"check":     {"data": 2},
-		"terraform": {"backend": 1, "cloud": 0, "required_providers": 0, "encryption": 0},
+		"terraform": {"backend": 1, "cloud": 0, "state_store": 1, "required_providers": 0, "encryption": 0},
 		"backend":   {"workspaces": 0},
 		"cloud":     {"workspaces": 0},
 	}

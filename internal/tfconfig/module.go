@@ -37,6 +37,8 @@ type Module struct {
 	Backend          *Block
 	Requirements     map[string]Requirement
 	RequiredVersions []string
+	// StateStore has a provider keep the state, in place of a backend.
+	StateStore *Block
 	// Encrypted is set by OpenTofu's encryption block.
 	Encrypted bool
 	// CallsProviders is set when the code may call a provider's functions.
