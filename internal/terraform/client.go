@@ -16,6 +16,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"tfstage.internal/tfstage/internal/binary"
 	"tfstage.internal/tfstage/internal/environ"
@@ -68,12 +69,17 @@ type Client struct {
 	isCopy, initialised, hasWorkspace bool
 	// lasts is set for a copy whose state outlives the run, and so must be locked.
 	lasts bool
-	login *login
+	// valueFiles has the private files written so far, by their content.
+	valueFiles *sync.Map
+	login      *login
 }
 
 // New makes a client. It starts nothing.
 func New(host *Host, r *root.Root, observer Observer) *Client {
-	return &Client{Root: r, Host: host, Observer: observer, StatePath: r.StatePath, chdir: r.Chdir, login: &login{}}
+	return &Client{
+		Root: r, Host: host, Observer: observer, StatePath: r.StatePath, chdir: r.Chdir, valueFiles: &sync.Map{},
+		login: &login{},
+	}
 }
 
 // Start chooses the program.

@@ -30,11 +30,8 @@ func (c *Client) varFlags(assignments []source.Assignment) ([]string, error) {
 			a.Values = map[string]json.RawMessage{a.Name: text}
 		}
 		if len(a.Values) > 0 {
-			document, err := json.Marshal(a.Values)
-			if err == nil {
-				a.File, err = c.Host.Scratch.Write("*.tfvars.json", document)
-			}
-			if err != nil {
+			var err error
+			if a.File, err = c.valuesFile(a.Values); err != nil {
 				return nil, err
 			}
 		}
@@ -42,6 +39,18 @@ func (c *Client) varFlags(assignments []source.Assignment) ([]string, error) {
 			when(a.File == "" && a.Name != "", "-var="+a.Name+"="+a.Text))
 	}
 	return flags, nil
+}
+
+func (c *Client) valuesFile(values map[string]json.RawMessage) (string, error) {
+	document, err := json.Marshal(values)
+	if file, written := c.valueFiles.Load(string(document)); written || err != nil {
+		return fmt.Sprint(file), err
+	}
+	file, err := c.Host.Scratch.Write("*.tfvars.json", document)
+	if err == nil {
+		c.valueFiles.Store(string(document), file)
+	}
+	return file, err
 }
 
 // assignmentsToApply is for a plan file. Newer releases need ephemeral variables again, and
