@@ -8,6 +8,7 @@ import (
 
 	"tfstage.internal/tfstage/internal/addr"
 	"tfstage.internal/tfstage/internal/fixture"
+	"tfstage.internal/tfstage/internal/fixture/sample"
 	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/owed"
 	"tfstage.internal/tfstage/internal/planner"
@@ -17,18 +18,14 @@ import (
 	"tfstage.internal/tfstage/internal/tfplan"
 )
 
-func addresses(text string) []addr.Address {
-	return lists.Map(strings.Fields(text), func(word string) addr.Address { return fixture.Must(addr.Parse(word)) })
-}
-
 // creating is a stage that creates some instances and defers others.
 func creating(created, deferred string) *stage.Stage {
-	changes := lists.Map(addresses(created), func(a addr.Address) tfplan.Change {
+	changes := lists.Map(sample.Addresses(created), func(a addr.Address) tfplan.Change {
 		return tfplan.Outlined(a, tfjson.ActionCreate)
 	})
 	return &stage.Stage{
 		Kind: stage.Ordinary, Plan: tfplan.Of(changes...), HasChanges: true,
-		Waits: []stage.Wait{{Deferred: addresses(deferred)}},
+		Waits: []stage.Wait{{Deferred: sample.Addresses(deferred)}},
 	}
 }
 
@@ -83,8 +80,9 @@ func TestReplacementsStayOwedUntilTheyAreSurelyOver(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			j := &Job{}
-			j.Targets, j.Replaces = addresses(c.targets), addresses("a.asked")
-			o := replacements{job: j, List: owed.List{Replacements: stage.Replacing(addresses("a.asked a.made a.inherited"))}}
+			j.Targets, j.Replaces = sample.Addresses(c.targets), sample.Addresses("a.asked")
+			all := stage.Replacing(sample.Addresses("a.asked a.made a.inherited"))
+			o := replacements{job: j, List: owed.List{Replacements: all}}
 			s := creating("a.made", "")
 			s.Final, s.Saved = c.final, c.saved
 			o.settle(s)

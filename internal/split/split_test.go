@@ -7,11 +7,10 @@ import (
 
 	tfjson "github.com/hashicorp/terraform-json"
 
-	"tfstage.internal/tfstage/internal/addr"
 	"tfstage.internal/tfstage/internal/disk"
 	"tfstage.internal/tfstage/internal/fixture"
+	"tfstage.internal/tfstage/internal/fixture/sample"
 	"tfstage.internal/tfstage/internal/graph"
-	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/repo"
 )
 
@@ -19,9 +18,7 @@ func plan(t *testing.T, code string, take ...string) (map[string]string, error) 
 	dir := fixture.Dir(t, "-- site/main.tf --\n"+code)
 	folder := filepath.Join(dir, "new")
 	roots := fixture.Must(repo.Around(repo.Options{Context: t.Context(), Chdir: filepath.Join(dir, "site")}, folder))
-	cut, err := Take(roots.Selection()[0].Graph, lists.Map(take, func(text string) addr.Address {
-		return fixture.Must(addr.Parse(text))
-	}))
+	cut, err := Take(roots.Selection()[0].Graph, sample.Addresses(strings.Join(take, " ")))
 	if err != nil {
 		return nil, err
 	}
