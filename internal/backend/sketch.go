@@ -51,7 +51,8 @@ func (c Config) NamedWorkspaces(folder string) []string {
 	if cmp.Or(r.lenient("workspace_key_prefix"), r.lenient("workspaces.prefix")) != "" {
 		return []string{sketch.Any}
 	}
-	if r.settings = eval.Members(c.Settings["workspaces"]); slices.Contains(r.list("tags"), folder) {
+	workspaces := &reader{settings: eval.Members(c.Settings["workspaces"])}
+	if slices.Contains(workspaces.list("tags"), folder) {
 		return []string{folder, folder + "-" + sketch.Any}
 	}
 	return nil

@@ -80,18 +80,25 @@ func (f *Finder) Find(ctx context.Context, dir string, need Need) (Program, erro
 	return program, nil
 }
 
-func (f *Finder) named(ctx context.Context, dir string, need Need) (program Program, err error) {
-	if paths := f.onPath(need.Named); len(paths) == 0 {
-		err = fmt.Errorf("%s names %q, which was not found or is not executable", need.NamedBy, need.Named)
-	} else if program, err = f.identify(ctx, dir, paths[0], need); err != nil {
-		return program, err
-	} else if !program.Tofu && need.TofuOnly != "" {
-		return program, fmt.Errorf("%s names Terraform, which would ignore %s and plan to destroy what it declares",
-			need.NamedBy, need.TofuOnly)
-	} else {
-		err = fits(program, need.Versions)
+func (f *Finder) named(ctx context.Context, dir string, need Need) (Program, error) {
+	paths := f.onPath(need.Named)
+	if len(paths) == 0 {
+		if need.Named == "terraform" {
+			if program, err := f.Installer.Ensure(ctx, need.constraints()); err == nil {
+				return program, nil
+			}
+		}
+		return Program{}, fmt.Errorf("%s names %q, which was not found or is not executable", need.NamedBy, need.Named)
 	}
-	if err != nil && need.Named == "terraform" && !program.Tofu {
+	program, err := f.identify(ctx, dir, paths[0], need)
+	if err == nil && !program.Tofu && need.TofuOnly != "" {
+		err = fmt.Errorf("%s names Terraform, which would ignore %s and plan to destroy what it declares", need.NamedBy,
+			need.TofuOnly)
+	}
+	if err != nil {
+		return program, err
+	}
+	if err = fits(program, need.Versions); err != nil && need.Named == "terraform" && !program.Tofu {
 		if installed, installErr := f.Installer.Ensure(ctx, need.constraints()); installErr == nil {
 			return installed, nil
 		}

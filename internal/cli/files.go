@@ -18,20 +18,21 @@ func (a *app) path(name string) string { return source.Resolve(a.chdir, name) }
 // keepPipedVariables copies a -var-file such as <(sops -d ...), which can be read only once.
 func (a *app) keepPipedVariables(args *tfargs.Args) error {
 	for i, variable := range args.Repo.Variables {
-		pipe, kept := variable.File, &args.Repo.Variables[i].File
-		if info, err := os.Stat(a.path(pipe)); pipe == "" || err != nil || info.Mode().IsRegular() {
+		if info, err := os.Stat(a.path(variable.File)); variable.File == "" || err != nil || info.Mode().IsRegular() {
 			continue
 		}
-		content, err := os.ReadFile(a.path(pipe))
-		if err == nil {
-			*kept, err = a.host.Scratch.Write("piped-*"+filepath.Ext(pipe), content)
-		}
+		content, err := os.ReadFile(a.path(variable.File))
 		if err != nil {
 			return err
 		}
+		if args.Repo.Variables[i].File, err = a.host.Scratch.Write("piped-*"+filepath.Ext(variable.File),
+			content); err != nil {
+			return err
+		}
 		for j, word := range args.Native {
-			if flag, found := strings.CutSuffix(word, pipe); found && (flag == "" || strings.HasSuffix(flag, "-var-file=")) {
-				args.Native[j] = flag + *kept
+			if flag, found := strings.CutSuffix(word, variable.File); found &&
+				(flag == "" || strings.HasSuffix(flag, "-var-file=")) {
+				args.Native[j] = flag + args.Repo.Variables[i].File
 			}
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"os/exec"
 
 	"tfstage.internal/tfstage/internal/review"
 	"tfstage.internal/tfstage/internal/runner"
@@ -65,14 +64,10 @@ func (j *Job) check(s *stage.Stage) error {
 	}
 	cmd := runner.Shell("", j.TF.Env().With("TFSTAGE_STAGE", fmt.Sprint(s.Number)), j.StageCheck)
 	cmd.Stdin = bytes.NewReader(s.Plan.JSON)
-	return j.hear(cmd, "the -stage-check command refused stage %d with status %d, so it was not applied", s.Number)
-}
-
-// hear runs a user's command and shows what it printed. The format of its failure takes the subject and the status.
-func (j *Job) hear(cmd *exec.Cmd, failure string, subject any) error {
 	output, status, err := j.TF.Host.Hear(0, cmd)
-	if j.relay(output); err == nil && status != 0 {
-		err = fmt.Errorf(failure, subject, status)
+	j.relay(output)
+	if err == nil && status != 0 {
+		err = fmt.Errorf("the -stage-check command refused stage %d with status %d, so it was not applied", s.Number, status)
 	}
 	return err
 }

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"fmt"
 
 	"tfstage.internal/tfstage/internal/runner"
 )
@@ -25,5 +26,10 @@ func (j *Job) hook(name, line string, env ...string) error {
 	}
 	j.Console.Working("Running its " + name + " hook")
 	defer j.Console.Working("")
-	return j.hear(runner.Shell(j.Root.Dir, append(j.TF.Env(), env...), line), "the %s hook ended with status %d", name)
+	output, status, err := j.TF.Host.Hear(0, runner.Shell(j.Root.Dir, append(j.TF.Env(), env...), line))
+	j.relay(output)
+	if err == nil && status != 0 {
+		err = fmt.Errorf("the %s hook ended with status %d", name, status)
+	}
+	return err
 }

@@ -70,7 +70,8 @@ func (g *Graph) addResource(scope *Scope, block *tfconfig.Block, local addr.Addr
 }
 
 func (g *Graph) populate(scope *Scope) error {
-	scope.byName, g.Scopes = map[string]*Node{}, append(g.Scopes, scope)
+	scope.byName = map[string]*Node{}
+	g.Scopes = append(g.Scopes, scope)
 	for _, block := range scope.Providers {
 		localName, _, _ := strings.Cut(block.Name, ".")
 		g.add(scope, &Node{Kind: Provider, Name: "provider." + block.Name, Block: block, Source: scope.SourceOf(localName)})

@@ -9,7 +9,6 @@
 package graph
 
 import (
-	"cmp"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
@@ -144,7 +143,12 @@ func (n *Node) WithPlace() string { return n.String() + " (" + n.Place() + ")" }
 func (n *Node) Repetition() *hclsyntax.Attribute { return n.Block.Repetition() }
 
 // RepeatedBy is that argument's name, or empty.
-func (n *Node) RepeatedBy() string { return cmp.Or(n.Repetition(), &hclsyntax.Attribute{}).Name }
+func (n *Node) RepeatedBy() string {
+	if repetition := n.Repetition(); repetition != nil {
+		return repetition.Name
+	}
+	return ""
+}
 
 // Value returns the expression that gives a local, an output or a child module's
 // variable its value, and the scope that it is written in.

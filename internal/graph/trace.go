@@ -163,11 +163,12 @@ func (t *tracer) module(call *Node, p position, path Path) {
 
 // repetition follows what decides the instances of a block.
 func (t *tracer) repetition(node *Node, p position) {
-	switch node.RepeatedBy() {
-	case "count":
-		t.expr(node.Repetition().Expr, p, nil)
-	case "for_each":
-		t.expr(node.Repetition().Expr, p, Path{keysKnown})
+	switch repetition := node.Repetition(); {
+	case repetition == nil:
+	case repetition.Name == "count":
+		t.expr(repetition.Expr, p, nil)
+	default:
+		t.expr(repetition.Expr, p, Path{keysKnown})
 	}
 }
 

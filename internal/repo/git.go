@@ -52,6 +52,9 @@ func (r *Repo) gitIgnored(dir string, folders []string) map[string]bool {
 	return ignored
 }
 
+// Top returns the top of the git repository, as a path from Dir.
+func (r *Repo) Top() (string, error) { return r.top() }
+
 // ID names a root the same way wherever in the repository a command runs.
 func (r *Repo) ID(member *Root) string {
 	top, _ := r.Top() // outside git, this folder is taken for it

@@ -66,8 +66,6 @@ type Repo struct {
 	Layered bool
 	// Files has those that discovery found which may hold variables or backend settings.
 	Files []string
-	// Top returns the top of the git repository, as a path from Dir.
-	Top func() (string, error)
 
 	options Options
 	// given has the roots as listed or found, and entries as the rules make them.
@@ -77,6 +75,7 @@ type Repo struct {
 	faults         []fault
 	// MayHaveLostRoots is set when -changed-since has found code or settings deleted.
 	MayHaveLostRoots bool
+	top              func() (string, error)
 	// unlisted has the folders that could not be read.
 	unlisted, warnings []note
 	warned             map[string]bool
@@ -167,7 +166,7 @@ func newRepo(options Options) (*Repo, error) {
 		file = &settings.File{Dir: file.Dir, Exclude: file.Exclude}
 	}
 	r := &Repo{Dir: dir, Settings: file, options: options, warned: map[string]bool{}}
-	r.Top = sync.OnceValues(r.findTop)
+	r.top = sync.OnceValues(r.findTop)
 	return r, r.describe()
 }
 

@@ -22,6 +22,14 @@ import (
 	"tfstage.internal/tfstage/internal/suggest"
 )
 
+// defaultJobs is how many roots run at once.
+func defaultJobs(command string) int {
+	if command == "run" { // its programs write straight to the terminal
+		return 1
+	}
+	return 8
+}
+
 // Args is a command line as typed options.
 type Args struct {
 	Command string
@@ -179,9 +187,7 @@ var errVariable = errors.New("-var takes NAME=VALUE")
 func newParser(command string) *parser {
 	p := &parser{set: flag.NewFlagSet(command, flag.ContinueOnError), own: map[string]bool{}}
 	p.Args = &Args{Command: command, Format: "text", Repo: repo.Options{Command: command}}
-	if p.Mode, p.Jobs = stage.Normal, 8; command == "run" { // its programs write straight to the terminal
-		p.Jobs = 1
-	}
+	p.Mode, p.Jobs = stage.Normal, defaultJobs(command)
 	p.set.SetOutput(io.Discard)
 	p.defineOwn()
 	p.set.VisitAll(func(f *flag.Flag) { p.own[f.Name] = true })
