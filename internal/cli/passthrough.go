@@ -76,7 +76,7 @@ func (a *app) passWith(out io.Writer, r *root.Root, name string, words []string)
 		}
 	}
 	// A root that is run by name may have a data folder that only tfstage fills.
-	if name != "" && r.Graph != nil && terraform.NeedsInit(command) {
+	if name != "" && r.Graph != nil && r.CheckStore() == nil && terraform.NeedsInit(command) {
 		if err := tf.Prepare(); err != nil {
 			return err
 		}

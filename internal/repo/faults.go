@@ -158,5 +158,5 @@ func unguarded(expr hclsyntax.Expression) []hcl.Traversal {
 	})
 }
 
-// IsReadable reports whether all of the root's files could be read.
+// IsReadable reports whether all of the root's files could be read, and its state can be.
 func (l *Root) IsReadable() bool { return l.broken == nil }

@@ -99,7 +99,7 @@ type Root struct {
 	// Fault is the first of those that concern the root.
 	Fault string
 
-	// broken says why some of the root's files could not be read. Graph is nil if that is its code.
+	// broken says why the root cannot be run. Graph is nil if its code could not be read.
 	broken error
 	// lookups are like Reads, for tfe_outputs.
 	lookups              []StateRead
@@ -219,7 +219,7 @@ func (r *Repo) read(dir string, entry *settings.Root, here bool) *Root {
 	if entry != nil {
 		err = cmp.Or(err, missingFile(dir, entry))
 	}
-	return &Root{Root: read, Entry: entry, broken: cmp.Or(err, read.BadVariables)}
+	return &Root{Root: read, Entry: entry, broken: cmp.Or(err, read.CheckStore(), read.BadVariables)}
 }
 
 // spec describes the root in dir. With here set it runs as Terraform would.

@@ -17,6 +17,8 @@ func (r *Root) Backend() (backend.Config, error) {
 	config := backend.Declared(r.Values)
 	if r.Graph.Root.Backend == nil {
 		return config, nil
+	} else if err := r.CheckStore(); err != nil {
+		return config, err
 	}
 	recorded, err := backend.Initialised(r.DataPath())
 	if err != nil {
@@ -31,6 +33,15 @@ func (r *Root) Backend() (backend.Config, error) {
 		config.Settings[input.Variable.Value] = cty.DynamicVal
 	}
 	return config, err
+}
+
+// CheckStore refuses a state that a provider keeps: nothing tells where that is, or how a copy of the root would use it.
+func (r *Root) CheckStore() error {
+	if r.BackendType() != "state_store" {
+		return nil
+	}
+	return r.locate(fmt.Errorf("%s: tfstage cannot read the state in a state_store. Use a backend, or plain Terraform here",
+		tfconfig.Place(r.Graph.Root.Backend.Header)))
 }
 
 // CheckBackend reports whether the backend has been initialised. It refuses where init

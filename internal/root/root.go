@@ -111,10 +111,6 @@ func (r *Root) ReadAs(tofu bool) error {
 func (r *Root) Reload() error {
 	g, err := source.Graph(graph.Options{Dir: r.Dir, Tofu: r.asTofu, Evaluate: r.originEvaluator()},
 		r.Env.Get("TF_DATA_DIR"))
-	if err == nil && g.Root.StateStore != nil { // it would pass for an empty local state, which no rule protects
-		err = fmt.Errorf("%s: tfstage cannot read the state in a state_store. Use a backend, or plain Terraform here",
-			tfconfig.Place(g.Root.StateStore.Header))
-	}
 	if err != nil {
 		return r.locate(err)
 	}

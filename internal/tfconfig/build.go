@@ -97,7 +97,8 @@ func (b builder) addSettings(settings *Block) {
 		case "backend", "cloud":
 			b.Backend = BlockOf(nested)
 		case "state_store":
-			b.StateStore = BlockOf(nested)
+			b.Backend = BlockOf(nested)
+			b.Backend.Name = nested.Type // its label is a provider's to choose, and could be that of a backend
 		case "encryption":
 			b.Encrypted = true
 		case "required_providers":

@@ -33,12 +33,10 @@ type Module struct {
 	Moves     []*Block
 	Removals  []*Block
 
-	// Backend is the backend block, or the cloud block under the name "cloud".
+	// Backend is the backend block, or a cloud or state_store block under that name.
 	Backend          *Block
 	Requirements     map[string]Requirement
 	RequiredVersions []string
-	// StateStore has a provider keep the state, in place of a backend.
-	StateStore *Block
 	// Encrypted is set by OpenTofu's encryption block.
 	Encrypted bool
 	// CallsProviders is set when the code may call a provider's functions.
