@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
 	"tfstage.internal/tfstage/internal/disk"
+	"tfstage.internal/tfstage/internal/environ"
 	"tfstage.internal/tfstage/internal/eval"
 	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/lists"
@@ -24,6 +26,21 @@ func (w *writer) relocated(name string) string {
 		return name
 	}
 	return disk.Relative(w.Folder, filepath.Join(w.old.Dir, name))
+}
+
+// shellWord takes quoted text for part of a word, so that nothing in it is taken for a file.
+var shellWord = regexp.MustCompile(`(?:[^\s;&|<>()'"]|'[^']*'|"[^"]*")+`)
+
+// commandFrom has a command line find its files from another folder, given the way back. A word
+// with no dot or slash is more likely a program on PATH, or its argument.
+func commandFrom(line, back string, isFile func(string) bool) string {
+	return shellWord.ReplaceAllStringFunc(line, func(word string) string {
+		isProgram := strings.HasPrefix(line, word) && strings.HasPrefix(word, ".") && strings.Contains(word, "/")
+		if filepath.IsAbs(word) || (!isProgram && (!strings.ContainsAny(word, "./") || !isFile(word))) {
+			return word
+		}
+		return environ.ShellLine([]string{back}) + "/" + strings.TrimPrefix(word, "./")
+	})
 }
 
 func isPathFunction(name string) bool {

@@ -12,7 +12,6 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"tfstage.internal/tfstage/internal/disk"
-	"tfstage.internal/tfstage/internal/environ"
 	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/repo"
@@ -86,9 +85,12 @@ func (w *writer) placeRoot() error {
 // fieldsOf has an entry's settings. With carried set, they are the old root's as the new one needs them.
 func (w *writer) fieldsOf(entry *settings.Root, carried bool) map[string]any {
 	files, exported, inputs := settings.Values(entry.VarFiles), map[string]string{}, map[string]string{}
+	staysBehind := func(name string) bool { // the new root has code and var files of its own
+		return carried && w.isFile(name) && !tfconfig.IsCode(name) && !slices.Contains(files, filepath.Clean(name))
+	}
 	command := func(line string) string {
-		if carried && strings.HasPrefix(line, ".") {
-			return environ.ShellLine([]string{w.relocated(".")}) + "/" + strings.TrimPrefix(line, "./")
+		if carried {
+			return commandFrom(line, w.relocated("."), staysBehind)
 		}
 		return line
 	}
@@ -98,7 +100,10 @@ func (w *writer) fieldsOf(entry *settings.Root, carried bool) map[string]any {
 		}
 	}
 	for name, value := range entry.Export {
-		exported[name] = value.Value
+		// A variable's value may be stored in an object, where another spelling would be a change.
+		if exported[name] = value.Value; staysBehind(value.Value) && !strings.HasPrefix(name, "TF_VAR_") {
+			exported[name] = w.relocated(value.Value)
+		}
 	}
 	for _, input := range entry.Inputs {
 		if !carried || w.has[taken][w.graph.Root.Node("var."+input.Variable.Value)] {
