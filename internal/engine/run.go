@@ -40,7 +40,7 @@ type run struct {
 	ready []string
 	// outside names the backend, for a run on a private state.
 	outside string
-	// keepsBackend is set for the part of a destroy that comes before the state is taken out.
+	// keepsBackend is the snapshot's.
 	keepsBackend bool
 	owed         replacements
 	drafts       *drafts
@@ -129,10 +129,6 @@ func (r *run) next() (s *stage.Stage, err error) {
 	r.hideSecrets(s.Rendering)
 	r.keepQuiet(s.Quiet)
 	s.Owed, s.Duration = slices.Concat(r.owed.Replacements, s.Owed), time.Since(started)
-	if r.keepsBackend && s.Final {
-		s.Final, s.Kind, s.Rendering = false, stage.Bootstrap, tfdiag.AllWithout(s.Rendering, tfdiag.Targeting)
-		s.Waits = append(s.Waits, stage.Wait{Reason: "The backend goes last, once the state has been taken out of it."})
-	}
 	if WithMoves(s, r.Preview.Moves); r.Preview.Note != "" {
 		s.Notes = slices.Insert(s.Notes, 0, r.Preview.Note)
 	}
@@ -155,7 +151,7 @@ func (r *run) snapshot() planner.Snapshot {
 		Graph: r.Root.Graph, Values: r.Root.Values, Selection: r.Selection, Minimal: r.Minimal, Execution: r.execution,
 		Neighbours: r.Neighbours, History: r.History, Applies: !r.OnlyPlans, HasIdleProvider: r.tf.HasIdleProvider(),
 		Name: r.Root.Name, MayHoldHome: r.mayHoldHome(), MayBootstrap: r.Bootstrap, Outside: r.outside,
-		Quiet: r.readQuiet(), Setting: r.tf.Setting(),
+		KeepsBackend: r.keepsBackend, Quiet: r.readQuiet(), Setting: r.tf.Setting(),
 		TakesOutline: !r.OnlyPlans && !r.Reported && r.earlier == nil && r.recovery.shown == nil && r.tf == r.TF,
 	}
 	if r.RefreshChanged && r.isMinimal() {

@@ -12,6 +12,7 @@ import (
 	"tfstage.internal/tfstage/internal/inventory"
 	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/stage"
+	"tfstage.internal/tfstage/internal/tfdiag"
 	"tfstage.internal/tfstage/internal/tfplan"
 	"tfstage.internal/tfstage/internal/tfstate"
 )
@@ -109,6 +110,15 @@ func noteBootstrap(s *search, d *draft) error {
 	d.next.Waits = []stage.Wait{{Deferred: graph.AddressesOf(rest), Reason: fmt.Sprintf(
 		"This stage makes the backend, on a private state. That state then moves to %s.", s.Outside)}}
 	d.next.Unevaluated = lists.Keys(s.Graph.Root.Outputs)
+	return nil
+}
+
+// noteBackendLast turns the last stage in the backend into the one before the state is taken out.
+func noteBackendLast(s *search, d *draft) error {
+	if next := &d.next; s.KeepsBackend && next.Final {
+		next.Final, next.Kind, next.Rendering = false, stage.Bootstrap, tfdiag.AllWithout(next.Rendering, tfdiag.Targeting)
+		next.Waits = append(next.Waits, stage.Wait{Reason: "The backend goes last, once the state has been taken out of it."})
+	}
 	return nil
 }
 

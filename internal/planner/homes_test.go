@@ -39,6 +39,12 @@ func TestHomes(t *testing.T) {
 			code: code, with: housing(own, true, outside), steps: steps("plan " + bucket + " => " + bucket + created),
 			want: "bootstrap: s_x.rest",
 		},
+		"the backend goes last": {
+			code: code, steps: steps("destroy s_x.rest => s_x.rest delete"), want: "bootstrap:", says: "goes last",
+			with: housing(own, false, func(s *Snapshot) {
+				s.KeepsBackend, s.Mode, s.Targets = true, stage.Destroy, []addr.Address{fixture.Must(addr.Parse("s_x.rest"))}
+			}),
+		},
 		"another name": {
 			code: code, with: housing(own, true, outside), want: refused,
 			steps: steps("plan " + bucket + " => " + bucket + ` create "after": {"bucket": "x"}`),

@@ -69,6 +69,8 @@ type Snapshot struct {
 	// MayBootstrap is -bootstrap. Outside names the backend while the state is not in it.
 	MayBootstrap bool
 	Outside      string
+	// KeepsBackend is set for the part of a destroy that comes before the state is taken out.
+	KeepsBackend bool
 	// Quiet has the digests of earlier guard plans that found nothing to do, and Setting all that
 	// goes into one besides the code, the variables and the state.
 	Quiet   []string

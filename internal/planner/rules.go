@@ -122,6 +122,7 @@ var notes = []rule{
 	{changing, noteRefresh},
 	{destroying, noteDestroy},
 	{unplanned, noteRemoteGates},
+	{always, noteBackendLast}, // last, since it needs to know whether the stage would be final
 }
 
 // remedies say what may help with an error of a plan or an apply. The first that fits decides.
