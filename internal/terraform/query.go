@@ -93,6 +93,8 @@ func (c *Client) HasMinimalRefresh() bool {
 // the program, the providers, the workspace, and the environment apart from its credentials.
 func (c *Client) Setting() string {
 	lock, _ := os.ReadFile(filepath.Join(c.Root.Dir, plugins.LockFile)) // a root with no provider has none
+	c.login.Lock()
+	defer c.login.Unlock()
 	env := lists.Except(c.Root.Env.Except(c.login.first), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
 		return naming.IsCredential(strings.ToLower(name)) || strings.HasPrefix(name, "TF_LOG") ||
