@@ -61,6 +61,11 @@ func TestProviderReads(t *testing.T) {
 		"condition":       {"host = s.one.ready ? s.one.url : null", "", "s.one.ready steers, s.one.url"},
 		"opaque function": {"host = jsondecode(s.one.config).host", "", "s.one.config"},
 		"nested block":    {"auth {\n token = s.one.token\n}", "", "s.one.token"},
+		"object setting":  {"cluster = { host = s.one.url, auth = { token = s.one.token } }", "", "s.one.token, s.one.url"},
+		"computed key":    {"headers = { (s.one.name) = s.one.token }", "", "s.one.name steers, s.one.token"},
+		"template loop":   {`host = "%{ for v in s.list }${v.url},%{ endfor }"`, "", "s.list steers, s.list.url"},
+		"negation":        {"insecure = !s.one.ready", "", "s.one.ready"},
+		"element":         {"host = element(s.list, s.one.index).url", "", "s.list.url, s.one.index steers"},
 		"dynamic block": {
 			"dynamic \"auth\" {\n for_each = s.many\n iterator = it\n content { token = it.value.token }\n}", "",
 			"s.many steers, s.many.token",

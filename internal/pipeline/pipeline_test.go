@@ -2,6 +2,8 @@ package pipeline
 
 import (
 	"fmt"
+	"os"
+	"os/exec"
 	"strings"
 	"testing"
 
@@ -10,6 +12,7 @@ import (
 	"tfstage.internal/tfstage/internal/fixture"
 	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/repo"
+	"tfstage.internal/tfstage/internal/settings"
 	"tfstage.internal/tfstage/internal/source"
 )
 
@@ -59,6 +62,24 @@ func TestOnlySettingsApplyUnreviewed(t *testing.T) {
 			text := fixture.Must(Write(system, roots, repo.Options{}))
 			fixture.Equal(t, lists.Map([]string{"apply -root=a -pull-request", "-auto-approve", "writer"},
 				func(part string) int { return strings.Count(text, part) }), want)
+		}
+	}
+}
+
+// TestGitLabLogin runs the script, and looks at what the cloud's libraries would read.
+func TestGitLabLogin(t *testing.T) {
+	const reader, writer = "reader", "it's $HOME"
+	for cloud, show := range map[string]string{
+		"aws":   `echo "$AWS_ROLE_ARN"; cat "$AWS_WEB_IDENTITY_TOKEN_FILE"`,
+		"azure": `echo "$ARM_CLIENT_ID"; cat "$ARM_OIDC_TOKEN_FILE_PATH"`,
+		"gcp": `sed 's|.*serviceAccounts/\(.*\):generate.*|\1|' "$GOOGLE_APPLICATION_CREDENTIALS"; echo; ` +
+			`cat "$(sed 's|.*"file":"\([^"]*\)".*|\1|' "$GOOGLE_APPLICATION_CREDENTIALS")"`,
+	} {
+		_, script := gitlabLogin(settings.OIDC{Cloud: cloud, Plan: reader, Apply: writer, Region: "r", Provider: "p"})
+		for event, role := range map[string]string{"plan": reader, "drift": reader, "apply": writer} {
+			cmd := exec.CommandContext(t.Context(), "sh", "-ec", script+show)
+			cmd.Env = append(os.Environ(), "TMPDIR="+t.TempDir(), "TFSTAGE_EVENT="+event, "TFSTAGE_ID_TOKEN=jwt")
+			fixture.Equal(t, string(fixture.Must(cmd.Output())), role+"\njwt")
 		}
 	}
 }

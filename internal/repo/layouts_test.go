@@ -34,6 +34,9 @@ func TestLayouts(t *testing.T) {
 	parameter := func(mode, name string) string {
 		return fmt.Sprintf("variable \"v\" {}\n%s \"aws_ssm_parameter\" \"p\" { name = \"%s\" }", mode, name)
 	}
+	secret := func(mode, mount string) string {
+		return fmt.Sprintf("%s \"vault_kv_secret_v2\" \"s\" {\nmount = %q\nname = \"db\"\n}", mode, mount)
+	}
 	for name, c := range map[string]struct{ files, want, warns string }{
 		"unknown bucket": {folder("a", readsS3("${var.v}", "z")) + folder("z", s3(`key = "z"`)), "z a<z", ""},
 		"a bucket holds no slash": {
@@ -58,6 +61,16 @@ func TestLayouts(t *testing.T) {
 			folder("a", parameter("data", "/host")) + folder("z", parameter("resource", "/host")) +
 				"-- stages.yaml --\nrules: [{ environments: [d, p], workspace: $env }]", "z@d z@p a@d<z@d a@p<z@p", "",
 		},
+		"a store's mount": {
+			folder("a", secret("data", "one")) + folder("y", secret("resource", "two")) + folder("z", secret("resource", "one")),
+			"y z a<z", "",
+		},
+		"a store's blocks": {
+			folder("a", "data \"consul_keys\" \"k\" {\nkey { path = \"app/host\" }\n}") +
+				folder("z", "resource \"consul_key_prefix\" \"k\" {\npath_prefix = \"app/\"\nsubkeys = { host = 1 }\n}"),
+			"z a<z", "",
+		},
+		"its own state": {folder("a", reads("a"), acts), "a", ""},
 		"cycle": {
 			folder("a", reads("b")) + folder("b", reads("a"), reads("z")) + folder("z", acts), "z a<z b<z", "cycle",
 		},

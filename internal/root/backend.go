@@ -35,13 +35,13 @@ func (r *Root) Backend() (backend.Config, error) {
 	return config, err
 }
 
-// CheckStore refuses a state that a provider keeps: nothing tells where that is, or how a copy of the root would use it.
+// CheckStore refuses a state that a provider keeps: nothing tells where it is, or how a copy would use it.
 func (r *Root) CheckStore() error {
 	if r.BackendType() != "state_store" {
 		return nil
 	}
-	return r.locate(fmt.Errorf("%s: tfstage cannot read the state in a state_store. Use a backend, or plain Terraform here",
-		tfconfig.Place(r.Graph.Root.Backend.Header)))
+	return r.locate(fmt.Errorf("%s: tfstage cannot read the state in a state_store. "+
+		"Use a backend, or plain Terraform here", tfconfig.Place(r.Graph.Root.Backend.Header)))
 }
 
 // CheckBackend reports whether the backend has been initialised. It refuses where init
