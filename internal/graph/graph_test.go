@@ -64,6 +64,7 @@ func TestProviderReads(t *testing.T) {
 		"object setting":  {"cluster = { host = s.one.url, auth = { token = s.one.token } }", "", "s.one.token, s.one.url"},
 		"computed key":    {"headers = { (s.one.name) = s.one.token }", "", "s.one.name steers, s.one.token"},
 		"template loop":   {`host = "%{ for v in s.list }${v.url},%{ endfor }"`, "", "s.list steers, s.list.url"},
+		"core namespace":  {"host = core::one(s.list[*]).url", "", "s.list.url"},
 		"negation":        {"insecure = !s.one.ready", "", "s.one.ready"},
 		"element":         {"host = element(s.list, s.one.index).url", "", "s.list.url, s.one.index steers"},
 		"dynamic block": {

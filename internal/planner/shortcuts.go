@@ -53,8 +53,7 @@ func guardDigest(s *search, d *draft, above graph.Set) string {
 
 func isChangeable(function string) bool {
 	return strings.HasPrefix(function, "file") || strings.HasPrefix(function, "provider::") ||
-		slices.Contains([]string{"templatefile", "timestamp", "plantimestamp", "uuid", "bcrypt"},
-			strings.TrimPrefix(function, "core::"))
+		slices.Contains([]string{"templatefile", "timestamp", "plantimestamp", "uuid", "bcrypt"}, function)
 }
 
 func writeBody(write func(...any), module *tfconfig.Module, body *hclsyntax.Body) bool {

@@ -28,7 +28,11 @@ func TestGuardIsSkippedOnlyWhileNothingAboveItChanges(t *testing.T) {
 	for _, edit := range [][2]string{{`"a"`, `"b"`}, {"= var.n", "= upper(var.n)"}, {"name = ", "other = "}} {
 		next(strings.Replace(named, edit[0], edit[1], 1), "one", quiet, guard+"no-op")
 	}
-	for _, value := range []string{`file("f")`, "timestamp()", "data.s_x.d.id"} {
+	nested := strings.Replace(named, "{ name = local.n }", "{\ndisk { size = 8 }\n}", 1)
+	quiet = next(nested, "one", nil, guard+"no-op")
+	next(nested, "one", quiet)
+	next(strings.Replace(nested, "8", "9", 1), "one", quiet, guard+"no-op")
+	for _, value := range []string{`file("f")`, `core::file("f")`, "timestamp()", "data.s_x.d.id"} {
 		code := strings.Replace(named, "= var.n", "= "+value, 1) + `data "s_x" "d" {}`
 		fixture.Equal(t, next(code, "one", nil, guard+"no-op"), nil)
 	}

@@ -1,6 +1,7 @@
 package tfconfig
 
 import (
+	"bytes"
 	"fmt"
 	"path"
 	"slices"
@@ -74,15 +75,28 @@ func IsOverride(name string) bool {
 	return stem == "override" || strings.HasSuffix(stem, "_override")
 }
 
-// Parse reads one file, in native syntax or JSON.
+// coreNamespace may stand before the name of any built-in function.
+const coreNamespace = "core::"
+
+// Parse reads one file, in native syntax or JSON. Each call of a built-in function gets its plain name.
 func Parse(name string, source []byte) (*File, error) {
+	parse := parseNative
 	if IsJSON(name) {
-		body, diags := parseJSON(source, name)
-		return &File{name, source, body}, SyntaxError(diags)
+		parse = parseJSON
 	}
+	body, diags := parse(source, name)
+	if !diags.HasErrors() && bytes.Contains(source, []byte(coreNamespace)) {
+		for _, call := range Find[*hclsyntax.FunctionCallExpr](body) {
+			call.Name = strings.TrimPrefix(call.Name, coreNamespace)
+		}
+	}
+	return &File{name, source, body}, SyntaxError(diags)
+}
+
+func parseNative(source []byte, name string) (*hclsyntax.Body, hcl.Diagnostics) {
 	parsed, diags := hclsyntax.ParseConfig(source, name, hcl.InitialPos)
 	body, _ := parsed.Body.(*hclsyntax.Body)
-	return &File{name, source, body}, SyntaxError(diags)
+	return body, diags
 }
 
 // SyntaxError turns a parser's first error into one that starts with its place.
