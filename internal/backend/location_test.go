@@ -1,6 +1,7 @@
 package backend
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -136,5 +137,20 @@ func TestFirstReleaseNames(t *testing.T) {
 	} {
 		c, workspace := config(text)
 		fixture.Equal(t, c.LocateAsFirstRelease(workspace, ".", noEnvironment).String(), want)
+	}
+}
+
+func TestHomes(t *testing.T) {
+	for text, want := range map[string]string{
+		`s3 - {bucket="b",dynamodb_table="t"}`:                    `[S3 bucket "b" lock table "t"]`,
+		`s3 - {bucket=unknown}`:                                   `[]`,
+		`gcs - {bucket="b"}`:                                      `[GCS bucket "b"]`,
+		`azurerm - {storage_account_name="a",container_name="c"}`: `[storage account "a" storage container "a/c"]`,
+		`pg - {conn_str="postgres://db/x"}`:                       `[database "x" schema "x/terraform_remote_state"]`,
+		`consul - {path="a/b/c"}`:                                 `[Consul prefix "a/" Consul prefix "a/b/"]`,
+		`kubernetes - {namespace="n"}`:                            `[namespace "n"]`,
+	} {
+		c, _ := config(text)
+		fixture.Equal(t, fmt.Sprint(c.Homes(noEnvironment)), want)
 	}
 }
