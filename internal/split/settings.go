@@ -70,7 +70,7 @@ func (w *writer) placeRoot() error {
 		if err != nil {
 			return err
 		}
-		have, want := w.fieldsOf(&given, false), w.fieldsOf(member.Described(), true)
+		have, want := fieldsOf(given), fieldsOf(w.carried(*member.Described()))
 		want["backend_config"] = append([]string{}, items...)
 		for key, value := range want {
 			if !reflect.DeepEqual(have[key], value) && value != "" {
@@ -82,39 +82,49 @@ func (w *writer) placeRoot() error {
 	return nil
 }
 
-// fieldsOf has an entry's settings. With carried set, they are the old root's as the new one needs them.
-func (w *writer) fieldsOf(entry *settings.Root, carried bool) map[string]any {
-	files, exported, inputs := settings.Values(entry.VarFiles), map[string]string{}, map[string]string{}
+// carried returns an old root's settings as the new one needs them.
+func (w *writer) carried(entry settings.Root) settings.Root {
+	entry.Inputs = lists.Where(entry.Inputs, func(input settings.Input) bool {
+		return w.has[taken][w.graph.Root.Node("var."+input.Variable.Value)]
+	})
+	entry.VarFiles = lists.Map(entry.VarFiles, func(file settings.Text) settings.Text {
+		if !filepath.IsLocal(file.Value) {
+			file.Value = w.relocated(file.Value)
+		}
+		return file
+	})
+	varFiles := settings.Values(entry.VarFiles)
 	staysBehind := func(name string) bool { // the new root has code and var files of its own
-		return carried && w.isFile(name) && !tfconfig.IsCode(name) && !slices.Contains(files, filepath.Clean(name))
+		return w.isFile(name) && !tfconfig.IsCode(name) && !slices.Contains(varFiles, filepath.Clean(name))
 	}
-	command := func(line string) string {
-		if carried {
-			return commandFrom(line, w.relocated("."), staysBehind)
-		}
-		return line
+	for _, line := range []*string{&entry.ExportCommand, &entry.Hooks.Before, &entry.Hooks.After} {
+		*line = commandFrom(*line, w.relocated("."), staysBehind)
 	}
-	for i, name := range files {
-		if carried && !filepath.IsLocal(name) {
-			files[i] = w.relocated(name)
-		}
-	}
+	entry.Export = maps.Clone(entry.Export)
 	for name, value := range entry.Export {
 		// A variable's value may be stored in an object, where another spelling would be a change.
-		if exported[name] = value.Value; staysBehind(value.Value) && !strings.HasPrefix(name, "TF_VAR_") {
-			exported[name] = w.relocated(value.Value)
+		if staysBehind(value.Value) && !strings.HasPrefix(name, "TF_VAR_") {
+			entry.Export[name] = settings.Text{Value: w.relocated(value.Value)}
 		}
+	}
+	return entry
+}
+
+// fieldsOf has an entry's settings as a rule spells them.
+func fieldsOf(entry settings.Root) map[string]any {
+	exported, inputs := map[string]string{}, map[string]string{}
+	for name, value := range entry.Export {
+		exported[name] = value.Value
 	}
 	for _, input := range entry.Inputs {
-		if !carried || w.has[taken][w.graph.Root.Node("var."+input.Variable.Value)] {
-			inputs[input.Variable.Value] = input.Root + "." + input.Output
-		}
+		inputs[input.Variable.Value] = input.Root + "." + input.Output
 	}
-	hooks := map[string]string{"before": command(entry.Hooks.Before), "after": command(entry.Hooks.After)}
+	hooks := map[string]string{"before": entry.Hooks.Before, "after": entry.Hooks.After}
 	maps.DeleteFunc(hooks, func(_, line string) bool { return line == "" })
 	return map[string]any{
-		"workspace": entry.Workspace.Value, "var_files": files, "backend_config": settings.Values(entry.BackendConfig),
-		"export": exported, "export_command": command(entry.ExportCommand), "hooks": hooks, "inputs": inputs,
+		"workspace": entry.Workspace.Value, "var_files": settings.Values(entry.VarFiles),
+		"backend_config": settings.Values(entry.BackendConfig), "export": exported, "export_command": entry.ExportCommand,
+		"hooks": hooks, "inputs": inputs,
 		"tags": settings.Values(entry.Tags), "depends_on": settings.Values(entry.DependsOn), "environment": entry.Environment,
 	}
 }
