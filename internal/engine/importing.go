@@ -12,7 +12,7 @@ import (
 func (j *Job) ForImport(resource addr.Address) (tf *terraform.Client, remove func()) {
 	tf, remove = j.TF, func() {}
 	g := j.Root.Graph
-	if g == nil || j.TF.Start() != nil || j.Root.IsRemote() || j.Root.CheckStore() != nil {
+	if g == nil || j.TF.Start() != nil || j.Root.IsRemote() {
 		return tf, remove
 	}
 	// Whatever stands in the way of a copy, Terraform reports it or does without.

@@ -34,6 +34,9 @@ func (c *Client) stateFile() (string, bool) {
 
 // State reads the current state, with pending moves followed.
 func (c *Client) State() (*tfstate.State, error) {
+	if err := c.Root.CheckStore(); err != nil {
+		return nil, err
+	}
 	var document []byte
 	var err error
 	if path, local := c.stateFile(); local {
