@@ -40,7 +40,7 @@ type run struct {
 	ready []string
 	// outside names the backend, for a run on a private state.
 	outside string
-	// keepsBackend is the snapshot's.
+	// keepsBackend is set for the part of a destroy that comes before the state is taken out.
 	keepsBackend bool
 	owed         replacements
 	drafts       *drafts

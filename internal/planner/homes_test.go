@@ -3,8 +3,7 @@ package planner
 import (
 	"testing"
 
-	"tfstage.internal/tfstage/internal/addr"
-	"tfstage.internal/tfstage/internal/fixture"
+	"tfstage.internal/tfstage/internal/fixture/sample"
 	"tfstage.internal/tfstage/internal/homes"
 	"tfstage.internal/tfstage/internal/stage"
 )
@@ -22,7 +21,7 @@ func TestHomes(t *testing.T) {
 		}
 	}
 	own, other, refused := stage.Housed{Root: "own"}, stage.Housed{Root: "other"}, "refused: holds a state"
-	outside := func(s *Snapshot) { s.Outside, s.Targets = "s3:n/k", []addr.Address{fixture.Must(addr.Parse(bucket))} }
+	outside := func(s *Snapshot) { s.Outside, s.Targets = "s3:n/k", sample.Addresses(bucket) }
 	remade := steps("plan => " + bucket + created + "; " + bucket + " vanished")
 	play(t, map[string]scene{
 		"own":            {code: code, with: housing(own, false), steps: steps(deleted), want: refused, says: "-bootstrap"},
@@ -42,7 +41,7 @@ func TestHomes(t *testing.T) {
 		"the backend goes last": {
 			code: code, steps: steps("destroy s_x.rest => s_x.rest delete"), want: "bootstrap:", says: "goes last",
 			with: housing(own, false, func(s *Snapshot) {
-				s.KeepsBackend, s.Mode, s.Targets = true, stage.Destroy, []addr.Address{fixture.Must(addr.Parse("s_x.rest"))}
+				s.KeepsBackend, s.Mode, s.Targets = true, stage.Destroy, sample.Addresses("s_x.rest")
 			}),
 		},
 		"another name": {
