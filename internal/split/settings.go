@@ -93,9 +93,10 @@ func (w *writer) carried(entry settings.Root) settings.Root {
 		}
 		return file
 	})
-	varFiles := settings.Values(entry.VarFiles)
+	divided := w.dividedFiles()
 	staysBehind := func(name string) bool { // the new root has code and var files of its own
-		return w.isFile(name) && !tfconfig.IsCode(name) && !slices.Contains(varFiles, filepath.Clean(name))
+		isCode := tfconfig.IsCode(name) && filepath.Dir(name) == "."
+		return w.isFile(name) && !isCode && !slices.Contains(divided, filepath.ToSlash(filepath.Clean(name)))
 	}
 	for _, line := range []*string{&entry.ExportCommand, &entry.Hooks.Before, &entry.Hooks.After} {
 		*line = commandFrom(*line, w.relocated("."), staysBehind)

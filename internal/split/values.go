@@ -14,13 +14,14 @@ import (
 	"tfstage.internal/tfstage/internal/disk"
 	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/plugins"
+	"tfstage.internal/tfstage/internal/repo"
 	"tfstage.internal/tfstage/internal/source"
 	"tfstage.internal/tfstage/internal/tfconfig"
 )
 
-// ownValueFiles are the files of variables that are in the old folder, and so are split with it.
-func (w *writer) ownValueFiles() []string {
-	names := source.AutomaticFiles(w.old.Dir)
+// dividedFiles are those of which each side gets its part: the old folder's var files, and its lock file.
+func (w *writer) dividedFiles() []string {
+	names := append(source.AutomaticFiles(w.old.Dir), plugins.LockFile)
 	for _, member := range w.Roots {
 		for _, assignment := range member.Assignments() {
 			if name := disk.Relative(w.old.Dir, source.Resolve(w.old.Dir, assignment.File)); assignment.File != "" &&
@@ -35,12 +36,12 @@ func (w *writer) ownValueFiles() []string {
 
 // copyValues gives each side its part of the variables' files and the lock file, and the version files whole.
 func (w *writer) copyValues() {
-	for _, name := range append(w.ownValueFiles(), plugins.LockFile) {
+	for _, name := range w.dividedFiles() {
 		text := []byte(w.textOf(filepath.Join(w.old.Dir, name)))
 		for _, s := range sides {
 			part, err := w.valuesFor(s, name, text)
-			if w.fail(err); part == "" && !slices.Contains(append(source.AutomaticFiles(w.old.Dir), plugins.LockFile), name) {
-				part = map[bool]string{true: "{}\n", false: "\n"}[tfconfig.IsJSON(name)] // a command line may name it
+			if w.fail(err); part == "" && w.mayBeNamed(name) {
+				part = map[bool]string{true: "{}\n", false: "\n"}[tfconfig.IsJSON(name)]
 			}
 			w.put(s, name, part)
 		}
@@ -48,6 +49,17 @@ func (w *writer) copyValues() {
 	for _, name := range []string{".gitignore", ".terraform-version", ".opentofu-version", ".tool-versions"} {
 		w.put(taken, name, w.textOf(filepath.Join(w.old.Dir, name)))
 	}
+}
+
+// mayBeNamed reports whether a file must be there even when empty. Any command line may name one
+// that Terraform does not read unasked; the others are looked for in the root's settings.
+func (w *writer) mayBeNamed(name string) bool {
+	if name != plugins.LockFile && !slices.Contains(source.AutomaticFiles(w.old.Dir), name) {
+		return true
+	}
+	return disk.Exists(w.old.Dir, name) && slices.ContainsFunc(w.Roots, func(member *repo.Root) bool {
+		return strings.Contains(fmt.Sprint(fieldsOf(*member.Described())), name)
+	})
 }
 
 func (w *writer) valuesFor(s side, name string, text []byte) (string, error) {
