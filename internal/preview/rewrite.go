@@ -67,7 +67,7 @@ func (w *rewriter) replaceBlock(instances []StateRead) error {
 	if err != nil {
 		return err
 	}
-	parsed, _ := hclsyntax.ParseExpression([]byte(selector), "", hcl.InitialPos) // made of expressions that parsed
+	parsed, _ := tfconfig.ParseExpression(selector) // made of expressions that parsed
 	table, rows := map[string]*Forecast{}, ""
 	for _, read := range instances {
 		key := read.Module.ValueIn(read.Instance, parsed)

@@ -86,11 +86,22 @@ func Parse(name string, source []byte) (*File, error) {
 	}
 	body, diags := parse(source, name)
 	if !diags.HasErrors() && bytes.Contains(source, []byte(coreNamespace)) {
-		for _, call := range Find[*hclsyntax.FunctionCallExpr](body) {
-			call.Name = strings.TrimPrefix(call.Name, coreNamespace)
-		}
+		usePlainNames(body)
 	}
 	return &File{name, source, body}, SyntaxError(diags)
+}
+
+// ParseExpression reads code that is in no file, as Parse would.
+func ParseExpression(code string) (hclsyntax.Expression, error) {
+	expr, diags := hclsyntax.ParseExpression([]byte(code), "", hcl.InitialPos)
+	usePlainNames(expr)
+	return expr, SyntaxError(diags)
+}
+
+func usePlainNames(code hclsyntax.Node) {
+	for _, call := range Find[*hclsyntax.FunctionCallExpr](code) {
+		call.Name = strings.TrimPrefix(call.Name, coreNamespace)
+	}
 }
 
 func parseNative(source []byte, name string) (*hclsyntax.Body, hcl.Diagnostics) {
