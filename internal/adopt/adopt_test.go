@@ -15,6 +15,8 @@ import (
 func TestSuggest(t *testing.T) {
 	const code = "variable \"v\" {}\noutput \"v\" { value = var.v }\n"
 	const partial = code + "terraform {\nbackend \"s3\" {}\n}"
+	const prefixed = code + "terraform {\nbackend \"remote\" {\norganization = \"o\"\nworkspaces { prefix = \"a-\" }\n}\n}"
+	const tagged = code + "terraform {\ncloud {\norganization = \"o\"\nworkspaces { tags = [\"a\"] }\n}\n}"
 	files := func(pairs ...string) string {
 		text := ""
 		for i := 0; i < len(pairs); i += 2 {
@@ -45,6 +47,26 @@ func TestSuggest(t *testing.T) {
 		"folders": {
 			files("dev/a/main.tf", partial, "prod/a/main.tf", partial, "prod/config/backend.tfvars", "bucket = 1"),
 			"dev/a  [] [];prod/a  [] [../config/backend.tfvars];", "environment: prod",
+		},
+		"workspaces that have states": {
+			files("a/main.tf", code, "a/terraform.tfvars", "v = 1", "a/terraform.tfstate.d/blue/terraform.tfstate", "",
+				"a/terraform.tfstate.d/green/terraform.tfstate", ""),
+			"a@blue blue [] [];a@green green [] [];", "are workspaces",
+		},
+		"a prefix, with files": {
+			files("a/main.tf", prefixed, "a/dev.tfvars", "v = 1", "a/prod.tfvars", "v = 2"),
+			"a@dev dev [dev.tfvars] [];a@prod prod [prod.tfvars] [];", "are workspaces",
+		},
+		"a prefix alone": {files("a/main.tf", prefixed), "a  [] [];", "which workspaces the backend is written for"},
+		"tags":           {files("a/main.tf", tagged), "a  [] [];", "the workspace that the tags stand for"},
+		"tags, read by name": {
+			files("a/main.tf", tagged, "a/dev.tfvars", "v = 1", "a/prod.tfvars", "v = 2", "b/main.tf", `
+output "v" { value = data.tfe_outputs.a.values.v }
+data "tfe_outputs" "a" {
+  organization = "o"
+  workspace    = "a-dev"
+}`),
+			"a@dev a-dev [dev.tfvars] [];a@prod a-prod [prod.tfvars] [];b  [] [];", "chosen by tag",
 		},
 		"a name that is a pattern": {
 			files("{a}: #b/main.tf", code, "{a}: #b/common.tfvars", "v = 1", "a/main.tf", code),

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -120,6 +121,36 @@ func TestWhichRunsAFaultStops(t *testing.T) {
 			})
 			t.Run(run, func(t *testing.T) { fixture.Error(t, err, want) })
 		}
+	}
+}
+
+// TestFolderThatCannotBeListed uses a path that is too long to open, since no mode keeps a superuser out.
+func TestFolderThatCannotBeListed(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("a path this long can be opened")
+	}
+	const unseen = "any root in there is not seen"
+	for name, c := range map[string]struct {
+		settings, fails string
+		destroys, warns bool
+	}{
+		"an apply":  {warns: true},
+		"a destroy": {destroys: true, fails: unseen},
+		"excluded":  {destroys: true, settings: "exclude: [deep]"},
+		"listed":    {destroys: true, settings: "roots: { a: }"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			dir := fixture.Dir(t, folder("a", acts)+"-- stages.yaml --\n"+c.settings)
+			top := fixture.Must(os.OpenRoot(dir))
+			defer func() { _ = top.Close() }()
+			fixture.Error(t, top.MkdirAll("deep"+strings.Repeat("/"+strings.Repeat("x", 200), 25), 0o700), "")
+			r, err := Open(Options{Context: t.Context(),
+				Selection: Selection{Names: []string{"a"}}, Chdir: dir, Runs: true, Destroys: c.destroys,
+			})
+			if fixture.Error(t, err, c.fails); err == nil {
+				fixture.Equal(t, strings.Contains(strings.Join(r.TakeWarnings(), "\n"), unseen), c.warns)
+			}
+		})
 	}
 }
 

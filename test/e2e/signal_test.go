@@ -138,6 +138,25 @@ func TestInterruptReachesEveryRoot(t *testing.T) {
 	s.holds("")
 }
 
+func TestInterruptStartsNoFurtherRoot(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t, map[string]string{
+		"first/versions.tf": testbed.Versions, "second/versions.tf": testbed.Versions,
+		"first/main.tf":  "resource \"vmc_sddc\" \"x\" {\n sddc_name = \"first\"\n create_seconds = 100\n}",
+		"second/main.tf": `resource "vmc_sddc" "x" { sddc_name = "second" }`,
+	})
+	cmd := detached(s.Command("tfstage", "apply", "-all", "-jobs=1", "-auto-approve", "-report=report.json"))
+	must(t, cmd.Start())
+	s.awaitCall("begin sddc first")
+	must(t, cmd.Process.Signal(syscall.SIGINT))
+	if cmd.Wait() == nil {
+		t.Fatal("exit status 0 after an interrupt")
+	}
+	mentions(t, s.read("report.json"), `"status": "skipped"`)
+	mentions(t, s.read("report.json"), "the run was interrupted")
+	s.holds("")
+}
+
 // terminal is a command on a pseudo-terminal.
 type terminal struct {
 	sandbox
