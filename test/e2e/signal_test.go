@@ -152,8 +152,7 @@ func TestInterruptStartsNoFurtherRoot(t *testing.T) {
 	if cmd.Wait() == nil {
 		t.Fatal("exit status 0 after an interrupt")
 	}
-	mentions(t, s.read("report.json"), `"status": "skipped"`)
-	mentions(t, s.read("report.json"), "the run was interrupted")
+	mentions(t, s.read("report.json"), `"status": "skipped"`, "the run was interrupted")
 	s.holds("")
 }
 
