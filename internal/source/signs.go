@@ -54,11 +54,7 @@ func ReadSigns(dir string) Signs {
 // Note takes in a configuration file, relative to dir. A .tofu file with no .tf
 // twin is code that only OpenTofu sees.
 func (s *Signs) Note(dir, name string) {
-	if !tfconfig.IsTofuFile(name) {
-		return
-	}
-	at := strings.LastIndex(name, ".tofu")
-	if !disk.Exists(Resolve(dir, name[:at]+".tf"+name[at+len(".tofu"):])) {
+	if tfconfig.IsTofuFile(name) && !disk.Exists(Resolve(dir, tfconfig.Twin(name))) {
 		s.Tofu, s.TofuOnly = name, name
 	}
 }

@@ -93,10 +93,9 @@ func (w *writer) carried(entry settings.Root) settings.Root {
 		}
 		return file
 	})
-	divided := w.dividedFiles()
-	staysBehind := func(name string) bool { // the new root has code and var files of its own
-		isCode := tfconfig.IsCode(name) && filepath.Dir(name) == "."
-		return w.isFile(name) && !isCode && !slices.Contains(divided, filepath.ToSlash(filepath.Clean(name)))
+	own := w.ownFiles()
+	staysBehind := func(name string) bool {
+		return w.isFile(name) && !slices.Contains(own, filepath.ToSlash(filepath.Clean(name)))
 	}
 	for _, line := range []*string{&entry.ExportCommand, &entry.Hooks.Before, &entry.Hooks.After} {
 		*line = commandFrom(*line, w.relocated("."), staysBehind)

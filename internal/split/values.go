@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -40,9 +41,7 @@ func (w *writer) copyValues() {
 		text := []byte(w.textOf(filepath.Join(w.old.Dir, name)))
 		for _, s := range sides {
 			part, err := w.valuesFor(s, name, text)
-			if w.fail(err); part == "" && w.mayBeNamed(name) {
-				part = map[bool]string{true: "{}\n", false: "\n"}[tfconfig.IsJSON(name)]
-			}
+			w.fail(err)
 			w.put(s, name, part)
 		}
 	}
@@ -51,14 +50,29 @@ func (w *writer) copyValues() {
 	}
 }
 
-// mayBeNamed reports whether a file must be there even when empty. Any command line may name one
-// that Terraform does not read unasked; the others are looked for in the root's settings.
+// ownFiles are those that a name means in whichever root it is used.
+func (w *writer) ownFiles() []string { return append(w.dividedFiles(), w.codeFiles()...) }
+
+// keepNamedFiles leaves an empty file where a side has no part of one that may be asked for by name.
+func (w *writer) keepNamedFiles() {
+	for _, name := range lists.Where(w.ownFiles(), w.mayBeNamed) {
+		for _, s := range sides {
+			if w.textOf(filepath.Join(w.dirs[s], name)) == "" {
+				w.put(s, name, map[bool]string{true: "{}\n", false: "\n"}[tfconfig.IsJSON(name)])
+			}
+		}
+	}
+}
+
+// mayBeNamed holds for any file that Terraform does not read unasked, since a command line may name it.
+// The others are looked for in the root's settings.
 func (w *writer) mayBeNamed(name string) bool {
-	if name != plugins.LockFile && !slices.Contains(source.AutomaticFiles(w.old.Dir), name) {
+	if name != plugins.LockFile && !slices.Contains(append(source.AutomaticFiles(w.old.Dir), w.codeFiles()...), name) {
 		return true
 	}
+	mention := regexp.MustCompile(`[^\w.-]` + regexp.QuoteMeta(name) + `[^\w.-]`)
 	return disk.Exists(w.old.Dir, name) && slices.ContainsFunc(w.Roots, func(member *repo.Root) bool {
-		return strings.Contains(fmt.Sprint(fieldsOf(*member.Described())), name)
+		return mention.MatchString(fmt.Sprint(fieldsOf(*member.Described())))
 	})
 }
 

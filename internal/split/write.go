@@ -22,6 +22,7 @@ import (
 	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/repo"
+	"tfstage.internal/tfstage/internal/tfconfig"
 )
 
 // Request is a cut, and where its new root goes.
@@ -94,6 +95,7 @@ func Plan(request Request) (Files, error) {
 	w.addCrossings()
 	w.addGuard()
 	w.redirectReaders()
+	w.keepNamedFiles()
 	w.writeSettings()
 	if len(w.problems) > 0 {
 		return nil, fmt.Errorf("%w\nNo file was changed", errors.Join(w.problems...))
@@ -111,6 +113,10 @@ func (w *writer) nameOfRead(in *graph.Graph, of side) string {
 	return unused(name, func(name string) bool { return in.Root.Node("data.terraform_remote_state."+name) != nil })
 }
 
+func (w *writer) codeFiles() []string {
+	return lists.Map(w.graph.Root.Files, func(file *tfconfig.File) string { return file.Name })
+}
+
 // put gives a side a file, with the mode of the old root's of that name.
 func (w *writer) put(s side, name, text string) {
 	w.putAt(filepath.Join(w.dirs[s], name), filepath.Join(w.old.Dir, name), text)
@@ -123,6 +129,10 @@ func (w *writer) putAt(path, like, text string) {
 	}
 	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
 		w.fail(fmt.Errorf("%s is a link, so editing it would change other roots too", path))
+	}
+	if twin := tfconfig.Twin(path); twin != "" && disk.Exists(twin) {
+		w.fail(fmt.Errorf("%s and %s are one for Terraform and one for OpenTofu, and only the first would change. "+
+			"Keep one of them", path, filepath.Base(twin)))
 	}
 	file := File{text, 0o644}
 	if info, err := os.Stat(like); err == nil {
@@ -139,8 +149,11 @@ func (w *writer) textOf(path string) string {
 	return string(text)
 }
 
-// add appends code to a file.
+// add appends code to a file, or to the .tofu file that would hide it.
 func (w *writer) add(dir, name, code string) {
+	if twin := tfconfig.Twin(name); slices.Contains(w.codeFiles(), twin) {
+		name = twin
+	}
 	path := filepath.Join(dir, name)
 	before := w.textOf(path)
 	code = strings.ReplaceAll(string(hclwrite.Format([]byte(code))), "\n", lineEnd([]byte(before)))

@@ -29,13 +29,9 @@ func Build(dir string, files []*File, tofu bool) *Module {
 func Select(names []string, tofu bool) []string {
 	var primary, overrides []string
 	for _, name := range names {
-		stem, extension := splitExtension(name)
-		hidden := false
-		if tofu && strings.HasPrefix(extension, ".tf") {
-			_, hidden = slices.BinarySearch(names, stem+".tofu"+extension[len(".tf"):])
-		}
-		switch {
-		case extension == "", strings.HasPrefix(name, "."), hidden, IsTofuFile(name) && !tofu:
+		_, hasTwin := slices.BinarySearch(names, Twin(name))
+		switch isTofu := IsTofuFile(name); {
+		case !IsCode(name), strings.HasPrefix(name, "."), isTofu && !tofu, !isTofu && tofu && hasTwin:
 		case IsOverride(name):
 			overrides = append(overrides, name)
 		default:
@@ -49,6 +45,17 @@ func Select(names []string, tofu bool) []string {
 func IsTofuFile(name string) bool {
 	_, extension := splitExtension(name)
 	return strings.HasPrefix(extension, ".tofu")
+}
+
+// Twin is the name of the .tofu file for a .tf file, and the other way round. Other files have none.
+func Twin(name string) string {
+	stem, extension := splitExtension(name)
+	if rest, isTofu := strings.CutPrefix(extension, ".tofu"); isTofu {
+		return stem + ".tf" + rest
+	} else if rest, isCode := strings.CutPrefix(extension, ".tf"); isCode {
+		return stem + ".tofu" + rest
+	}
+	return ""
 }
 
 // IsCode reports whether either program reads a file of this name.

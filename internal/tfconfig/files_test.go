@@ -13,6 +13,15 @@ func TestSelect(t *testing.T) {
 	fixture.Equal(t, Select(names, true), strings.Fields("a.tofu b.tf.json c.tofu.json a_override.tf"))
 }
 
+func TestTwin(t *testing.T) {
+	for name, want := range map[string]string{
+		"a.tf": "a.tofu", "a.tofu": "a.tf", "x.tofu/a.tf.json": "x.tofu/a.tofu.json", "a.tofu.json": "a.tf.json",
+		"a.tfvars": "",
+	} {
+		fixture.Equal(t, Twin(name), want)
+	}
+}
+
 func TestSources(t *testing.T) {
 	for text, want := range map[string]string{
 		"aws": "registry.opentofu.org/hashicorp/aws", "VMware/NSXT": "registry.opentofu.org/vmware/nsxt",
