@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"tfstage.internal/tfstage/internal/backend"
 	"tfstage.internal/tfstage/internal/disk"
@@ -33,19 +34,35 @@ func (r *Repo) checkOut(ref, base string) (string, error) {
 		return "", err
 	}
 	into := filepath.Join(base, filepath.Base(top))
+	err = r.writeTree(top, commit, into, filepath.Join(base, ".index"))
+	// The search for stages.yaml ends at a .git.
+	return filepath.Join(into, disk.Relative(top, r.Dir)), cmp.Or(err, os.MkdirAll(filepath.Join(into, ".git"), 0o700))
+}
+
+// writeTree does that for one repository, and then for each of its submodules.
+func (r *Repo) writeTree(top, commit, into, index string) error {
 	for _, args := range [][]string{{"read-tree", commit}, {"checkout-index", "--all", "--prefix=" + into + "/"}} {
 		cmd := exec.CommandContext(r.options.Context, "git", args...)
-		cmd.Dir, cmd.Env = top, append(os.Environ(), "GIT_INDEX_FILE="+filepath.Join(base, ".index"))
+		cmd.Dir, cmd.Env = top, append(os.Environ(), "GIT_INDEX_FILE="+index)
 		if said, err := cmd.CombinedOutput(); err != nil {
-			return "", fmt.Errorf("git %s: %s: %w", args[0], bytes.TrimSpace(said), err)
+			return fmt.Errorf("git %s: %s: %w", args[0], bytes.TrimSpace(said), err)
 		}
 	}
+	entries, treeErr := r.git(top, "", "ls-tree", "-r", "-d", "-z", commit)
 	untracked, err := r.git(top, "", "ls-files", "--others", "--directory", "-z")
+	for _, entry := range entries {
+		if rest, isSubmodule := strings.CutPrefix(entry, "160000 commit "); isSubmodule {
+			pinned, name, _ := strings.Cut(rest, "\t")
+			// One that is not fetched stays empty, which is a fault of just the roots that use it.
+			if _, missing := r.git(filepath.Join(top, name), "", "--git-dir=.git", "cat-file", "-e", pinned); missing == nil {
+				err = cmp.Or(err, r.writeTree(filepath.Join(top, name), pinned, filepath.Join(into, name), index))
+			}
+		}
+	}
 	for _, name := range untracked {
 		err = cmp.Or(err, linkIn(filepath.Join(top, name), filepath.Join(into, name)))
 	}
-	// The search for stages.yaml ends at a .git.
-	return filepath.Join(into, disk.Relative(top, r.Dir)), cmp.Or(err, os.MkdirAll(filepath.Join(into, ".git"), 0o700))
+	return cmp.Or(treeErr, err)
 }
 
 func linkIn(original, name string) error {

@@ -1,0 +1,100 @@
+package repo
+
+import (
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"tfstage.internal/tfstage/internal/disk"
+	"tfstage.internal/tfstage/internal/lists"
+	"tfstage.internal/tfstage/internal/settings"
+	"tfstage.internal/tfstage/internal/source"
+	"tfstage.internal/tfstage/internal/tfconfig"
+)
+
+// changedSince returns the roots that a commit's successors and uncommitted edits touch.
+func (r *Repo) changedSince(ref string) ([]*Root, error) {
+	top, ref, err := r.commit("-changed-since", ref)
+	if err != nil {
+		return nil, err
+	}
+	edited, err := r.git(top, "", "diff", "--name-only", "--no-renames", "--ignore-submodules=untracked", "-z", ref, "--")
+	if err != nil {
+		return nil, err
+	}
+	added, err := r.git(top, "", "ls-files", "--others", "--exclude-standard", "-z")
+	if err != nil {
+		return nil, err
+	}
+	used, realTop := r.usage(), source.RealPath(top, ".")
+	var touched []*Root
+	deleted := map[string]bool{}
+	for i, name := range slices.Concat(edited, added) {
+		path := filepath.Join(realTop, name)
+		if isWorkingData(name, i >= len(edited)) {
+			continue
+		}
+		if filepath.Base(path) == settings.FileName && filepath.Dir(path) == source.RealPath(r.Settings.Dir, ".") {
+			r.MayHaveLostRoots = true
+			touched = append(touched, r.changedEntries(top, ref, name)...)
+			continue
+		}
+		touched = append(touched, used.users(path)...)
+		dir := filepath.Dir(path)
+		if tfconfig.IsCode(name) && len(source.CodeFiles(dir)) == 0 && !r.isExcluded(dir) {
+			deleted[disk.Relative(source.RealPath(r.Dir, "."), dir)] = true
+			touched = append(touched, used.modules[dir]...)
+			continue
+		}
+		// A file belongs to the nearest folder of code above it.
+		for used.modules[dir] == nil && dir != realTop && len(source.CodeFiles(dir)) == 0 {
+			dir = filepath.Dir(dir)
+		}
+		if used.paths[path] == nil {
+			touched = append(touched, used.modules[dir]...)
+		}
+	}
+	for _, dir := range lists.Keys(deleted) {
+		if !strings.HasPrefix(dir, "..") {
+			r.noteDeleted("The code in " + dir + " has been deleted. If it was a root, its objects may live on.")
+		}
+	}
+	return touched, nil
+}
+
+var stateFile = regexp.MustCompile(`\.tfstate((\.\d+)?\.backup|\.lock\.info)?$`)
+
+// isWorkingData recognises what running Terraform leaves where git does not ignore it.
+func isWorkingData(name string, untracked bool) bool {
+	return strings.Contains("/"+name, "/.terraform/") || stateFile.MatchString(name) ||
+		(untracked && strings.HasSuffix(name, ".terraform.lock.hcl"))
+}
+
+// changedEntries returns the roots whose settings differ from those at a commit.
+func (r *Repo) changedEntries(top, commit, name string) []*Root {
+	text, err := r.git(top, "", "show", commit+":"+name)
+	if err != nil {
+		return r.Roots
+	}
+	before, err := settings.Parse([]byte(strings.Join(text, "")), name)
+	if err != nil || before.Summary() != r.Settings.Summary() {
+		return r.Roots
+	}
+	if len(before.Roots)+len(r.Settings.Roots) == 0 {
+		before.Roots = r.given
+	}
+	entries, err := before.Resolve(before.Roots)
+	if err != nil || (len(before.Rules) > 0 && !r.isDescribed()) {
+		return r.Roots
+	}
+	summaries := map[string]string{}
+	for _, entry := range entries {
+		summaries[entry.Name.Value] = entry.Summary()
+		if r.byName[entry.Name.Value] == nil {
+			r.noteDeleted(fmt.Sprintf("The root %s has been deleted from %s. Its objects may live on.", entry.Name.Value, name))
+		}
+	}
+	return lists.Except(r.Roots, func(l *Root) bool { return l.Entry == nil || summaries[l.Name] == l.Entry.Summary() })
+}
