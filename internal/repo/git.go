@@ -4,10 +4,12 @@ import (
 	"bytes"
 	"fmt"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"strings"
 
 	"tfstage.internal/tfstage/internal/disk"
+	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/source"
 )
 
@@ -31,13 +33,17 @@ func (r *Repo) gitIgnored(dir string, folders []string) map[string]bool {
 		names := source.CodeFiles(folder)
 		left[folder] = len(names)
 		for _, name := range names {
-			files = append(files, disk.Relative(dir, filepath.Join(folder, name)))
+			files = append(files, "./"+disk.Relative(dir, filepath.Join(folder, name))) // a first colon would have a meaning
 		}
 	}
-	// It fails outside a repository, and when nothing is ignored.
-	matches, _ := r.git(dir, strings.Join(files, "\x00"), "check-ignore", "-z", "--stdin")
-	ignored := map[string]bool{}
-	for _, file := range matches {
+	// With the index, git would refuse the whole list for one path in a submodule.
+	matches, err := r.git(dir, strings.Join(files, "\x00"), "check-ignore", "--no-index", "-z", "--stdin")
+	if err != nil { // outside a repository, and when nothing is ignored
+		return nil
+	}
+	tracked, _ := r.git(dir, "", "ls-files", "--recurse-submodules", "-z") // it has just found the repository
+	ignored, isTracked := map[string]bool{}, lists.Set(tracked)
+	for _, file := range lists.Except(matches, func(file string) bool { return isTracked[path.Clean(file)] }) {
 		folder := filepath.Dir(filepath.Join(dir, file))
 		left[folder]--
 		ignored[folder] = left[folder] == 0
