@@ -20,6 +20,7 @@ func (r *Repo) changedSince(ref string) ([]*Root, error) {
 	if err != nil {
 		return nil, err
 	}
+	r.warnIfBehind(top, ref)
 	edited, err := r.git(top, "", "diff", "--name-only", "--no-renames", "--ignore-submodules=untracked", "-z", ref, "--")
 	if err != nil {
 		return nil, err
@@ -57,11 +58,21 @@ func (r *Repo) changedSince(ref string) ([]*Root, error) {
 		}
 	}
 	for _, dir := range lists.Keys(deleted) {
-		if !strings.HasPrefix(dir, "..") {
+		if !strings.HasPrefix(dir, "..") && !r.hidden()[dir] {
 			r.noteDeleted("The code in " + dir + " has been deleted. If it was a root, its objects may live on.")
 		}
 	}
 	return touched, nil
+}
+
+// warnIfBehind cannot tell an outdated branch from one that was forced back, where those roots have really gone.
+func (r *Repo) warnIfBehind(top, commit string) {
+	// It fails where a shallow clone lacks the history.
+	if base, err := r.git(top, "", "merge-base", commit, "HEAD"); err == nil && strings.TrimSpace(base[0]) != commit {
+		r.Warn("", "", "-changed-since: %s has commits that this checkout lacks. What they change counts as changed, and "+
+			"a root that they add as deleted. For this branch's own changes, name the commit that `git merge-base` gives: %.12s",
+			r.options.ChangedSince, base[0])
+	}
 }
 
 var stateFile = regexp.MustCompile(`\.tfstate((\.\d+)?\.backup|\.lock\.info)?$`)

@@ -11,6 +11,7 @@ import (
 	"tfstage.internal/tfstage/internal/disk"
 	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/source"
+	"tfstage.internal/tfstage/internal/tfconfig"
 )
 
 // git runs a command whose output is split at NULs.
@@ -49,6 +50,18 @@ func (r *Repo) gitIgnored(dir string, folders []string) map[string]bool {
 		ignored[folder] = left[folder] == 0
 	}
 	return ignored
+}
+
+// findHidden returns the folders, as paths from Dir, whose code a sparse checkout leaves out.
+func (r *Repo) findHidden() map[string]bool {
+	entries, _ := r.git(r.Dir, "", "ls-files", "-t", "-z", ":/") // it has just compared with the index
+	hidden := map[string]bool{}
+	for _, entry := range entries {
+		if name, isSkipped := strings.CutPrefix(entry, "S "); isSkipped && tfconfig.IsCode(name) {
+			hidden[path.Dir(name)] = true
+		}
+	}
+	return hidden
 }
 
 // Top returns the top of the git repository, as a path from Dir.

@@ -108,7 +108,7 @@ func (r *Repo) successor(earlier *Root) *Root {
 }
 
 // Deleted opens the roots at the commit of -changed-since, and selects those that have gone since.
-// A root that was only renamed still has its state, and has not gone.
+// A root that was only renamed still has its state, and has not gone. Nor has one that is not checked out.
 func (r *Repo) Deleted(base string) (*Repo, error) {
 	options := r.options
 	options.Selection, options.Variables, options.Runs = Selection{All: true}, nil, false
@@ -119,6 +119,7 @@ func (r *Repo) Deleted(base string) (*Repo, error) {
 	wanted := r.options.Environments
 	for _, member := range past.Roots {
 		member.Selected = member.Selected && !member.Outdated && r.successor(member) == nil &&
+			!r.hidden()[disk.Relative(past.Dir, member.Dir)] &&
 			(len(wanted) == 0 || slices.Contains(wanted, member.Environment()))
 	}
 	return past, nil

@@ -76,6 +76,7 @@ type Repo struct {
 	// MayHaveLostRoots is set when -changed-since has found code or settings deleted.
 	MayHaveLostRoots bool
 	top              func() (string, error)
+	hidden           func() map[string]bool
 	// unlisted has the folders that could not be read.
 	unlisted, warnings []note
 	warned             map[string]bool
@@ -166,7 +167,7 @@ func newRepo(options Options) (*Repo, error) {
 		file = &settings.File{Dir: file.Dir, Exclude: file.Exclude}
 	}
 	r := &Repo{Dir: dir, Settings: file, options: options, warned: map[string]bool{}}
-	r.top = sync.OnceValues(r.findTop)
+	r.top, r.hidden = sync.OnceValues(r.findTop), sync.OnceValue(r.findHidden)
 	return r, r.describe()
 }
 
