@@ -30,10 +30,11 @@ func anySelected(roots []*Root) func() bool {
 }
 
 // Check returns the faults that could make this run wrong, and warns of the others.
-func (r *Repo) Check() error {
+func (r *Repo) Check() error { return r.check(r.options.Destroys && len(r.Selection()) > 0) }
+
+// check takes mayStrand where a root is about to go, which any root that is not seen may read.
+func (r *Repo) check(mayStrand bool) error {
 	faults, selection := slices.Clone(r.faults), r.Selection()
-	// A root that is not seen may read one that is about to go.
-	mayStrand := r.options.Destroys && len(selection) > 0
 	for _, n := range r.unlisted {
 		faults = append(faults, fault{n, nil, func() bool { return mayStrand }})
 	}
@@ -50,7 +51,7 @@ func (r *Repo) Check() error {
 			r.Warn("not installed", member.Name, "%s: %s is not installed, so any state that it reads is not in the order. "+
 				"`%s` fetches it.", member.place(unread[0]), unread[0], member.Command("init"))
 		}
-		faults = append(faults, r.readFaults(member, len(selection))...)
+		faults = append(faults, r.readFaults(member, len(selection), mayStrand)...)
 	}
 	var problems []note
 	for _, f := range faults {
@@ -78,14 +79,14 @@ func (r *Repo) needs(broken *Root, selection []*Root) bool {
 }
 
 // readFaults gives at most one of each kind.
-func (r *Repo) readFaults(member *Root, selected int) []fault {
+func (r *Repo) readFaults(member *Root, selected int, mayStrand bool) []fault {
 	var faults []fault
 	reads, own := slices.Concat(member.Reads, member.lookups), []*Root{member}
 	i := slices.IndexFunc(reads, func(read StateRead) bool { return read.Unresolved != "" })
 	if i >= 0 && r.Layered && member.Described().DependsOn == nil {
 		faults = append(faults, fault{note{"unplaced", member.Name, r.unresolved(member, reads[i])}, own, func() bool {
 			if !member.Selected {
-				return r.options.Destroys && selected > 0 // it may read any root that is about to go
+				return mayStrand
 			}
 			return selected > 1 || r.options.WithDependencies
 		}})

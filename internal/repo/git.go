@@ -54,7 +54,7 @@ func (r *Repo) gitIgnored(dir string, folders []string) map[string]bool {
 
 // findHidden returns the folders, as paths from Dir, whose code a sparse checkout leaves out.
 func (r *Repo) findHidden() map[string]bool {
-	entries, _ := r.git(r.Dir, "", "ls-files", "-t", "-z", ":/") // it has just compared with the index
+	entries, _ := r.git(r.Dir, "", "ls-files", "-t", "-z", ":/") // git has just worked here
 	hidden := map[string]bool{}
 	for _, entry := range entries {
 		if name, isSkipped := strings.CutPrefix(entry, "S "); isSkipped && tfconfig.IsCode(name) {

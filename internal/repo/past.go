@@ -150,5 +150,25 @@ func (r *Repo) CheckPast(past *Repo) error {
 			}
 		}
 	}
+	return r.checkAllSeen(Names(past.Selection()))
+}
+
+// checkAllSeen weighs today's faults as for a destroy that selects none of today's roots. One that is
+// destroyed from its earlier code need not be readable now.
+func (r *Repo) checkAllSeen(destroyed []string) error {
+	r.Roots = lists.Except(r.Roots, func(l *Root) bool { return slices.Contains(destroyed, l.Name) })
+	for _, member := range r.Roots {
+		member.Selected = false
+	}
+	for _, dir := range lists.Keys(r.hidden()) {
+		path := filepath.Join(r.Dir, dir)
+		if filepath.IsLocal(disk.Relative(cmp.Or(r.Settings.Dir, r.Dir), path)) && !r.isExcluded(path) {
+			r.unlisted = append(r.unlisted, note{"hidden", dir, "This sparse checkout leaves out the code in " + dir + "."})
+		}
+	}
+	r.options.Runs = true
+	if err := r.check(len(destroyed) > 0); err != nil {
+		return fmt.Errorf("whether one of today's roots uses that state cannot be told. Nothing was changed.\n%w", err)
+	}
 	return nil
 }
