@@ -1,21 +1,15 @@
 package repo
 
 import (
-	"bytes"
 	"cmp"
-	"errors"
 	"fmt"
-	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"tfstage.internal/tfstage/internal/backend"
 	"tfstage.internal/tfstage/internal/disk"
 	"tfstage.internal/tfstage/internal/lists"
-	"tfstage.internal/tfstage/internal/settings"
-	"tfstage.internal/tfstage/internal/tfconfig"
+	"tfstage.internal/tfstage/internal/sketch"
 )
 
 // noteDeleted leaves it to a run to look into the state.
@@ -23,61 +17,6 @@ func (r *Repo) noteDeleted(text string) {
 	if r.MayHaveLostRoots = true; !r.options.Runs {
 		r.Warn("", "", "%s `tfstage plan -changed-since` tells, and `tfstage destroy -at` removes them.", text)
 	}
-}
-
-// checkOut writes a commit's files into an empty folder, and returns what stands for Dir there.
-// It leaves the repository alone. What git does not track, such as a local state or a
-// file of secrets, is linked in.
-func (r *Repo) checkOut(ref, base string) (string, error) {
-	top, commit, err := r.commit("-at", ref)
-	if err != nil {
-		return "", err
-	}
-	into := filepath.Join(base, filepath.Base(top))
-	err = r.writeTree(top, commit, into, filepath.Join(base, ".index"))
-	// The search for stages.yaml ends at a .git.
-	return filepath.Join(into, disk.Relative(top, r.Dir)), cmp.Or(err, os.MkdirAll(filepath.Join(into, ".git"), 0o700))
-}
-
-// writeTree does that for one repository, and then for each of its submodules.
-func (r *Repo) writeTree(top, commit, into, index string) error {
-	for _, args := range [][]string{{"read-tree", commit}, {"checkout-index", "--all", "--prefix=" + into + "/"}} {
-		cmd := exec.CommandContext(r.options.Context, "git", args...)
-		cmd.Dir, cmd.Env = top, append(os.Environ(), "GIT_INDEX_FILE="+index)
-		if said, err := cmd.CombinedOutput(); err != nil {
-			return fmt.Errorf("git %s: %s: %w", args[0], bytes.TrimSpace(said), err)
-		}
-	}
-	entries, treeErr := r.git(top, "", "ls-tree", "-r", "-d", "-z", commit)
-	untracked, err := r.git(top, "", "ls-files", "--others", "--directory", "-z")
-	for _, entry := range entries {
-		if rest, isSubmodule := strings.CutPrefix(entry, "160000 commit "); isSubmodule {
-			pinned, name, _ := strings.Cut(rest, "\t")
-			// One that is not fetched stays empty, which is a fault of just the roots that use it.
-			if _, missing := r.git(filepath.Join(top, name), "", "--git-dir=.git", "cat-file", "-e", pinned); missing == nil {
-				err = cmp.Or(err, r.writeTree(filepath.Join(top, name), pinned, filepath.Join(into, name), index))
-			}
-		}
-	}
-	for _, name := range untracked {
-		err = cmp.Or(err, linkIn(filepath.Join(top, name), filepath.Join(into, name)))
-	}
-	return cmp.Or(treeErr, err)
-}
-
-func linkIn(original, name string) error {
-	base := filepath.Base(name)
-	if !disk.Exists(filepath.Dir(name)) || base == ".terraform" || base == settings.FileName || tfconfig.IsCode(base) {
-		return nil
-	} else if _, err := os.Lstat(name); err != nil {
-		return os.Symlink(original, name)
-	}
-	entries, _ := os.ReadDir(original) // a file has none
-	var problems []error
-	for _, entry := range entries {
-		problems = append(problems, linkIn(filepath.Join(original, entry.Name()), filepath.Join(name, entry.Name())))
-	}
-	return errors.Join(problems...)
 }
 
 // At opens the roots as they were at a commit, in the empty folder base.
@@ -133,24 +72,49 @@ func (r *Repo) CheckPast(past *Repo) error {
 				return fmt.Errorf("root %s still needs root %s: %s. Nothing was changed", member.Name, earlier.Name, edge.Reason)
 			}
 		}
-		if earlier.Location == nil {
-			continue
-		} else if earlier.Location.Type == backend.Local && !disk.Exists(earlier.Location.Key) {
+		if earlier.Location != nil && earlier.Location.Type == backend.Local && !disk.Exists(earlier.Location.Key) {
 			return fmt.Errorf("root %s kept its state in a local file, which is no longer in %s", earlier.Name, earlier.Path)
 		}
 		if now := r.successor(earlier); now != nil && now.Name != earlier.Name {
 			return fmt.Errorf("the state of root %s now belongs to root %s. Nothing was changed", earlier.Name, now.Name)
 		}
-		for _, member := range r.Roots {
-			for _, read := range member.Reads {
-				if read.location.Fits(*earlier.Location) && member.Name != earlier.Name {
-					return fmt.Errorf("%s: root %s still reads the state of root %s. Nothing was changed",
-						member.place(read.Node), member.Name, earlier.Name)
-				}
-			}
+		if err := r.checkUnused(earlier, past); err != nil {
+			return err
 		}
 	}
 	return r.checkAllSeen(Names(past.Selection()))
+}
+
+// checkUnused goes by as much of each state's name as the files give.
+func (r *Repo) checkUnused(earlier *Root, past *Repo) error {
+	if earlier.Graph == nil { // its own fault stops the run
+		return nil
+	}
+	state := earlier.sketchedLocation()
+	for _, member := range lists.Except(r.parsed(), func(l *Root) bool { return l.Name == earlier.Name }) {
+		// One that stood beside it with the same settings has a state of its own.
+		before, own := past.byName[member.Name], member.sketchedLocation()
+		isNew := before == nil || before.Graph == nil || before.sketchedLocation() != own
+		if isNew && (member.Location == nil || earlier.Location == nil) && own.Fits(state) {
+			return fmt.Errorf("the state of root %s may now belong to root %s, whose own is %s. Nothing was changed",
+				earlier.Name, member.Name, sketch.Show(own.String()))
+		}
+		// A read may seem to be another root's only because that is now the one root that fits.
+		mayHaveRead := before == nil || slices.Contains(before.before(), earlier)
+		for _, read := range member.Reads {
+			isOthers := earlier.Location == nil && read.From != nil && (read.sketched == "" || !mayHaveRead)
+			if read.location.Fits(state) && !isOthers {
+				return fmt.Errorf("%s: root %s still reads the state of root %s. Nothing was changed",
+					member.place(read.Node), member.Name, earlier.Name)
+			}
+		}
+	}
+	return nil
+}
+
+func (l *Root) sketchedLocation() backend.Location {
+	config, _ := l.Backend() // a file that cannot be read is a fault of its own
+	return config.Sketch(l.CurrentWorkspace(), l.Dir, l.Env.Get)
 }
 
 // checkAllSeen weighs today's faults as for a destroy that selects none of today's roots. One that is
