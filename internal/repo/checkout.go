@@ -1,12 +1,9 @@
 package repo
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
-	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 
@@ -32,10 +29,8 @@ func (r *Repo) checkOut(ref, base string) (string, error) {
 // writeTree does that for one repository, and then for each of its submodules.
 func (r *Repo) writeTree(top, commit, into, index string) error {
 	for _, args := range [][]string{{"read-tree", commit}, {"checkout-index", "--all", "--prefix=" + into + "/"}} {
-		cmd := exec.CommandContext(r.options.Context, "git", args...)
-		cmd.Dir, cmd.Env = top, append(os.Environ(), "GIT_INDEX_FILE="+index)
-		if said, err := cmd.CombinedOutput(); err != nil {
-			return fmt.Errorf("git %s: %s: %w", args[0], bytes.TrimSpace(said), err)
+		if _, err := r.gitWith([]string{"GIT_INDEX_FILE=" + index}, top, "", args...); err != nil {
+			return err
 		}
 	}
 	entries, treeErr := r.git(top, "", "ls-tree", "-r", "-d", "-z", commit)

@@ -16,9 +16,15 @@ import (
 
 // git runs a command whose output is split at NULs.
 func (r *Repo) git(dir, stdin string, args ...string) ([]string, error) {
+	return r.gitWith(nil, dir, stdin, args...)
+}
+
+// gitWith is git, with more in its environment.
+func (r *Repo) gitWith(env []string, dir, stdin string, args ...string) ([]string, error) {
 	var stderr bytes.Buffer
 	cmd := exec.CommandContext(r.options.Context, "git", args...)
 	cmd.Dir, cmd.Stdin, cmd.Stderr = dir, strings.NewReader(stdin), &stderr
+	cmd.Env = append(cmd.Environ(), env...)
 	output, err := cmd.Output()
 	if err != nil {
 		return nil, fmt.Errorf("git %s: %s: %w", args[0], strings.TrimSpace(stderr.String()), err)

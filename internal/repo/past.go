@@ -65,6 +65,7 @@ func (r *Repo) Deleted(base string) (*Repo, error) {
 }
 
 // CheckPast refuses to destroy an earlier root that one of today's needs, or whose state is another's or is gone.
+// It changes r's roots and selection, so r serves nothing else afterwards.
 func (r *Repo) CheckPast(past *Repo) error {
 	for _, earlier := range past.Selection() {
 		for _, member := range r.Roots {
@@ -92,12 +93,10 @@ func (r *Repo) checkUnused(earlier *Root, past *Repo) error {
 	}
 	state := earlier.sketchedLocation()
 	for _, member := range lists.Except(r.parsed(), func(l *Root) bool { return l.Name == earlier.Name }) {
-		// One that stood beside it with the same settings has a state of its own.
-		before, own := past.byName[member.Name], member.sketchedLocation()
-		isNew := before == nil || before.Graph == nil || before.sketchedLocation() != own
-		if isNew && (member.Location == nil || earlier.Location == nil) && own.Fits(state) {
+		before := past.byName[member.Name]
+		if (member.Location == nil || earlier.Location == nil) && member.mayHaveTakenOver(state, before) {
 			return fmt.Errorf("the state of root %s may now belong to root %s, whose own is %s. Nothing was changed",
-				earlier.Name, member.Name, sketch.Show(own.String()))
+				earlier.Name, member.Name, sketch.Show(member.sketchedLocation().String()))
 		}
 		// A read may seem to be another root's only because that is now the one root that fits.
 		mayHaveRead := before == nil || slices.Contains(before.before(), earlier)
@@ -110,6 +109,13 @@ func (r *Repo) checkUnused(earlier *Root, past *Repo) error {
 		}
 	}
 	return nil
+}
+
+// mayHaveTakenOver is given the root as it was before, if it was there. With the same settings then,
+// it has a state of its own.
+func (l *Root) mayHaveTakenOver(state backend.Location, before *Root) bool {
+	own := l.sketchedLocation()
+	return own.Fits(state) && (before == nil || before.Graph == nil || before.sketchedLocation() != own)
 }
 
 func (l *Root) sketchedLocation() backend.Location {

@@ -55,7 +55,7 @@ func (w *writer) ownFiles() []string { return append(w.dividedFiles(), w.codeFil
 
 // keepNamedFiles leaves an empty file where a side has no part of one that may be asked for by name.
 func (w *writer) keepNamedFiles() {
-	for _, name := range lists.Where(w.ownFiles(), w.mayBeNamed) {
+	for _, name := range w.namedFiles() {
 		for _, s := range sides {
 			if w.textOf(filepath.Join(w.dirs[s], name)) == "" {
 				w.put(s, name, map[bool]string{true: "{}\n", false: "\n"}[tfconfig.IsJSON(name)])
@@ -64,15 +64,14 @@ func (w *writer) keepNamedFiles() {
 	}
 }
 
-// mayBeNamed holds for any file that Terraform does not read unasked, since a command line may name it.
-// The others are looked for in the root's settings.
-func (w *writer) mayBeNamed(name string) bool {
-	if name != plugins.LockFile && !slices.Contains(append(source.AutomaticFiles(w.old.Dir), w.codeFiles()...), name) {
-		return true
-	}
-	mention := regexp.MustCompile(`[^\w.-]` + regexp.QuoteMeta(name) + `[^\w.-]`)
-	return disk.Exists(w.old.Dir, name) && slices.ContainsFunc(w.Roots, func(member *repo.Root) bool {
-		return mention.MatchString(fmt.Sprint(fieldsOf(*member.Described())))
+// namedFiles has each that Terraform does not read unasked, since a command line may name it, and
+// of the others those that the root's settings mention.
+func (w *writer) namedFiles() []string {
+	unasked := lists.Set(slices.Concat(source.AutomaticFiles(w.old.Dir), w.codeFiles(), []string{plugins.LockFile}))
+	described := lists.Map(w.Roots, func(member *repo.Root) string { return fmt.Sprint(fieldsOf(*member.Described())) })
+	return lists.Where(w.ownFiles(), func(name string) bool {
+		mention := regexp.MustCompile(`[^\w.-]` + regexp.QuoteMeta(name) + `[^\w.-]`)
+		return !unasked[name] || (disk.Exists(w.old.Dir, name) && slices.ContainsFunc(described, mention.MatchString))
 	})
 }
 
