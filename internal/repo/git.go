@@ -63,7 +63,8 @@ func (r *Repo) findHidden() map[string]bool {
 	entries, _ := r.git(r.Dir, "", "ls-files", "-t", "-z", ":/") // git has just worked here
 	hidden := map[string]bool{}
 	for _, entry := range entries {
-		if name, isSkipped := strings.CutPrefix(entry, "S "); isSkipped && tfconfig.IsCode(name) {
+		if name, isSkipped := strings.CutPrefix(entry, "S "); isSkipped && tfconfig.IsCode(name) &&
+			!disk.Exists(r.Dir, name) { // people also set that mark to keep an edit out of commits
 			hidden[path.Dir(name)] = true
 		}
 	}
