@@ -7,6 +7,8 @@ import (
 	"path"
 	"slices"
 
+	"github.com/zclconf/go-cty/cty"
+
 	"tfstage.internal/tfstage/internal/backend"
 	"tfstage.internal/tfstage/internal/homes"
 	"tfstage.internal/tfstage/internal/lists"
@@ -42,15 +44,19 @@ func (t *task) namedHomes() []homes.Home {
 	if !slices.ContainsFunc(t.root.BackendInputs, func(i settings.Input) bool { return t.run.sourceOf(i).root.Selected }) {
 		return nil
 	}
-	items, _ := t.backendItems() // the root that has the outputs reports its own trouble
-	values, _ := backend.Overrides(t.root.Dir, items)
 	config, _ := t.root.Backend()
-	return config.With(values).Homes(t.root.Env.Get)
+	return config.With(t.run.backendValues(t.root.BackendInputs)).Homes(t.root.Env.Get)
+}
+
+func (r *Run) backendValues(inputs []settings.Input) map[string]cty.Value {
+	items, _ := r.backendItems(inputs)        // the root that has the outputs reports its own trouble
+	values, _ := backend.Overrides("", items) // none names a file
+	return values
 }
 
 // handBackendInputs gives the backend its settings, unless they are still to come.
 func (t *task) handBackendInputs() error {
-	items, err := t.backendItems()
+	items, err := t.run.backendItems(t.root.BackendInputs)
 	if len(items) > 0 {
 		t.root.BackendConfig, t.root.BackendInputs = slices.Concat(t.root.BackendConfig, items), nil
 	}
@@ -58,9 +64,9 @@ func (t *task) handBackendInputs() error {
 }
 
 // backendItems returns values for -backend-config: all of them, or none.
-func (t *task) backendItems() (items []string, err error) {
-	for _, input := range t.root.BackendInputs {
-		state, err := t.run.sourceOf(input).consult()
+func (r *Run) backendItems(inputs []settings.Input) (items []string, err error) {
+	for _, input := range inputs {
+		state, err := r.sourceOf(input).consult()
 		if err != nil || state.Outputs[input.Output].Value == nil {
 			return nil, err
 		}

@@ -40,6 +40,7 @@ type Run struct {
 	tasks   map[*repo.Root]*task
 	// involved has the selected roots, and those that are planned for their sake.
 	involved map[*repo.Root]bool
+	writers  []writer
 }
 
 // task is one root's part in a run.
@@ -140,6 +141,7 @@ func (r *Run) begin(ask bool) error {
 			return ErrShown
 		}
 	}
+	r.noteWriters()
 	r.prepare(lists.Where(roots, func(l *repo.Root) bool { return l.Graph.AwaitsDownload() }))
 	for _, member := range roots {
 		if r.tasks[member].TF.FetchesProviders() {
@@ -206,6 +208,8 @@ func (r *Run) each(do func(*task) error) {
 		work := func() error { return t.explainMissing(do(t)) }
 		if !member.Selected {
 			return t.End(work())
+		} else if err := r.checkOwnState(t); err != nil {
+			return t.End(err)
 		}
 		return t.End(t.WithHooks(work))
 	}, func(member, cause *repo.Root) {

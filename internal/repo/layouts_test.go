@@ -94,6 +94,24 @@ func TestLayouts(t *testing.T) {
 	}
 }
 
+func TestStatesNamedByInputs(t *testing.T) {
+	const pg, key = "terraform {\nbackend \"pg\" {}\n}", `key = "k"`
+	for name, c := range map[string]struct{ backend, first, second, fails string }{
+		"one bucket":      {s3(key), "bucket: z.x", "bucket: z.x", "both write the state s3:*/k"},
+		"two buckets":     {s3(key), "bucket: z.x", "bucket: z.y", ""},
+		"no key yet":      {s3(""), "bucket: z.x", "bucket: z.x", ""},
+		"two lock tables": {s3(key + "\nbucket = \"b\""), "dynamodb_table: z.x", "dynamodb_table: z.y", "s3:b/k"},
+		"one database":    {pg, "conn_str: z.x", "conn_str: z.x", "both write"},
+		"two databases":   {pg, "conn_str: z.x", "conn_str: z.y", ""},
+	} {
+		dir := fixture.Dir(t, folder("a", c.backend)+folder("b", c.backend)+
+			folder("z", `output "x" { value = 1 }`, `output "y" { value = 2 }`)+"-- stages.yaml --\n"+fmt.Sprintf(
+			"rules: [{ match: a, backend_inputs: { %s } }, { match: b, backend_inputs: { %s } }]", c.first, c.second))
+		_, err := Open(Options{Context: t.Context(), Chdir: dir, Runs: true})
+		t.Run(name, func(t *testing.T) { fixture.Error(t, err, c.fails) })
+	}
+}
+
 func TestLinkedFragment(t *testing.T) {
 	dir := fixture.Dir(t, folder("common", s3(""))+folder("dev", acts)+"-- dev/terraform.tfvars --\n-- prod/x --\n")
 	fixture.Error(t, os.Symlink("../common/main.tf", filepath.Join(dir, "prod", "backend.tf")), "")

@@ -47,6 +47,7 @@ func (r *Repo) Link() error {
 		member.Edges, member.Reads, member.lookups, member.downstream, r.byName[member.Name] = nil, nil, nil, nil, member
 	}
 	index := r.indexStates()
+	r.findSharers()
 	var problems []error
 	for _, member := range r.parsed() {
 		for _, node := range member.Graph.Nodes {

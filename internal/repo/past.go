@@ -38,12 +38,8 @@ func (r *Repo) At(ref, base string, options Options) (*Repo, error) {
 
 // successor returns the root that now writes the state of an earlier one.
 func (r *Repo) successor(earlier *Root) *Root {
-	for _, member := range r.Roots {
-		if member.Location != nil && earlier.Location != nil && member.Location.Is(*earlier.Location) {
-			return member
-		}
-	}
-	return nil
+	member, _ := lists.Find(r.Roots, earlier.sharesState)
+	return member
 }
 
 // Deleted opens the roots at the commit of -changed-since, and selects those that have gone since.
@@ -91,12 +87,12 @@ func (r *Repo) checkUnused(earlier *Root, past *Repo) error {
 	if earlier.Graph == nil { // its own fault stops the run
 		return nil
 	}
-	state := earlier.sketchedLocation()
+	state := earlier.SketchedLocation()
 	for _, member := range lists.Except(r.parsed(), func(l *Root) bool { return l.Name == earlier.Name }) {
 		before := past.byName[member.Name]
 		if (member.Location == nil || earlier.Location == nil) && member.mayHaveTakenOver(state, before) {
 			return fmt.Errorf("the state of root %s may now belong to root %s, whose own is %s. Nothing was changed",
-				earlier.Name, member.Name, sketch.Show(member.sketchedLocation().String()))
+				earlier.Name, member.Name, sketch.Show(member.SketchedLocation().String()))
 		}
 		// A read may seem to be another root's only because that is now the one root that fits.
 		mayHaveRead := before == nil || slices.Contains(before.before(), earlier)
@@ -114,13 +110,8 @@ func (r *Repo) checkUnused(earlier *Root, past *Repo) error {
 // mayHaveTakenOver is given the root as it was before, if it was there. With the same settings then,
 // it has a state of its own.
 func (l *Root) mayHaveTakenOver(state backend.Location, before *Root) bool {
-	own := l.sketchedLocation()
-	return own.Fits(state) && (before == nil || before.Graph == nil || before.sketchedLocation() != own)
-}
-
-func (l *Root) sketchedLocation() backend.Location {
-	config, _ := l.Backend() // a file that cannot be read is a fault of its own
-	return config.Sketch(l.CurrentWorkspace(), l.Dir, l.Env.Get)
+	own := l.SketchedLocation()
+	return own.Fits(state) && (before == nil || before.Graph == nil || before.SketchedLocation() != own)
 }
 
 // checkAllSeen weighs today's faults as for a destroy that selects none of today's roots. One that is

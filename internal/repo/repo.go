@@ -102,6 +102,7 @@ type Root struct {
 
 	// broken says why the root cannot be run. Graph is nil if its code could not be read.
 	broken error
+	state  *stateName
 	// lookups are like Reads, for tfe_outputs.
 	lookups              []StateRead
 	upstream, downstream []*Root

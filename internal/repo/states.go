@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 
@@ -16,7 +15,6 @@ import (
 	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/settings"
 	"tfstage.internal/tfstage/internal/sketch"
-	"tfstage.internal/tfstage/internal/tfconfig"
 )
 
 // stateIndex finds the root that writes a state.
@@ -38,35 +36,16 @@ func (r *Repo) indexStates() *stateIndex {
 	x := &stateIndex{
 		writers: map[string][]*Root{}, unlocated: map[string][]*Root{}, fitting: map[backend.Location][]*Root{},
 	}
-	var firsts []*Root
-	sharers := map[*Root][]*Root{}
 	for _, member := range r.Roots {
-		if member.Location = nil; member.Graph == nil {
+		if member.Location, member.state = nil, nil; member.Graph == nil {
 			continue
 		}
-		location, err := member.Root.Location()
-		if x.addLikely(member, err == nil); err != nil {
-			continue
+		if member.state = member.nameState(); member.state != nil && member.state.inputs == "" {
+			member.Location = &member.state.Location
+			id := member.Location.Type + ":" + member.Location.Key
+			x.writers[id], x.exact = append(x.writers[id], member), append(x.exact, claim{*member.Location, member})
 		}
-		member.Location = &location
-		id := location.Type + ":" + location.Key
-		if i := slices.IndexFunc(x.writers[id], func(other *Root) bool { return other.Location.Is(location) }); i >= 0 {
-			first := x.writers[id][i]
-			if sharers[first] = append(sharers[first], member); len(sharers[first]) == 1 {
-				firsts = append(firsts, first)
-			}
-		}
-		x.writers[id], x.exact = append(x.writers[id], member), append(x.exact, claim{location, member})
-	}
-	for _, first := range firsts {
-		all := append([]*Root{first}, sharers[first]...)
-		text := fmt.Sprintf("the roots %s (%s) and %s (%s) both write the state %s, so each would destroy what the other "+
-			"creates. Give each a workspace or backend_config in stages.yaml, as `tfstage adopt` may",
-			first.Name, first.backendPlace(), all[1].Name, all[1].backendPlace(), first.Location)
-		if len(all) > 2 {
-			text += ". So do " + Some(Names(all[2:]))
-		}
-		r.faults = append(r.faults, fault{note{"same state", first.Name, text}, all, anySelected(all)})
+		x.addLikely(member, member.Location != nil)
 	}
 	return x
 }
@@ -109,16 +88,6 @@ func backendFiles(member *Root) []map[string]cty.Value {
 		}
 	}
 	return all
-}
-
-func (l *Root) backendPlace() string {
-	switch block := l.Graph.Root.Backend; {
-	case l.Entry != nil && l.Entry.Path.Place != "":
-		return l.Entry.Name.Place
-	case block != nil:
-		return path.Join(l.Path, tfconfig.Place(block.Header))
-	}
-	return l.Path
 }
 
 // locate sketches the state that a terraform_remote_state or a tfe_outputs reads.

@@ -1,0 +1,70 @@
+package orchestrate
+
+import (
+	"errors"
+	"slices"
+
+	"tfstage.internal/tfstage/internal/backend"
+	"tfstage.internal/tfstage/internal/environ"
+	"tfstage.internal/tfstage/internal/lists"
+	"tfstage.internal/tfstage/internal/repo"
+	"tfstage.internal/tfstage/internal/settings"
+	"tfstage.internal/tfstage/internal/sketch"
+)
+
+// writer has what names a root's state, apart from backend_inputs. It is a copy, since the root's
+// own settings change as it runs.
+type writer struct {
+	task      *task
+	config    backend.Config
+	workspace string
+	env       environ.Env
+	sketched  backend.Location
+}
+
+func backendInputs(member *repo.Root) []settings.Input { return member.Described().BackendInputs }
+
+// noteWriters leaves out a root whose backend_inputs come from one that the run has no other reason
+// to open: that is often another account's.
+func (r *Run) noteWriters() {
+	if !slices.ContainsFunc(r.repo.Roots, func(l *repo.Root) bool { return len(backendInputs(l)) > 0 }) {
+		return
+	}
+	opened := lists.Set(r.selected())
+	for _, input := range lists.FlatMap(r.repo.Selection(), backendInputs) {
+		opened[r.sourceOf(input)] = true
+	}
+	isClosed := func(input settings.Input) bool { return !opened[r.sourceOf(input)] }
+	for _, member := range r.repo.Roots {
+		if member.Graph != nil && !slices.ContainsFunc(backendInputs(member), isClosed) {
+			config, _ := member.Backend() // a file that cannot be read is a fault of its own
+			r.writers = append(r.writers,
+				writer{r.tasks[member], config, member.CurrentWorkspace(), member.Env, member.SketchedLocation()})
+		}
+	}
+}
+
+// locate fails while an input has no value. That root then has no state, and is checked in its own turn.
+func (w writer) locate() (backend.Location, bool) {
+	values := w.task.run.backendValues(backendInputs(w.task.root))
+	location, err := w.config.With(values).Locate(w.workspace, w.task.root.Dir, w.env.Get)
+	return location, err == nil && len(values) == len(backendInputs(w.task.root))
+}
+
+// checkOwnState refuses a root whose state is also another's, now that backend_inputs have values.
+func (r *Run) checkOwnState(t *task) error {
+	own, found := lists.Find(r.writers, func(w writer) bool { return w.task == t })
+	for _, other := range r.writers {
+		if !found || other.task == t || len(backendInputs(t.root))+len(backendInputs(other.task.root)) == 0 ||
+			!own.sketched.Fits(other.sketched) {
+			continue
+		}
+		ours, known := own.locate()
+		if theirs, alsoKnown := other.locate(); known && alsoKnown && ours.Is(theirs) {
+			// An output may be sensitive, so its value is not shown.
+			return errors.New("with the values of backend_inputs, " +
+				repo.SameState(t.root, other.task.root, sketch.Show(own.sketched.String())))
+		}
+	}
+	return nil
+}

@@ -1,0 +1,87 @@
+package repo
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/zclconf/go-cty/cty"
+
+	"tfstage.internal/tfstage/internal/backend"
+	"tfstage.internal/tfstage/internal/lists"
+	"tfstage.internal/tfstage/internal/settings"
+	"tfstage.internal/tfstage/internal/tfconfig"
+)
+
+// stateName tells one state from another before backend_inputs have values.
+type stateName struct {
+	// Location has a star for what those give, and inputs has them. It is empty if they play no part.
+	backend.Location
+	inputs string
+}
+
+// nameState returns nil where something other than backend_inputs is unknown.
+func (l *Root) nameState() *stateName {
+	config, err := l.Backend()
+	stars := map[string]cty.Value{}
+	for _, input := range l.BackendInputs {
+		stars[input.Variable.Value] = cty.StringVal("*")
+	}
+	location, unknown := config.With(stars).Locate(l.CurrentWorkspace(), l.Dir, l.Env.Get)
+	if err != nil || unknown != nil {
+		return nil
+	} else if len(stars) > 0 && location != l.SketchedLocation() {
+		return &stateName{location, strings.Join(lists.Sorted(lists.Map(l.BackendInputs, settings.Input.String)), ";")}
+	}
+	return &stateName{Location: location}
+}
+
+// SketchedLocation is as much of the state's name as the files give.
+func (l *Root) SketchedLocation() backend.Location {
+	config, _ := l.Backend() // a file that cannot be read is a fault of its own
+	return config.Sketch(l.CurrentWorkspace(), l.Dir, l.Env.Get)
+}
+
+// sharesState reports whether the files show that. Different inputs may have one value, which only a run can see.
+func (l *Root) sharesState(other *Root) bool {
+	return l.state != nil && other.state != nil && l.state.inputs == other.state.inputs && l.state.Is(other.state.Location)
+}
+
+// findSharers makes one fault of the roots that write each state.
+func (r *Repo) findSharers() {
+	var firsts []*Root
+	alike, sharers := map[string][]*Root{}, map[*Root][]*Root{}
+	for _, member := range lists.Where(r.Roots, func(l *Root) bool { return l.state != nil }) {
+		id := member.state.inputs + member.state.Key
+		if i := slices.IndexFunc(alike[id], member.sharesState); i >= 0 {
+			firsts, sharers[alike[id][i]] = append(firsts, alike[id][i]), append(sharers[alike[id][i]], member)
+		}
+		alike[id] = append(alike[id], member)
+	}
+	for _, first := range lists.Distinct(firsts) {
+		all := append([]*Root{first}, sharers[first]...)
+		text := SameState(first, all[1], first.state.String())
+		if len(all) > 2 {
+			text += ". So do " + Some(Names(all[2:]))
+		}
+		r.faults = append(r.faults, fault{note{"same state", first.Name, text}, all, anySelected(all)})
+	}
+}
+
+// SameState says that two roots write one state.
+func SameState(a, b *Root, state string) string {
+	return fmt.Sprintf("the roots %s (%s) and %s (%s) both write the state %s, so each would destroy what the other "+
+		"creates. Give each a workspace or backend_config in stages.yaml, as `tfstage adopt` may",
+		a.Name, a.backendPlace(), b.Name, b.backendPlace(), state)
+}
+
+func (l *Root) backendPlace() string {
+	switch block := l.Graph.Root.Backend; {
+	case l.Entry != nil && l.Entry.Path.Place != "":
+		return l.Entry.Name.Place
+	case block != nil:
+		return path.Join(l.Path, tfconfig.Place(block.Header))
+	}
+	return l.Path
+}
