@@ -91,3 +91,6 @@ func Relative(base, path string) string {
 	}
 	return filepath.ToSlash(path)
 }
+
+// Holds reports whether a path is a folder, or is beneath it. It follows no link.
+func Holds(folder, path string) bool { return filepath.IsLocal(Relative(folder, path)) }

@@ -55,6 +55,7 @@ func readCandidate(dir string) candidate {
 type surroundings struct {
 	called, calledByExcluded, linkedTo map[string]bool
 	terragrunt                         terragruntSources
+	worktrees                          []string
 }
 
 // leftOut has the reasons for which a folder is no root. The first that holds is given.
@@ -62,6 +63,9 @@ var leftOut = []struct {
 	why   string
 	holds func(candidate, surroundings) bool
 }{
+	{"it is in another git worktree of this repository", func(c candidate, s surroundings) bool {
+		return slices.ContainsFunc(s.worktrees, func(dir string) bool { return disk.Holds(dir, source.RealPath(c.dir, ".")) })
+	}},
 	{"it is a Terragrunt unit, whose inputs and backend are in its terragrunt.hcl",
 		func(c candidate, _ surroundings) bool { return disk.Exists(c.dir, terragruntFile) }},
 	{"a terragrunt.hcl names it as its source",
@@ -96,7 +100,9 @@ func (r *Repo) discover(top string, tell bool) []candidate {
 		candidates[i].name = disk.Relative(top, folders[i])
 		candidates[i].excluded = ignored[folders[i]] || r.isExcluded(folders[i])
 	})
-	around := surroundings{map[string]bool{}, map[string]bool{}, map[string]bool{}, readTerragrunt(others)}
+	around := surroundings{
+		map[string]bool{}, map[string]bool{}, map[string]bool{}, readTerragrunt(others), r.worktreesUnder(top),
+	}
 	for _, c := range candidates {
 		for _, dir := range c.calls {
 			around.called[dir], around.calledByExcluded[dir] = around.called[dir] || !c.excluded, true

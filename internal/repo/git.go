@@ -58,6 +58,18 @@ func (r *Repo) gitIgnored(dir string, folders []string) map[string]bool {
 	return ignored
 }
 
+// worktreesUnder returns the real paths of the repository's other checkouts beneath a folder.
+func (r *Repo) worktreesUnder(dir string) (paths []string) {
+	listing, _ := r.git(dir, "", "worktree", "list", "--porcelain") // outside a repository there are none
+	dir = source.RealPath(dir, ".")
+	for line := range strings.SplitSeq(strings.Join(listing, ""), "\n") {
+		if path, isPath := strings.CutPrefix(line, "worktree "); isPath && disk.Holds(dir, path) && !disk.Holds(path, dir) {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
 // findHidden returns the folders, as paths from Dir, whose code a sparse checkout leaves out.
 func (r *Repo) findHidden() map[string]bool {
 	entries, _ := r.git(r.Dir, "", "ls-files", "-t", "-z", ":/") // git has just worked here

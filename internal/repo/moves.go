@@ -61,7 +61,7 @@ func Around(options Options, other string) (*Repo, error) {
 		return nil, err
 	}
 	top, err := near.Top()
-	for err != nil && other != "" && !filepath.IsLocal(disk.Relative(top, other)) && top != filepath.Dir(top) {
+	for err != nil && other != "" && !disk.Holds(top, other) && top != filepath.Dir(top) {
 		top = filepath.Dir(top)
 	}
 	options.Chdir, options.Selection, options.Variables = cmp.Or(near.Settings.Dir, top), Selection{All: true}, nil

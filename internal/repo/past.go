@@ -123,7 +123,7 @@ func (r *Repo) checkAllSeen(destroyed []string) error {
 	}
 	for _, dir := range lists.Keys(r.hidden()) {
 		path := filepath.Join(r.Dir, dir)
-		if filepath.IsLocal(disk.Relative(cmp.Or(r.Settings.Dir, r.Dir), path)) && !r.isExcluded(path) {
+		if disk.Holds(cmp.Or(r.Settings.Dir, r.Dir), path) && !r.isExcluded(path) {
 			r.unlisted = append(r.unlisted, note{"hidden", dir, "This sparse checkout leaves out the code in " + dir + "."})
 		}
 	}

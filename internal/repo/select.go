@@ -177,7 +177,7 @@ func (r *Repo) candidates(here *settings.Root) ([]*Root, error) {
 		case inOwnFolder:
 			return l.Dir == r.Dir
 		}
-		return len(r.Settings.Roots) > 0 || args.Saved != nil || !strings.HasPrefix(disk.Relative(r.Dir, l.Dir)+"/", "../")
+		return len(r.Settings.Roots) > 0 || args.Saved != nil || disk.Holds(r.Dir, l.Dir)
 	})...), nil
 }
 
