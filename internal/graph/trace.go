@@ -307,8 +307,8 @@ func (n *Node) Uses() Trace {
 	return TraceOf(n, n.Expressions()...)
 }
 
-// configuredArguments lists the arguments that Terraform compares with the state.
-func (n *Node) configuredArguments() map[string][]hclsyntax.Expression {
+// ConfiguredArguments lists the arguments that Terraform compares with the state.
+func (n *Node) ConfiguredArguments() map[string][]hclsyntax.Expression {
 	ignore := n.Block.Lifecycle("ignore_changes")
 	if ignore != nil && hcl.ExprAsKeyword(ignore) == "all" {
 		return nil

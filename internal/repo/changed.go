@@ -29,7 +29,8 @@ func (r *Repo) changedSince(ref string) ([]*Root, error) {
 	if err != nil {
 		return nil, err
 	}
-	used, realTop := r.usage(), source.RealPath(top, ".")
+	realTop := source.RealPath(top, ".")
+	used := r.usage(realTop)
 	var touched []*Root
 	deleted := map[string]bool{}
 	for i, name := range slices.Concat(edited, added) {
@@ -58,7 +59,7 @@ func (r *Repo) changedSince(ref string) ([]*Root, error) {
 		}
 	}
 	for _, dir := range lists.Keys(deleted) {
-		if !strings.HasPrefix(dir, "..") && !r.hidden()[dir] {
+		if filepath.IsLocal(dir) && !r.hidden()[dir] {
 			r.noteDeleted("The code in " + dir + " has been deleted. If it was a root, its objects may live on.")
 		}
 	}

@@ -8,8 +8,10 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"tfstage.internal/tfstage/internal/disk"
 	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/lists"
+	"tfstage.internal/tfstage/internal/sketch"
 	"tfstage.internal/tfstage/internal/source"
 	"tfstage.internal/tfstage/internal/tfconfig"
 )
@@ -19,14 +21,14 @@ type usage struct {
 	// paths has each file that a root names and each folder on the way there, since git names a submodule,
 	// or a link to a folder, as one path. A link counts both as itself and as what it leads to.
 	paths map[string][]*Root
-	// modules has their folders, and patterns what functions read.
+	// modules has their folders, and patterns what functions and providers read.
 	modules  map[string][]*Root
 	patterns map[filePattern][]*Root
 }
 
 type filePattern struct{ folder, glob string }
 
-func (r *Repo) usage() usage {
+func (r *Repo) usage(top string) usage {
 	u := usage{map[string][]*Root{}, map[string][]*Root{}, map[filePattern][]*Root{}}
 	for _, member := range r.Roots {
 		own := source.RealPath(member.Dir, ".")
@@ -36,10 +38,10 @@ func (r *Repo) usage() usage {
 			u.modules[dir] = append(u.modules[dir], member)
 		}
 		names = slices.Concat(names, folders, member.VarFiles, member.BackendConfig, source.AutomaticFiles(own),
-			lists.Map(member.Variables, func(variable source.Assignment) string { return variable.File }))
+			member.Signs.VersionFiles, lists.Map(member.Variables, func(v source.Assignment) string { return v.File }))
 		if member.Graph != nil {
 			names = append(names, member.FilesRead()...)
-			for _, text := range member.FilePatterns() {
+			for _, text := range slices.Concat(member.FilePatterns(), patternsOutside(own, top, member.TextsGiven())) {
 				base, glob := doublestar.SplitPattern(text)
 				pattern := filePattern{source.RealPath(own, base), glob}
 				u.patterns[pattern], names = append(u.patterns[pattern], member), append(names, base)
@@ -55,6 +57,30 @@ func (r *Repo) usage() usage {
 		}
 	}
 	return u
+}
+
+// patternsOutside covers what the texts name in the repository, if they are paths that leave the root's folder.
+func patternsOutside(own, top string, texts []string) (patterns []string) {
+	for _, text := range texts {
+		info, missing := os.Stat(source.Resolve(own, text))
+		if missing != nil && filepath.IsLocal(text) {
+			continue // as most do, it names nothing
+		}
+		target := source.RealPath(own, text)
+		if !disk.Holds(top, target) || disk.Holds(own, target) {
+			continue
+		}
+		for _, path := range []string{source.Resolve(own, text), target} {
+			name := sketch.Show(disk.Relative(own, path))
+			if missing != nil || info.IsDir() {
+				patterns = append(patterns, name+"/**")
+			}
+			if missing != nil || !info.IsDir() {
+				patterns = append(patterns, name)
+			}
+		}
+	}
+	return lists.Distinct(patterns)
 }
 
 // code lists the folders of a root's modules, and their files. Where one of them cannot be read,

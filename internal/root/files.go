@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
 
 	"tfstage.internal/tfstage/internal/eval"
 	"tfstage.internal/tfstage/internal/graph"
@@ -37,30 +38,56 @@ func (r *Root) FilePatterns() []string {
 	return patterns
 }
 
+// TextsGiven sketches each string that a resource, or a module from elsewhere, is given. Any may be a path
+// that only a provider reads, such as a chart's.
+func (r *Root) TextsGiven() []string {
+	texts := map[string]bool{}
+	for _, node := range r.Graph.Nodes {
+		if !node.IsTargetable() && (node.Kind != graph.Call || graph.IsLocalSource(node.Origin.Source)) {
+			continue
+		}
+		arguments := slices.Concat(lists.Values(node.ConfiguredArguments())...)
+		r.eachInstance(node, func(module *eval.Module, instance eval.Instance) {
+			for _, argument := range arguments {
+				for _, value := range cty.DeepValues(module.Sketch(instance, argument)) {
+					if text, isText := eval.Text(value); isText {
+						texts[text] = true
+					}
+				}
+			}
+		})
+	}
+	return lists.Keys(texts)
+}
+
 // arguments sketches the paths that the first arguments of some calls make.
 func (r *Root) arguments(callsOf func(*graph.Node) []*hclsyntax.FunctionCallExpr, count int) []string {
 	var names []string
 	for _, node := range r.Graph.Nodes {
-		calls := lists.Where(callsOf(node), func(call *hclsyntax.FunctionCallExpr) bool { return len(call.Args) >= count })
-		if len(calls) == 0 {
-			continue
-		}
-		scope, owner := node.WrittenIn()
-		modules, _ := r.Values.Descend(scope)
-		for _, module := range modules {
-			instances, _ := module.Instances(owner)
-			if len(instances) == 0 { // what is switched off counts too
-				instances = []eval.Instance{{}}
+		for _, call := range callsOf(node) {
+			if len(call.Args) < count {
+				continue
 			}
-			for _, instance := range instances {
-				for _, call := range calls {
-					parts := lists.Map(call.Args[:count], func(e hclsyntax.Expression) string {
-						return module.SketchText(instance, e)
-					})
-					names = append(names, filepath.ToSlash(filepath.Join(parts...)))
-				}
-			}
+			r.eachInstance(node, func(module *eval.Module, instance eval.Instance) {
+				parts := lists.Map(call.Args[:count], func(e hclsyntax.Expression) string { return module.SketchText(instance, e) })
+				names = append(names, filepath.ToSlash(filepath.Join(parts...)))
+			})
 		}
 	}
 	return lists.Sorted(lists.Except(names, func(name string) bool { return name == "" }))
+}
+
+// eachInstance visits those of the block that holds a node's expressions.
+func (r *Root) eachInstance(node *graph.Node, visit func(*eval.Module, eval.Instance)) {
+	scope, owner := node.WrittenIn()
+	modules, _ := r.Values.Descend(scope)
+	for _, module := range modules {
+		instances, _ := module.Instances(owner)
+		if len(instances) == 0 { // what is switched off counts too
+			instances = []eval.Instance{{}}
+		}
+		for _, instance := range instances {
+			visit(module, instance)
+		}
+	}
 }

@@ -21,6 +21,8 @@ type Signs struct {
 	// Pinned has the releases that a version file allows, the preferred one first.
 	Pinned   []string
 	PinnedIn string
+	// VersionFiles has the paths that say which program it is, or would if there were a file.
+	VersionFiles []string
 }
 
 // ReadSigns looks at a root's files, and for version files in the folders above
@@ -76,8 +78,10 @@ func versionLines(path string) (lines [][]string, exists bool) {
 // readVersionFiles takes in the files of tfenv, tofuenv, tenv, asdf and mise in one folder.
 func (s *Signs) readVersionFiles(dir string) (found bool) {
 	for _, tool := range []string{"terraform", "opentofu"} {
-		if lines, exists := versionLines(filepath.Join(dir, "."+tool+"-version")); exists {
-			s.pin("."+tool+"-version", tool, slices.Concat(lines...))
+		name := "." + tool + "-version"
+		s.VersionFiles = append(s.VersionFiles, filepath.Join(dir, name))
+		if lines, exists := versionLines(filepath.Join(dir, name)); exists {
+			s.pin(name, tool, slices.Concat(lines...))
 			found = true
 		}
 	}
@@ -88,6 +92,7 @@ func (s *Signs) readVersionFiles(dir string) (found bool) {
 	// A file that lists both tools says nothing about any one root.
 	if len(lines) == 1 && !found {
 		s.pin(".tool-versions", lines[0][0], lines[0][1:])
+		s.VersionFiles = append(s.VersionFiles, filepath.Join(dir, ".tool-versions"))
 		return true
 	}
 	return found
