@@ -91,14 +91,15 @@ func (r *Repo) changedEntries(top, commit, name string) []*Root {
 		return r.Roots
 	}
 	before, err := settings.Parse([]byte(strings.Join(text, "")), name)
-	if err != nil || before.Summary() != r.Settings.Summary() {
+	if err != nil || before.Summary() != r.Settings.Summary() ||
+		(len(before.Roots)+len(before.Rules) > 0 && !r.isDescribed()) {
 		return r.Roots
 	}
 	if len(before.Roots)+len(r.Settings.Roots) == 0 {
 		before.Roots = r.given
 	}
 	entries, err := before.Resolve(before.Roots)
-	if err != nil || (len(before.Rules) > 0 && !r.isDescribed()) {
+	if err != nil {
 		return r.Roots
 	}
 	summaries := map[string]string{}
@@ -108,5 +109,19 @@ func (r *Repo) changedEntries(top, commit, name string) []*Root {
 			r.noteDeleted(fmt.Sprintf("The root %s has been deleted from %s. Its objects may live on.", entry.Name.Value, name))
 		}
 	}
-	return lists.Except(r.Roots, func(l *Root) bool { return l.Entry == nil || summaries[l.Name] == l.Entry.Summary() })
+	return append(r.newlyMoving(before), lists.Where(r.Roots, func(l *Root) bool {
+		wasExcluded := len(r.Settings.Roots) == 0 && before.Excludes(disk.Relative(r.Settings.Dir, l.Dir))
+		return wasExcluded || (l.Entry != nil && summaries[l.Name] != l.Entry.Summary())
+	})...)
+}
+
+// newlyMoving returns the ends of the moves that an earlier file lacks.
+func (r *Repo) newlyMoving(before *settings.File) (roots []*Root) {
+	had := lists.Set(lists.Map(before.Moves, settings.Move.String))
+	for _, transfer := range r.Transfers {
+		if slices.ContainsFunc(transfer.Moves, func(move settings.Move) bool { return !had[move.String()] }) {
+			roots = append(roots, transfer.From, transfer.To)
+		}
+	}
+	return roots
 }

@@ -10,7 +10,6 @@ import (
 	"tfstage.internal/tfstage/internal/disk"
 	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/lists"
-	"tfstage.internal/tfstage/internal/settings"
 	"tfstage.internal/tfstage/internal/source"
 	"tfstage.internal/tfstage/internal/tfconfig"
 )
@@ -128,11 +127,8 @@ func (r *Repo) discover(top string, tell bool) []candidate {
 	})
 }
 
-// isExcluded matches a folder, and each folder above it, with the patterns.
 func (r *Repo) isExcluded(dir string) bool {
-	return slices.ContainsFunc(r.Settings.Exclude, func(pattern settings.Text) bool {
-		return settings.Covers(pattern.Value, disk.Relative(r.Settings.Dir, dir))
-	})
+	return r.Settings.Excludes(disk.Relative(r.Settings.Dir, dir))
 }
 
 // walk lists the folders with code, and the files that may hold settings for it.

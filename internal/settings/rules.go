@@ -56,6 +56,11 @@ func Covers(pattern, name string) bool {
 	return Matches(clean, name) || doublestar.MatchUnvalidated(clean+"/**", name)
 }
 
+// Excludes reports whether `exclude` matches a folder, given from the file's own, or one above it.
+func (f *File) Excludes(folder string) bool {
+	return slices.ContainsFunc(f.Exclude, func(pattern Text) bool { return Covers(pattern.Value, folder) })
+}
+
 // AppliesTo reports whether the rule matches any of a root's names.
 func (r *Rule) AppliesTo(names ...string) bool {
 	return len(r.Match) == 0 || slices.ContainsFunc(names, func(name string) bool {
