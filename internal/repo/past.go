@@ -111,7 +111,8 @@ func (r *Repo) checkUnused(earlier *Root, past *Repo) error {
 // it has a state of its own.
 func (l *Root) mayHaveTakenOver(state backend.Location, before *Root) bool {
 	own := l.SketchedLocation()
-	return own.Fits(state) && (before == nil || before.Graph == nil || before.SketchedLocation() != own)
+	return own.Fits(state) && (before == nil || before.Graph == nil || before.SketchedLocation() != own ||
+		before.backendInputs() != l.backendInputs())
 }
 
 // checkAllSeen weighs today's faults as for a destroy that selects none of today's roots. One that is

@@ -32,9 +32,13 @@ func (l *Root) nameState() *stateName {
 	if err != nil || unknown != nil {
 		return nil
 	} else if len(stars) > 0 && location != l.SketchedLocation() {
-		return &stateName{location, strings.Join(lists.Sorted(lists.Map(l.BackendInputs, settings.Input.String)), ";")}
+		return &stateName{location, l.backendInputs()}
 	}
 	return &stateName{Location: location}
+}
+
+func (l *Root) backendInputs() string {
+	return strings.Join(lists.Sorted(lists.Map(l.BackendInputs, settings.Input.String)), ";")
 }
 
 // SketchedLocation is as much of the state's name as the files give.
