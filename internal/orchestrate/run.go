@@ -125,8 +125,8 @@ func (r *Run) ordered() []*repo.Root {
 }
 
 // begin asks for variables, and runs the inits that must come before any root does:
-// those that fetch modules, which may read more states, and those that write
-// providers to the shared cache. The others overlap with the run.
+// those that fetch modules, which may read more states, those after which a state has
+// its name, and those that write providers to the shared cache. The others overlap with the run.
 func (r *Run) begin(ask bool) error {
 	roots := lists.Where(r.repo.Roots, func(l *repo.Root) bool { return r.involved[l] })
 	for _, member := range roots {
@@ -142,13 +142,16 @@ func (r *Run) begin(ask bool) error {
 		}
 	}
 	r.noteWriters()
-	r.prepare(lists.Where(roots, func(l *repo.Root) bool { return l.Graph.AwaitsDownload() }))
+	isNamedByLogin := func(l *repo.Root) bool {
+		return l.Location == nil && l.ExportCommand != "" && len(backendInputs(l)) == 0
+	}
+	r.prepare(lists.Where(roots, func(l *repo.Root) bool { return l.Graph.AwaitsDownload() || isNamedByLogin(l) }))
 	for _, member := range roots {
 		if r.tasks[member].TF.FetchesProviders() {
 			r.prepare([]*repo.Root{member})
 		}
 	}
-	isReloaded := func(l *repo.Root) bool { return l.Graph != r.tasks[l].declared }
+	isReloaded := func(l *repo.Root) bool { return l.Graph != r.tasks[l].declared || isNamedByLogin(l) }
 	if len(r.repo.Roots) > 1 && slices.ContainsFunc(roots, isReloaded) {
 		if err := cmp.Or(r.repo.Link(), r.repo.Check()); err != nil {
 			return err
