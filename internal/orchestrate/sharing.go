@@ -9,7 +9,6 @@ import (
 	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/repo"
 	"tfstage.internal/tfstage/internal/settings"
-	"tfstage.internal/tfstage/internal/sketch"
 )
 
 // writer has what names a root's state, apart from backend_inputs. It is a copy, since the root's
@@ -62,8 +61,7 @@ func (r *Run) checkOwnState(t *task) error {
 		ours, known := own.locate()
 		if theirs, alsoKnown := other.locate(); known && alsoKnown && ours.Is(theirs) {
 			// An output may be sensitive, so its value is not shown.
-			return errors.New("with the values of backend_inputs, " +
-				repo.SameState(t.root, other.task.root, sketch.Show(own.sketched.String())))
+			return errors.New("with the values of backend_inputs, " + repo.SameState(t.root, other.task.root, own.sketched))
 		}
 	}
 	return nil

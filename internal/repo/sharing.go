@@ -11,6 +11,7 @@ import (
 	"tfstage.internal/tfstage/internal/backend"
 	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/settings"
+	"tfstage.internal/tfstage/internal/sketch"
 	"tfstage.internal/tfstage/internal/tfconfig"
 )
 
@@ -65,7 +66,7 @@ func (r *Repo) findSharers() {
 	}
 	for _, first := range lists.Distinct(firsts) {
 		all := append([]*Root{first}, sharers[first]...)
-		text := SameState(first, all[1], first.state.String())
+		text := SameState(first, all[1], first.SketchedLocation())
 		if len(all) > 2 {
 			text += ". So do " + Some(Names(all[2:]))
 		}
@@ -74,10 +75,10 @@ func (r *Repo) findSharers() {
 }
 
 // SameState says that two roots write one state.
-func SameState(a, b *Root, state string) string {
+func SameState(a, b *Root, state backend.Location) string {
 	return fmt.Sprintf("the roots %s (%s) and %s (%s) both write the state %s, so each would destroy what the other "+
 		"creates. Give each a workspace or backend_config in stages.yaml, as `tfstage adopt` may",
-		a.Name, a.backendPlace(), b.Name, b.backendPlace(), state)
+		a.Name, a.backendPlace(), b.Name, b.backendPlace(), sketch.Show(state.String()))
 }
 
 func (l *Root) backendPlace() string {

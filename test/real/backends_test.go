@@ -138,3 +138,27 @@ func TestLayersOnRealBackends(t *testing.T) {
 		})
 	}
 }
+
+// TestDatabasesByInput gives two roots one schema name, and each its conn_str from a sensitive output.
+func TestDatabasesByInput(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t, "")
+	postgresStates(s)
+	for _, name := range []string{"one", "two"} {
+		s.ok("psql", "--username=admin", "--dbname=postgres", "-c", "CREATE DATABASE "+name)
+	}
+	const app = "terraform {\n  backend \"pg\" {}\n}\nresource \"terraform_data\" %q {}\n"
+	const output = "output %q {\n  value = \"dbname=%s user=admin sslmode=disable\"\n  sensitive = true\n}\n"
+	must(t, s.Write(map[string]string{
+		"a/main.tf": fmt.Sprintf(app, "a"), "b/main.tf": fmt.Sprintf(app, "b"), "c/main.tf": fmt.Sprintf(app, "c"),
+		"db/main.tf": fmt.Sprintf(output, "a", "one") + fmt.Sprintf(output, "b", "two") + fmt.Sprintf(output, "c", "one"),
+		"stages.yaml": "rules: [{ match: [a, b, c], backend_inputs: { conn_str: db.a } },\n" +
+			"  { match: b, backend_inputs: { conn_str: db.b } }, { match: c, backend_inputs: { conn_str: db.c } }]",
+	}))
+	s.ok("tfstage", "apply", "-root=db", "-auto-approve")
+	said := s.fails("tfstage", "apply", "-all", "-auto-approve")
+	if !strings.Contains(said, "the roots c (c/main.tf:2) and a") || strings.Contains(said, "/one") {
+		t.Fatalf("it does not name the roots, or it names the database:\n%s", said)
+	}
+	s.says("terraform_data.b", "tfstage", "state", "list", "-root=b")
+}
