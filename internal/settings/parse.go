@@ -170,6 +170,17 @@ func IsEnvironmentName(name string) bool { return environmentName.MatchString(na
 // IsVariableName reports whether a name may be exported.
 func IsVariableName(name string) bool { return variableName.MatchString(name) }
 
+var runFlagsName = regexp.MustCompile(`^TF_CLI_ARGS(_(init|plan|apply|destroy))?$`)
+
+// CheckExport refuses a variable that a run takes only from its own environment.
+func CheckExport(name string) error {
+	if !runFlagsName.MatchString(name) {
+		return nil
+	}
+	return fmt.Errorf("%s is read once for all roots, so one root's would be ignored. "+
+		"Use var_files, backend_config or a TF_VAR_ variable, or give the flags to tfstage", name)
+}
+
 func checkEnvironment(name string) error {
 	if !IsEnvironmentName(name) {
 		return fmt.Errorf("%q cannot name an environment: use letters, digits, dots, dashes and underscores", name)
@@ -217,6 +228,8 @@ func (p *parser) rootFields(root *Root) fields {
 			p.entries(n, func(name, value *yaml.Node) {
 				if !IsVariableName(name.Value) {
 					p.fail(name, "%q cannot name an environment variable", name.Value)
+				} else if err := CheckExport(name.Value); err != nil {
+					p.fail(name, "%v", err)
 				} else if root.Export[name.Value] = (Text{}); value.Tag != "!!str" || value.Value != "" {
 					root.Export[name.Value] = p.text(value)
 				}

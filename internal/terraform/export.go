@@ -2,6 +2,7 @@ package terraform
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -45,6 +46,11 @@ func (c *Client) Login(maxAge time.Duration) error {
 		return fmt.Errorf("the export_command of root %s ended with status %d, so nothing more was run", c.Root.Name, status)
 	}
 	entries, err := parseExports(printed.String())
+	for _, entry := range entries {
+		if name, value, _ := strings.Cut(entry, "="); value != c.Root.Env.Get(name) { // some print all that they inherit
+			err = cmp.Or(err, settings.CheckExport(name))
+		}
+	}
 	if err != nil {
 		return fmt.Errorf("the export_command of root %s: %w", c.Root.Name, err)
 	}
