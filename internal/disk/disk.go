@@ -92,5 +92,5 @@ func Relative(base, path string) string {
 	return filepath.ToSlash(path)
 }
 
-// Holds reports whether a path is a folder, or is beneath it. It follows no link.
+// Holds reports whether path is folder itself or lies beneath it. It follows no link.
 func Holds(folder, path string) bool { return filepath.IsLocal(Relative(folder, path)) }

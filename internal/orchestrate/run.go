@@ -151,8 +151,8 @@ func (r *Run) begin(ask bool) error {
 			r.prepare([]*repo.Root{member})
 		}
 	}
-	isReloaded := func(l *repo.Root) bool { return l.Graph != r.tasks[l].declared || isNamedByLogin(l) }
-	if len(r.repo.Roots) > 1 && slices.ContainsFunc(roots, isReloaded) {
+	mayLinkAnew := func(l *repo.Root) bool { return l.Graph != r.tasks[l].declared || isNamedByLogin(l) }
+	if len(r.repo.Roots) > 1 && slices.ContainsFunc(roots, mayLinkAnew) {
 		if err := cmp.Or(r.repo.Link(), r.repo.Check()); err != nil {
 			return err
 		}

@@ -37,29 +37,37 @@ func (r *Run) noteWriters() {
 	for _, member := range r.repo.Roots {
 		if member.Graph != nil && !slices.ContainsFunc(backendInputs(member), isClosed) {
 			config, _ := member.Backend() // a file that cannot be read is a fault of its own
+			workspace := member.CurrentWorkspace()
 			r.writers = append(r.writers,
-				writer{r.tasks[member], config, member.CurrentWorkspace(), member.Env, member.SketchedLocation()})
+				writer{r.tasks[member], config, workspace, member.Env, config.Sketch(workspace, member.Dir, member.Env.Get)})
 		}
 	}
 }
 
 // locate fails while an input has no value. That root then has no state, and is checked in its own turn.
 func (w writer) locate() (backend.Location, bool) {
-	values := w.task.run.backendValues(backendInputs(w.task.root))
+	inputs := backendInputs(w.task.root)
+	values := w.task.run.backendValues(inputs)
 	location, err := w.config.With(values).Locate(w.workspace, w.task.root.Dir, w.env.Get)
-	return location, err == nil && len(values) == len(backendInputs(w.task.root))
+	return location, err == nil && len(values) == len(inputs)
 }
 
 // checkOwnState refuses a root whose state is also another's, now that backend_inputs have values.
 func (r *Run) checkOwnState(t *task) error {
 	own, found := lists.Find(r.writers, func(w writer) bool { return w.task == t })
+	if !found {
+		return nil
+	}
+	ours, known := own.locate()
+	if !known {
+		return nil
+	}
 	for _, other := range r.writers {
-		if !found || other.task == t || len(backendInputs(t.root))+len(backendInputs(other.task.root)) == 0 ||
+		if other.task == t || len(backendInputs(t.root))+len(backendInputs(other.task.root)) == 0 ||
 			!own.sketched.Fits(other.sketched) {
 			continue
 		}
-		ours, known := own.locate()
-		if theirs, alsoKnown := other.locate(); known && alsoKnown && ours.Is(theirs) {
+		if theirs, known := other.locate(); known && ours.Is(theirs) {
 			// An output may be sensitive, so its value is not shown.
 			return errors.New("with the values of backend_inputs, " + repo.SameState(t.root, other.task.root, own.sketched))
 		}

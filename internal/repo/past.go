@@ -87,12 +87,12 @@ func (r *Repo) checkUnused(earlier *Root, past *Repo) error {
 	if earlier.Graph == nil { // its own fault stops the run
 		return nil
 	}
-	state := earlier.SketchedLocation()
+	state := earlier.sketchedLocation()
 	for _, member := range lists.Except(r.parsed(), func(l *Root) bool { return l.Name == earlier.Name }) {
 		before := past.byName[member.Name]
 		if (member.Location == nil || earlier.Location == nil) && member.mayHaveTakenOver(state, before) {
 			return fmt.Errorf("the state of root %s may now belong to root %s, whose own is %s. Nothing was changed",
-				earlier.Name, member.Name, sketch.Show(member.SketchedLocation().String()))
+				earlier.Name, member.Name, sketch.Show(member.sketchedLocation().String()))
 		}
 		// A read may seem to be another root's only because that is now the one root that fits.
 		mayHaveRead := before == nil || slices.Contains(before.before(), earlier)
@@ -110,9 +110,9 @@ func (r *Repo) checkUnused(earlier *Root, past *Repo) error {
 // mayHaveTakenOver is given the root as it was before, if it was there. With the same settings then,
 // it has a state of its own.
 func (l *Root) mayHaveTakenOver(state backend.Location, before *Root) bool {
-	own := l.SketchedLocation()
-	return own.Fits(state) && (before == nil || before.Graph == nil || before.SketchedLocation() != own ||
-		before.backendInputs() != l.backendInputs())
+	own := l.sketchedLocation()
+	return own.Fits(state) && (before == nil || before.Graph == nil || before.sketchedLocation() != own ||
+		before.backendInputsText() != l.backendInputsText())
 }
 
 // checkAllSeen weighs today's faults as for a destroy that selects none of today's roots. One that is

@@ -29,21 +29,22 @@ func (l *Root) nameState() *stateName {
 	for _, input := range l.BackendInputs {
 		stars[input.Variable.Value] = cty.StringVal("*")
 	}
-	location, unknown := config.With(stars).Locate(l.CurrentWorkspace(), l.Dir, l.Env.Get)
+	workspace := l.CurrentWorkspace()
+	location, unknown := config.With(stars).Locate(workspace, l.Dir, l.Env.Get)
 	if err != nil || unknown != nil {
 		return nil
-	} else if len(stars) > 0 && location != l.SketchedLocation() {
-		return &stateName{location, l.backendInputs()}
+	} else if len(stars) > 0 && location != config.Sketch(workspace, l.Dir, l.Env.Get) {
+		return &stateName{location, l.backendInputsText()}
 	}
 	return &stateName{Location: location}
 }
 
-func (l *Root) backendInputs() string {
+func (l *Root) backendInputsText() string {
 	return strings.Join(lists.Sorted(lists.Map(l.BackendInputs, settings.Input.String)), ";")
 }
 
-// SketchedLocation is as much of the state's name as the files give.
-func (l *Root) SketchedLocation() backend.Location {
+// sketchedLocation is as much of the state's name as the files give.
+func (l *Root) sketchedLocation() backend.Location {
 	config, _ := l.Backend() // a file that cannot be read is a fault of its own
 	return config.Sketch(l.CurrentWorkspace(), l.Dir, l.Env.Get)
 }
@@ -66,7 +67,7 @@ func (r *Repo) findSharers() {
 	}
 	for _, first := range lists.Distinct(firsts) {
 		all := append([]*Root{first}, sharers[first]...)
-		text := SameState(first, all[1], first.SketchedLocation())
+		text := SameState(first, all[1], first.sketchedLocation())
 		if len(all) > 2 {
 			text += ". So do " + Some(Names(all[2:]))
 		}

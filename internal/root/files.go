@@ -64,15 +64,16 @@ func (r *Root) TextsGiven() []string {
 func (r *Root) arguments(callsOf func(*graph.Node) []*hclsyntax.FunctionCallExpr, count int) []string {
 	var names []string
 	for _, node := range r.Graph.Nodes {
-		for _, call := range callsOf(node) {
-			if len(call.Args) < count {
-				continue
-			}
-			r.eachInstance(node, func(module *eval.Module, instance eval.Instance) {
+		calls := lists.Where(callsOf(node), func(call *hclsyntax.FunctionCallExpr) bool { return len(call.Args) >= count })
+		if len(calls) == 0 {
+			continue
+		}
+		r.eachInstance(node, func(module *eval.Module, instance eval.Instance) {
+			for _, call := range calls {
 				parts := lists.Map(call.Args[:count], func(e hclsyntax.Expression) string { return module.SketchText(instance, e) })
 				names = append(names, filepath.ToSlash(filepath.Join(parts...)))
-			})
-		}
+			}
+		})
 	}
 	return lists.Sorted(lists.Except(names, func(name string) bool { return name == "" }))
 }
