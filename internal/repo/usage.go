@@ -11,6 +11,7 @@ import (
 	"tfstage.internal/tfstage/internal/disk"
 	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/lists"
+	"tfstage.internal/tfstage/internal/settings"
 	"tfstage.internal/tfstage/internal/sketch"
 	"tfstage.internal/tfstage/internal/source"
 	"tfstage.internal/tfstage/internal/tfconfig"
@@ -71,12 +72,15 @@ func patternsOutside(own, top string, texts []string) (patterns []string) {
 			continue
 		}
 		for _, path := range []string{source.Resolve(own, text), target} {
-			name := sketch.Show(disk.Relative(own, path))
-			if missing != nil || info.IsDir() {
-				patterns = append(patterns, name+"/**")
-			}
-			if missing != nil || !info.IsDir() {
-				patterns = append(patterns, name)
+			name := disk.Relative(own, path)
+			quoted := sketch.Show(settings.Quote(name))
+			switch {
+			case missing != nil: // it is deleted, or known in part, or a pattern for the provider
+				patterns = append(patterns, quoted, quoted+"/**", sketch.Show(name), sketch.Show(name)+"/**")
+			case info.IsDir():
+				patterns = append(patterns, quoted+"/**")
+			default:
+				patterns = append(patterns, quoted)
 			}
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"tfstage.internal/tfstage/internal/eval"
 	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/lists"
+	"tfstage.internal/tfstage/internal/settings"
 	"tfstage.internal/tfstage/internal/sketch"
 )
 
@@ -29,7 +30,7 @@ func (r *Root) FilePatterns() []string {
 		return node.Calls(func(function string) bool { return function == "fileset" })
 	}, 2)
 	var patterns []string
-	for _, name := range slices.Concat(sets, r.arguments((*graph.Node).FileCalls, 1)) {
+	for _, name := range slices.Concat(sets, lists.Map(r.arguments((*graph.Node).FileCalls, 1), settings.Quote)) {
 		if !strings.HasPrefix(name, sketch.Any) { // it could be anywhere
 			name = strings.ReplaceAll(name+"\n", "/"+sketch.Any+"\n", "/**")
 			patterns = append(patterns, sketch.Show(strings.TrimSuffix(name, "\n")))
