@@ -40,7 +40,15 @@ func ShellLine(words []string) string {
 	return strings.Join(quoted, " ")
 }
 
-// Except returns a copy without some entries.
-func (e Env) Except(entries Env) Env {
-	return lists.Except(e, func(entry string) bool { return slices.Contains(entries, entry) })
+// Except returns a copy as it was before some entries were added. An equal one that it had then stays.
+func (e Env) Except(added Env) Env {
+	rest := slices.Clone(e)
+	slices.Reverse(rest)
+	for _, entry := range added {
+		if i := slices.Index(rest, entry); i >= 0 {
+			rest = slices.Delete(rest, i, i+1)
+		}
+	}
+	slices.Reverse(rest)
+	return rest
 }
