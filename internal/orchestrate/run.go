@@ -53,6 +53,8 @@ type task struct {
 	prepared  bool
 	unready   error
 	ended     atomic.Bool
+	// namedByLogin is set where only the root's export_command says which state it writes.
+	namedByLogin bool
 	// declared is the graph as the run began. Other roots may read it while an init replaces the root's own.
 	declared *graph.Graph
 	// peek plans the root out of sight, once.
@@ -132,26 +134,24 @@ func (r *Run) begin(ask bool) error {
 	for _, member := range roots {
 		t := r.tasks[member]
 		t.declared = member.Graph
+		t.namedByLogin = member.Location == nil && member.ExportCommand != "" && len(backendInputs(member)) == 0
 		err := t.TF.Start()
 		if err == nil && ask {
 			err = t.AskVariables()
 		}
-		if err != nil {
+		if err != nil && !t.awaitsLogin(err) {
 			t.End(err)
 			return ErrShown
 		}
 	}
 	r.noteWriters()
-	isNamedByLogin := func(l *repo.Root) bool {
-		return l.Location == nil && l.ExportCommand != "" && len(backendInputs(l)) == 0
-	}
-	r.prepare(lists.Where(roots, func(l *repo.Root) bool { return l.Graph.AwaitsDownload() || isNamedByLogin(l) }))
+	r.prepare(lists.Where(roots, func(l *repo.Root) bool { return l.Graph.AwaitsDownload() || r.tasks[l].namedByLogin }))
 	for _, member := range roots {
 		if r.tasks[member].TF.FetchesProviders() {
 			r.prepare([]*repo.Root{member})
 		}
 	}
-	mayLinkAnew := func(l *repo.Root) bool { return l.Graph != r.tasks[l].declared || isNamedByLogin(l) }
+	mayLinkAnew := func(l *repo.Root) bool { return l.Graph != r.tasks[l].declared || r.tasks[l].namedByLogin }
 	if len(r.repo.Roots) > 1 && slices.ContainsFunc(roots, mayLinkAnew) {
 		if err := cmp.Or(r.repo.Link(), r.repo.Check()); err != nil {
 			return err
@@ -204,8 +204,7 @@ func (r *Run) each(do func(*task) error) {
 		}
 		t.Begin()
 		defer t.ended.Store(true)
-		t.lookAgain()
-		if err := t.prepare(); err != nil && !terraform.LacksBackend(err) {
+		if err := t.prepareInTurn(); err != nil && !terraform.LacksBackend(err) {
 			return t.End(err)
 		}
 		work := func() error { return t.explainMissing(do(t)) }

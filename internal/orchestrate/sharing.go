@@ -2,6 +2,7 @@ package orchestrate
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 
 	"tfstage.internal/tfstage/internal/backend"
@@ -71,6 +72,18 @@ func (r *Run) checkOwnState(t *task) error {
 			// An output may be sensitive, so its value is not shown.
 			return errors.New("with the values of backend_inputs, " + repo.SameState(t.root, other.task.root, own.sketched))
 		}
+	}
+	return nil
+}
+
+// checkStateAsLinked refuses a state that was compared with no other, since a later login names it.
+func (t *task) checkStateAsLinked() error {
+	if !t.namedByLogin || !t.followsOthers() {
+		return nil
+	}
+	if now, unknown := t.root.Root.Location(); unknown == nil && (t.root.Location == nil || !t.root.Location.Is(now)) {
+		return fmt.Errorf("the export_command of root %s names another state than when the run began, so nothing was "+
+			"changed there. If that state is the right one, run again", t.root.Name)
 	}
 	return nil
 }

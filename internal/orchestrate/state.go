@@ -1,6 +1,8 @@
 package orchestrate
 
 import (
+	"errors"
+
 	"tfstage.internal/tfstage/internal/stage"
 	"tfstage.internal/tfstage/internal/terraform"
 	"tfstage.internal/tfstage/internal/tfstate"
@@ -23,7 +25,50 @@ func (t *task) prepare() error {
 	if t.unready == nil {
 		t.unready = t.TF.Prepare()
 	}
+	if t.awaitsLogin(t.unready) && t.root.Graph.AwaitsDownload() {
+		_ = t.TF.FetchModules() // they may need the login too, whose error then stands
+	}
 	return t.unready
+}
+
+// awaitsLogin reports whether an error is of an export_command that may yet succeed in the root's turn.
+func (t *task) awaitsLogin(err error) bool {
+	_, ofLogin := errors.AsType[*terraform.LoginError](err)
+	return ofLogin && t.followsOthers()
+}
+
+// followsOthers reports whether roots of this run may make what the root's login or init needs.
+func (t *task) followsOthers() bool {
+	return t.run.options.Mode != stage.Destroy && len(t.run.involved) > 1 && len(t.root.Upstream()) > 0
+}
+
+// prepareInTurn is prepare, with no trust in a login or a failure from before the roots ahead of it had run.
+func (t *task) prepareInTurn() error {
+	if t.lookAgain(); t.followsOthers() {
+		t.forgetPreparation()
+	}
+	if err := t.prepare(); err != nil {
+		return err
+	}
+	return t.checkStateAsLinked()
+}
+
+func (t *task) forgetPreparation() {
+	t.reading.Lock()
+	defer t.reading.Unlock()
+	t.preparing.Lock()
+	defer t.preparing.Unlock()
+	if t.root.Graph.AwaitsDownload() { // what its modules read is not in the order
+		return
+	}
+	failed := t.unready != nil && !terraform.LacksBackend(t.unready)
+	if failed {
+		t.Console.Notice("It could not be prepared ahead of its turn. Trying again.")
+	}
+	if failed || t.root.ExportCommand != "" {
+		t.prepared, t.unready = false, nil
+		t.TF.ForgetLogin()
+	}
 }
 
 // lookAgain forgets what is known of a backend that a root before this one may have made.

@@ -92,9 +92,9 @@ func (r *Root) Storable() map[string]json.RawMessage {
 	return r.Lasting(values)
 }
 
-// Export adds NAME=VALUE entries to the root's environment.
-func (r *Root) Export(entries []string) error {
-	if r.Env = slices.Concat(r.Env, entries); r.Graph == nil {
+// Export adds NAME=VALUE entries to the root's environment, in place of some that it added before.
+func (r *Root) Export(stale, entries []string) error {
+	if r.Env = slices.Concat(r.Env.Except(stale), entries); r.Graph == nil {
 		return nil
 	}
 	return r.reevaluate()

@@ -28,6 +28,16 @@ type login struct {
 	first, entries environ.Env
 }
 
+// LoginError is an export_command that failed.
+type LoginError struct {
+	root   string
+	status int
+}
+
+func (e *LoginError) Error() string {
+	return fmt.Sprintf("the export_command of root %s ended with status %d, so nothing more was run", e.root, e.status)
+}
+
 // Login runs the root's export_command, unless it has run within maxAge.
 func (c *Client) Login(maxAge time.Duration) error {
 	c.login.Lock()
@@ -43,7 +53,7 @@ func (c *Client) Login(maxAge time.Duration) error {
 		return err
 	} else if status != 0 {
 		_, _ = c.Host.Log.Write(said.Bytes()) // not in the error, which reports repeat
-		return fmt.Errorf("the export_command of root %s ended with status %d, so nothing more was run", c.Root.Name, status)
+		return &LoginError{c.Root.Name, status}
 	}
 	entries, err := parseExports(printed.String())
 	for _, entry := range entries {
@@ -56,10 +66,18 @@ func (c *Client) Login(maxAge time.Duration) error {
 	}
 	first := c.login.at.IsZero()
 	if c.login.at, c.login.entries = time.Now(), entries; first { // they may set variables, or locate the state
+		stale := c.login.first
 		c.login.first = entries
-		return c.Root.Export(entries)
+		return c.Root.Export(stale, entries)
 	}
 	return nil
+}
+
+// ForgetLogin makes the next login count as the first.
+func (c *Client) ForgetLogin() {
+	c.login.Lock()
+	defer c.login.Unlock()
+	c.login.at = time.Time{}
 }
 
 // Env is the root's environment, with the latest login.

@@ -22,7 +22,7 @@ func LacksBackend(err error) bool {
 // -backend=false, init opens the backend that a data folder remembers, so it gets another.
 func (c *Client) install() error {
 	if len(c.Root.Graph.Uninstalled) > 0 {
-		if err := c.fetch(c, "get"); err != nil {
+		if err := c.FetchModules(); err != nil {
 			return err
 		}
 	}

@@ -36,7 +36,7 @@ func (c *Client) Prepare() error {
 	// An init fails on a provider that is still unpublished, so then get must do if it can.
 	uninstalled := len(c.Root.Graph.Uninstalled) > 0
 	if uninstalled && len(c.overridden()) > 0 {
-		if err := c.fetch(c, "get"); err != nil {
+		if err := c.FetchModules(); err != nil {
 			return err
 		}
 		uninstalled = false
@@ -124,7 +124,7 @@ func (c *Client) init() error {
 	c.Observer.Working("Initialising")
 	// Only a module's code tells which providers it needs.
 	if c.Root.Graph.AwaitsDownload() {
-		if err := c.fetch(c, "get"); err != nil {
+		if err := c.FetchModules(); err != nil {
 			return err
 		}
 	}
@@ -161,6 +161,9 @@ func (c *Client) forInit(flags string) *Client {
 	hidesWorkspace := c.Root.Workspace != "" && c.Root.BackendType() != "cloud"
 	return c.with("TF_CLI_ARGS_init=" + flags).with(when(hidesWorkspace, "TF_WORKSPACE=")...)
 }
+
+// FetchModules runs get, and reads what it fetched.
+func (c *Client) FetchModules() error { return c.fetch(c, "get") }
 
 // fetch runs init or get through a client, showing only its warnings, and reads what it fetched.
 func (c *Client) fetch(through *Client, command string, flags ...string) error {
