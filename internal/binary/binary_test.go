@@ -66,8 +66,8 @@ func TestFind(t *testing.T) {
 			for command, product := range c.onPath {
 				fixture.Error(t, os.WriteFile(filepath.Join(bin, command), []byte(program(product, "1.11.0")), 0o700), "")
 			}
-			finder := Finder{Env: environ.Env{"PATH=" + bin}, Installer: Installer{Offline: true}}
-			found, err := finder.Find(t.Context(), dir, Need{Named: c.named, Signs: source.ReadSigns(dir)})
+			finder, env := Finder{Installer: Installer{Offline: true}}, environ.Env{"PATH=" + bin}
+			found, err := finder.Find(t.Context(), dir, Need{Named: c.named, Env: env, Signs: source.ReadSigns(dir, env.Get)})
 			if fixture.Error(t, err, c.err); err == nil {
 				fixture.Equal(t, filepath.Base(found.Path), c.want)
 			}
@@ -79,9 +79,34 @@ func TestShimAnswersByFolder(t *testing.T) {
 	dir := fixture.Dir(t, "-- old/mise.toml --\n-- new/main.tf --\n-- .git --")
 	const shim = "#!/bin/sh\nif [ -f mise.toml ]; then echo Terraform v1.5.7; else echo Terraform v1.11.0; fi\n"
 	fixture.Error(t, os.WriteFile(filepath.Join(dir, "terraform"), []byte(shim), 0o700), "")
-	finder := Finder{Env: environ.Env{"PATH=" + dir}}
+	finder, need := Finder{}, Need{Env: environ.Env{"PATH=" + dir}}
 	for folder, want := range map[string]string{"old": "1.5.7", "new": "1.11.0"} {
-		fixture.Equal(t, fixture.Must(finder.Find(t.Context(), filepath.Join(dir, folder), Need{})).Version.String(), want)
+		fixture.Equal(t, fixture.Must(finder.Find(t.Context(), filepath.Join(dir, folder), need)).Version.String(), want)
+	}
+}
+
+func TestShimAnswersByEnvironment(t *testing.T) {
+	dir := fixture.Dir(t, "-- .terraform-version --\n1.9.0\n-- .git --")
+	const shim = "#!/bin/sh\necho >>asked\necho Terraform v${TFENV_TERRAFORM_VERSION:-1.9.0}\n"
+	fixture.Error(t, os.WriteFile(filepath.Join(dir, "terraform"), []byte(shim), 0o700), "")
+	finder := Finder{Installer: Installer{Offline: true}}
+	for _, c := range []struct {
+		entry, want, err string
+		asked            int
+	}{
+		{"TFSTAGE_ROOT=a", "1.9.0", "", 1},
+		{"TF_WORKSPACE=b", "1.9.0", "", 1},
+		{"TFENV_TERRAFORM_VERSION=1.11.0", "1.11.0", "", 2},
+		{"TOFUENV_TOFU_VERSION=1.10.0", "1.9.0", "", 3},
+		{"MISE_TERRAFORM_VERSION=1.8.0", "", `MISE_TERRAFORM_VERSION asks for "1.8.0"`, 4},
+		{"ASDF_TERRAFORM_VERSION=1.8.0 1.9.0", "1.9.0", "", 5},
+	} {
+		env := environ.Env{"PATH=" + dir, c.entry}
+		found, err := finder.Find(t.Context(), dir, Need{Env: env, Signs: source.ReadSigns(dir, env.Get)})
+		if fixture.Error(t, err, c.err); err == nil {
+			fixture.Equal(t, found.Version.String(), c.want)
+		}
+		fixture.Equal(t, len(fixture.Must(os.ReadFile(filepath.Join(dir, "asked")))), c.asked)
 	}
 }
 

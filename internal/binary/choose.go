@@ -7,6 +7,7 @@ import (
 
 	"github.com/hashicorp/go-version"
 
+	"tfstage.internal/tfstage/internal/environ"
 	"tfstage.internal/tfstage/internal/source"
 )
 
@@ -16,6 +17,8 @@ type Need struct {
 	Named, NamedBy string
 	// Chdir is the -chdir that the program is going to be given.
 	Chdir string
+	// Env is the environment that it is going to run in.
+	Env environ.Env
 	source.Signs
 	// Versions is what stages.yaml asks for, and Required what required_version does.
 	// Terraform enforces the latter by itself.

@@ -32,7 +32,6 @@ func IsProbed(env environ.Env) bool { return env.Get(probeVariable) != "" }
 
 // Finder picks binaries, asking each for its version once.
 type Finder struct {
-	Env       environ.Env
 	Installer Installer
 
 	mu       sync.Mutex
@@ -53,7 +52,7 @@ func (f *Finder) Find(ctx context.Context, dir string, need Need) (Program, erro
 	var rejected []string
 	// Either name may be either product: OpenTofu is often installed as terraform.
 	for _, command := range []string{"terraform", "tofu"} {
-		for _, path := range f.onPath(command) {
+		for _, path := range onPath(need.Env, command) {
 			program, err := f.identify(ctx, dir, path, need)
 			if err == nil {
 				err = need.accepts(program)
@@ -81,7 +80,7 @@ func (f *Finder) Find(ctx context.Context, dir string, need Need) (Program, erro
 }
 
 func (f *Finder) named(ctx context.Context, dir string, need Need) (Program, error) {
-	paths := f.onPath(need.Named)
+	paths := onPath(need.Env, need.Named)
 	if len(paths) == 0 {
 		if need.Named == "terraform" {
 			if program, err := f.Installer.Ensure(ctx, need.constraints()); err == nil {
@@ -126,11 +125,11 @@ func Supported(program Program) error {
 }
 
 // onPath lists every executable of a name, except copies of tfstage.
-func (f *Finder) onPath(command string) []string {
+func onPath(env environ.Env, command string) []string {
 	places := []string{command}
 	if filepath.Base(command) == command {
 		places = nil
-		for _, dir := range filepath.SplitList(f.Env.Get("PATH")) {
+		for _, dir := range filepath.SplitList(env.Get("PATH")) {
 			if filepath.IsAbs(dir) {
 				places = append(places, filepath.Join(dir, command))
 			}
@@ -154,10 +153,11 @@ func isTfstage(path string) bool {
 
 var versionLine = regexp.MustCompile(`(?m)^(Terraform|OpenTofu) v(\S+)`)
 
-// identify asks a binary what it is. A version manager's shim answers by the folder, so
-// an answer is used again only where the same files apply, and never to reject one.
+// identify asks a binary what it is. A version manager's shim answers by the folder and the
+// environment, so an answer is used again only where the same ones apply, and never to reject one.
 func (f *Finder) identify(ctx context.Context, dir, path string, need Need) (Program, error) {
-	id := fmt.Sprint(path, managerFiles(source.Resolve(dir, need.Chdir)))
+	// Every root has variables of its own for Terraform and tfstage, which no manager reads.
+	id := fmt.Sprint(path, managerFiles(source.Resolve(dir, need.Chdir)), need.Env.Without("TF_").Without("TFSTAGE_"))
 	for _, required := range need.Required { // tfenv and tenv read these too
 		id += required.Text
 	}
@@ -165,7 +165,7 @@ func (f *Finder) identify(ctx context.Context, dir, path string, need Need) (Pro
 		return program, nil
 	}
 	program := Program{Path: path}
-	if inner := f.wrappedBy(path); inner != "" {
+	if inner := wrappedBy(need.Env, path); inner != "" {
 		program.Path, program.Wrapper = inner, path
 	}
 	args := []string{"version"}
@@ -174,7 +174,7 @@ func (f *Finder) identify(ctx context.Context, dir, path string, need Need) (Pro
 	}
 	cmd := exec.CommandContext(ctx, program.Path, args...)
 	cmd.Dir = dir
-	cmd.Env = f.Env.Without("TF_CLI_ARGS").Without("TF_LOG").With("CHECKPOINT_DISABLE", "1").With(probeVariable, "1")
+	cmd.Env = need.Env.Without("TF_CLI_ARGS").Without("TF_LOG").With("CHECKPOINT_DISABLE", "1").With(probeVariable, "1")
 	output, err := cmd.CombinedOutput()
 	match := versionLine.FindSubmatch(output)
 	if match == nil {
@@ -196,9 +196,9 @@ func (f *Finder) identify(ctx context.Context, dir, path string, need Need) (Pro
 // wrappedBy returns the real binary behind the wrapper of setup-terraform or setup-opentofu.
 // That wrapper passes on neither input nor signals, and copies all that Terraform prints,
 // a state or a plan's JSON too, into the step's outputs.
-func (f *Finder) wrappedBy(path string) string {
+func wrappedBy(env environ.Env, path string) string {
 	for command, variable := range map[string]string{"terraform": "TERRAFORM_CLI_PATH", "tofu": "TOFU_CLI_PATH"} {
-		if dir := f.Env.Get(variable); dir != "" && filepath.Join(dir, command) == path {
+		if dir := env.Get(variable); dir != "" && filepath.Join(dir, command) == path {
 			if inner, err := exec.LookPath(path + "-bin"); err == nil {
 				return inner
 			}

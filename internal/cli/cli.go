@@ -133,8 +133,8 @@ func (a *app) start(options ui.Options) error {
 	a.show(options)
 	announce := func(text string) { _, _ = fmt.Fprintln(a.display, text) }
 	a.host = &terraform.Host{
-		Supervisor: supervisor, Scratch: dir, Log: a.display,
-		Finder: &binary.Finder{Env: a.env, Installer: binary.NewInstaller(a.env, announce)},
+		Supervisor: supervisor, Env: a.env, Scratch: dir, Log: a.display,
+		Finder: &binary.Finder{Installer: binary.NewInstaller(a.env, announce)},
 	}
 	a.closers = append(a.closers, func() {
 		if err := dir.Close(); err != nil {

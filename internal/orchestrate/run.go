@@ -73,7 +73,7 @@ func New(host *terraform.Host, roots *repo.Repo, options Options, consoles Conso
 	run := &Run{host: host, repo: roots, options: options, tasks: map[*repo.Root]*task{}}
 	run.involved = lists.Set(roots.Selection())
 	if len(roots.Roots) > 1 {
-		host.Plugins = plugins.NewCache(host.Finder.Env)
+		host.Plugins = plugins.NewCache(host.Env)
 	}
 	options.Brief = len(roots.Selection()) > 1
 	// Other runs may be consulting such a root too, and it is changed by none.

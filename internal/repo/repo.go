@@ -249,8 +249,8 @@ func (r *Repo) spec(dir string, entry *settings.Root, here bool) root.Spec {
 		spec.ExportCommand, spec.Hooks = entry.ExportCommand, entry.Hooks
 		shared = len(r.inFolder[dir]) > 1 || len(entry.Environments) > 0
 		added = append(added, "TFSTAGE_ENV="+entry.Environment)
-		for name, value := range entry.Export {
-			added = append(added, name+"="+value.Value)
+		for _, name := range lists.Keys(entry.Export) {
+			added = append(added, name+"="+entry.Export[name].Value)
 		}
 	}
 	spec.Env = slices.Concat(spec.Env, append(added, "TFSTAGE_ROOT="+spec.Name))

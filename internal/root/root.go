@@ -75,7 +75,7 @@ type Root struct {
 // Read loads a root from its files. After an error the root still serves for a
 // command that is passed through.
 func Read(spec Spec) (*Root, error) {
-	r := &Root{Spec: spec, Signs: source.ReadSigns(spec.Dir), asTofu: true}
+	r := &Root{Spec: spec, Signs: source.ReadSigns(spec.Dir, spec.Env.Get), asTofu: true}
 	if spec.DataDir != "" {
 		r.Env = r.Env.With("TF_DATA_DIR", spec.DataDir)
 	}

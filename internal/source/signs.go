@@ -27,7 +27,7 @@ type Signs struct {
 
 // ReadSigns looks at a root's files, and for version files in the folders above
 // it up to the top of its repository.
-func ReadSigns(dir string) Signs {
+func ReadSigns(dir string, getenv func(string) string) Signs {
 	var signs Signs
 	for _, name := range CodeFiles(dir) {
 		if tfconfig.IsTofuFile(name) {
@@ -46,7 +46,7 @@ func ReadSigns(dir string) Signs {
 		signs.Tofu = cmp.Or(signs.Tofu, lockFile)
 	}
 	for _, dir := range disk.Above(dir, ".git") {
-		if signs.readVersionFiles(dir) {
+		if signs.readVersionFiles(dir, getenv) {
 			break
 		}
 	}
@@ -76,12 +76,12 @@ func versionLines(path string) (lines [][]string, exists bool) {
 }
 
 // readVersionFiles takes in the files of tfenv, tofuenv, tenv, asdf and mise in one folder.
-func (s *Signs) readVersionFiles(dir string) (found bool) {
+func (s *Signs) readVersionFiles(dir string, getenv func(string) string) (found bool) {
 	for _, tool := range []string{"terraform", "opentofu"} {
 		name := "." + tool + "-version"
 		s.VersionFiles = append(s.VersionFiles, filepath.Join(dir, name))
 		if lines, exists := versionLines(filepath.Join(dir, name)); exists {
-			s.pin(name, tool, slices.Concat(lines...))
+			s.pin(name, tool, slices.Concat(lines...), getenv)
 			found = true
 		}
 	}
@@ -91,20 +91,31 @@ func (s *Signs) readVersionFiles(dir string) (found bool) {
 	})
 	// A file that lists both tools says nothing about any one root.
 	if len(lines) == 1 && !found {
-		s.pin(".tool-versions", lines[0][0], lines[0][1:])
+		s.pin(".tool-versions", lines[0][0], lines[0][1:], getenv)
 		s.VersionFiles = append(s.VersionFiles, filepath.Join(dir, ".tool-versions"))
 		return true
 	}
 	return found
 }
 
+// overrides has the variables that tfenv, tofuenv, tenv, asdf and mise prefer to a file.
+var overrides = map[string][]string{
+	"terraform": {"TFENV_TERRAFORM_VERSION", "ASDF_TERRAFORM_VERSION", "MISE_TERRAFORM_VERSION"},
+	"opentofu":  {"TOFUENV_TOFU_VERSION", "ASDF_OPENTOFU_VERSION", "MISE_OPENTOFU_VERSION"},
+}
+
 // pin notes a file's versions. Later ones are fallbacks, and a word such as "latest"
 // or "system" allows any release.
-func (s *Signs) pin(file, tool string, versions []string) {
+func (s *Signs) pin(file, tool string, versions []string, getenv func(string) string) {
 	if tool == "opentofu" {
 		s.Tofu = cmp.Or(s.Tofu, file)
 	} else {
 		s.Terraform = cmp.Or(s.Terraform, file)
+	}
+	place := file
+	if i := slices.IndexFunc(overrides[tool], func(name string) bool { return getenv(name) != "" }); i >= 0 {
+		place = overrides[tool][i]
+		versions = strings.Fields(getenv(place))
 	}
 	var releases []string
 	for _, word := range versions {
@@ -115,6 +126,6 @@ func (s *Signs) pin(file, tool string, versions []string) {
 		releases = append(releases, match[1])
 	}
 	if s.Pinned == nil {
-		s.Pinned, s.PinnedIn = releases, file
+		s.Pinned, s.PinnedIn = releases, place
 	}
 }

@@ -33,6 +33,7 @@ import (
 // Host is what all the roots of a run share.
 type Host struct {
 	*runner.Supervisor
+	Env     environ.Env
 	Scratch *scratch.Dir
 	Finder  *binary.Finder
 	Pool    pool.Server
@@ -99,7 +100,7 @@ func (c *Client) Start() (err error) {
 
 func needOf(r *root.Root) binary.Need {
 	need := binary.Need{
-		Signs: r.Signs, Chdir: r.Chdir, Named: r.Env.Get("TFSTAGE_TERRAFORM"), NamedBy: "TFSTAGE_TERRAFORM",
+		Signs: r.Signs, Chdir: r.Chdir, Env: r.Env, Named: r.Env.Get("TFSTAGE_TERRAFORM"), NamedBy: "TFSTAGE_TERRAFORM",
 	}
 	if named := r.Settings.Binary; need.Named == "" && named.Value != "" {
 		need.Named, need.NamedBy = named.Value, named.Place

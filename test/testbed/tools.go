@@ -56,11 +56,9 @@ func Build(dir string) (*Tools, error) {
 		}
 	}
 	env := environ.Env(os.Environ())
-	finder := binary.Finder{
-		Env: env, Installer: binary.NewInstaller(env, func(text string) { fmt.Fprintln(os.Stderr, text) }),
-	}
+	finder := binary.Finder{Installer: binary.NewInstaller(env, func(text string) { fmt.Fprintln(os.Stderr, text) })}
 	t.Terraform, err = finder.Find(ctx, dir, binary.Need{
-		Named: env.Get("TFSTAGE_TERRAFORM"), NamedBy: "TFSTAGE_TERRAFORM",
+		Env: env, Named: env.Get("TFSTAGE_TERRAFORM"), NamedBy: "TFSTAGE_TERRAFORM",
 	})
 	return t, err
 }
