@@ -74,6 +74,12 @@ func Of(from, to Side, moves []Move, lineage string) (*Result, error) {
 	if len(result.Leaving) == 0 {
 		return nil, nil
 	}
+	// The states show this whatever their names. Halves of a state that was split by hand may share its version.
+	if from.State.Version() == to.State.Version() && from.State.SameObjects(to.State) {
+		return nil, fmt.Errorf("%s: the roots %s and %s have one state, or one has a copy of the other's. Nothing was "+
+			"moved.\nGive %[3]s a state of its own, without these objects", places[result.Leaving[0].To.String()],
+			from.Name, to.Name)
+	}
 	var fromErr, toErr error
 	leaving := lists.Map(result.Leaving, func(a tfstate.Arrival) *tfstate.Object { return a.Object })
 	result.From, fromErr = tfstate.Parse(from.State.Without(leaving))
