@@ -77,9 +77,13 @@ func (r *Repo) findSharers() {
 
 // SameState says that two roots write one state.
 func SameState(a, b *Root, state backend.Location) string {
-	return fmt.Sprintf("the roots %s (%s) and %s (%s) both write the state %s, so each would destroy what the other "+
+	text := fmt.Sprintf("the roots %s (%s) and %s (%s) both write the state %s, so each would destroy what the other "+
 		"creates. Give each a workspace or backend_config in stages.yaml, as `tfstage adopt` may",
 		a.Name, a.backendPlace(), b.Name, b.backendPlace(), sketch.Show(state.String()))
+	if a.ExportCommand+b.ExportCommand != "" && state.Server == "" {
+		text += ". If export_command gives each its own server, name that in export too, without secrets"
+	}
+	return text
 }
 
 func (l *Root) backendPlace() string {

@@ -139,6 +139,27 @@ func TestLayersOnRealBackends(t *testing.T) {
 	}
 }
 
+// TestDatabasesByLogin gives two roots one schema name, and each its database from export_command.
+func TestDatabasesByLogin(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t, "")
+	postgresStates(s)
+	for _, name := range []string{"one", "two"} {
+		s.ok("psql", "--username=admin", "--dbname=postgres", "-c", "CREATE DATABASE "+name)
+	}
+	const app = "terraform {\n  backend \"pg\" {}\n}\nresource \"terraform_data\" %q {}\n"
+	const rules = "rules:\n  - export_command: echo PG_CONN_STR=dbname=$TFSTAGE_ROOT user=admin sslmode=disable\n"
+	must(t, s.Write(map[string]string{
+		"one/main.tf": fmt.Sprintf(app, "one"), "two/main.tf": fmt.Sprintf(app, "two"), "stages.yaml": rules,
+	}))
+	if said := s.fails("tfstage", "apply", "-all", "-auto-approve"); !strings.Contains(said, "name that in export too") {
+		t.Fatalf("it does not say how to tell the states apart:\n%s", said)
+	}
+	must(t, s.Write(map[string]string{"stages.yaml": rules + "    export: { PGDATABASE: $folder }\n"}))
+	s.ok("tfstage", "apply", "-all", "-auto-approve")
+	s.ok("tfstage", "plan", "-all", "-detailed-exitcode")
+}
+
 // TestDatabasesByInput gives two roots one schema name, and each its conn_str from a sensitive output.
 func TestDatabasesByInput(t *testing.T) {
 	t.Parallel()
