@@ -43,6 +43,20 @@ func (m Move) Apply(instance Address) (Address, bool) {
 	return instance, true
 }
 
+// Follow returns where a chain of moves takes a resource instance.
+func Follow(moves []Move, instance Address) Address {
+	for range moves { // a chain is no longer than the list, and Terraform rejects a cycle
+		before := instance
+		for _, move := range moves {
+			instance, _ = move.Apply(instance)
+		}
+		if instance.Equal(before) {
+			break
+		}
+	}
+	return instance
+}
+
 func (a Address) lastKey() Key {
 	if a.IsModule() {
 		return a.Module[len(a.Module)-1].Key

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"crypto/rand"
 	"fmt"
-	"slices"
 
 	tfjson "github.com/hashicorp/terraform-json"
 
@@ -38,9 +37,7 @@ func (r *Run) pendingIn(entry *repo.Transfer, involved map[*repo.Root]bool) (*pe
 			return nil, err
 		}
 	}
-	if p.source, err = p.from.currentState(); err != nil || !slices.ContainsFunc(moves, func(m transfer.Move) bool {
-		return slices.ContainsFunc(p.source.Objects, func(o *tfstate.Object) bool { return m.From.Contains(o.Stored) })
-	}) {
+	if p.source, err = p.from.currentState(); err != nil || transfer.HasLeft(p.source, moves, entry.To.Graph) {
 		return nil, err
 	}
 	if p.dest, err = p.to.currentState(); err != nil {

@@ -160,16 +160,7 @@ func (s *State) FollowMoves(g *graph.Graph) {
 	}
 	moves := g.Moves()
 	for _, object := range s.Managed() {
-		address := object.Stored
-		for range moves { // a chain is no longer than the list, and Terraform rejects a cycle
-			before := address
-			for _, move := range moves {
-				address, _ = move.Apply(address)
-			}
-			if address.Equal(before) {
-				break
-			}
-		}
+		address := addr.Follow(moves, object.Stored)
 		if node := g.Resource(address); node != nil {
 			switch by := node.RepeatedBy(); {
 			case by == "" && address.Key == addr.IntKey(0):

@@ -46,30 +46,30 @@ func Of(from, to Side, moves []Move, lineage string) (*Result, error) {
 	}
 	var arriving []tfstate.Arrival
 	places, taken := map[string]string{}, map[string]addr.Address{}
-	for _, object := range from.State.Managed() {
-		for _, move := range moves {
-			address, applies := move.Apply(object.Stored)
-			if !applies {
-				continue
-			}
-			others, arrival := there[address.String()], tfstate.Arrival{Object: object, To: address}
-			isCopied := slices.ContainsFunc(others, func(other *tfstate.Object) bool { return isSame(object, other) })
-			switch first, isTaken := taken[address.String()]; {
-			case from.declares(object.Stored, move.From) && len(others) > 0 && !isCopied: // a new object has the old name
-				continue
-			case from.declares(object.Stored, move.From):
-				return nil, fmt.Errorf("%s: %s is still in the code of root %s, which would create it again. Nothing was moved",
-					move.Place, object.Stored, from.Name)
-			case len(others) > 0 && !isCopied, isTaken && !first.Equal(object.Stored):
-				return nil, fmt.Errorf("%s: root %s has another object at %s, so %s cannot move there. Nothing was moved.\n"+
-					"If this move was made long ago, remove the entry", move.Place, to.Name, address, object.Stored)
-			case !isCopied:
-				arriving = append(arriving, arrival)
-			}
-			result.Leaving = append(result.Leaving, arrival)
-			places[address.String()], taken[address.String()] = move.Place, object.Stored
-			break
+	for _, m := range matches(from.State, moves, to.Graph) {
+		object, address := m.Object, m.To
+		others := there[address.String()]
+		isCopied := slices.ContainsFunc(others, func(other *tfstate.Object) bool { return isSame(object, other) })
+		switch first, isTaken := taken[address.String()]; {
+		case m.isGuess && (len(others) > 0 || from.hasBlockFor(object.Address)):
+			continue
+		case m.isGuess:
+			return nil, fmt.Errorf("%s: root %s would destroy %s, which a moved block of root %s gives as an earlier name "+
+				"of %s. Nothing was moved.\nIf it is that object, add an entry from %[3]s to %[5]s", m.move.Place, from.Name,
+				object.Stored, to.Name, address)
+		case from.declares(m.name, m.move.From) && len(others) > 0 && !isCopied: // a new object has the old name
+			continue
+		case from.declares(m.name, m.move.From):
+			return nil, fmt.Errorf("%s: %s is still in the code of root %s, which would create it again. Nothing was moved",
+				m.move.Place, m.name, from.Name)
+		case len(others) > 0 && !isCopied, isTaken && !first.Equal(object.Stored):
+			return nil, fmt.Errorf("%s: root %s has another object at %s, so %s cannot move there. Nothing was moved.\n"+
+				"If this move was made long ago, remove the entry", m.move.Place, to.Name, address, object.Stored)
+		case !isCopied:
+			arriving = append(arriving, m.Arrival)
 		}
+		result.Leaving = append(result.Leaving, m.Arrival)
+		places[address.String()], taken[address.String()] = m.move.Place, object.Stored
 	}
 	if len(result.Leaving) == 0 {
 		return nil, nil
@@ -96,6 +96,44 @@ func Of(from, to Side, moves []Move, lineage string) (*Result, error) {
 		}
 	}
 	return result, nil
+}
+
+// match is an object that an entry names.
+type match struct {
+	tfstate.Arrival
+	move Move
+	// name is the object's address as the entry has it.
+	name addr.Address
+	// isGuess is set where only the moved blocks of the destination lead from the object to the entry.
+	isGuess bool
+}
+
+// matches also finds an object whose state has yet to follow a moved block.
+func matches(source *tfstate.State, moves []Move, dest *graph.Graph) []match {
+	var renames []addr.Move
+	if dest != nil { // code that does not parse stops only a move that is due
+		renames = dest.Moves()
+	}
+	return lists.FlatMap(source.Managed(), func(object *tfstate.Object) []match {
+		for _, name := range []addr.Address{object.Stored, object.Address} {
+			for _, move := range moves {
+				if address, applies := move.Apply(name); applies {
+					return []match{{Arrival: tfstate.Arrival{Object: object, To: address}, move: move, name: name}}
+				}
+			}
+		}
+		later := addr.Follow(renames, object.Stored)
+		move, found := lists.Find(moves, func(move Move) bool { return move.To.Contains(later) })
+		if !found || later.Equal(object.Stored) {
+			return nil
+		}
+		return []match{{Arrival: tfstate.Arrival{Object: object, To: later}, move: move, isGuess: true}}
+	})
+}
+
+// HasLeft reports whether a source has nothing for the moves, so that the destination's state need not be read.
+func HasLeft(source *tfstate.State, moves []Move, dest *graph.Graph) bool {
+	return len(matches(source, moves, dest)) == 0
 }
 
 // isSame also knows an object that one side has refreshed since it was copied.

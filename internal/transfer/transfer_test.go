@@ -60,7 +60,8 @@ func TestOf(t *testing.T) {
 		a, b     = `resource "s_x" "a" {}`, `resource "s_x" "b" {}`
 		oneA     = `resource "s_x" "a" { count = 1 }`
 		inModule = "module \"m\" { source = \"./m\" }\n-- m/main.tf --\n" + a
-		renamed  = b + "\nmoved {\nfrom = s_x.a\nto = s_x.b\n}"
+		rename   = "moved {\nfrom = s_x.a\nto = s_x.b\n}"
+		renamed  = b + "\n" + rename
 		same     = "s_x.a>s_x.a"
 	)
 	for name, c := range map[string]struct{ oldCode, old, newCode, held, moves, want, err string }{
@@ -71,6 +72,14 @@ func TestOf(t *testing.T) {
 		"one instance":   {oneA, "s_x.a[0]=1 s_x.a[1]=2", b, "", "s_x.a[1]>s_x.b", "s_x.a[0]=1 | s_x.b=2", ""},
 		"first entry":    {"", "s_x.a=1", a + "\n" + b, "", "s_x.a>s_x.b " + same, " | s_x.b=1", ""},
 		"a moved block":  {"", "s_x.a=1", renamed, "", same, " | s_x.a=1", ""},
+
+		"by its next name":        {rename, "s_x.a=1", b, "", "s_x.b>s_x.b", " | s_x.b=1", ""},
+		"the stored name wins":    {rename, "s_x.a=1", a, "", "s_x.b>s_x.b " + same, " | s_x.a=1", ""},
+		"next name is declared":   {renamed, "s_x.a=1", b, "", "s_x.b>s_x.b", "", "s_x.b is still in the code"},
+		"renamed only over there": {"", "s_x.a=1", renamed, "", "s_x.b>s_x.b", "", "add an entry from s_x.a to s_x.b"},
+		"as that error advises":   {"", "s_x.a=1", renamed, "", "s_x.b>s_x.b s_x.a>s_x.b", " | s_x.b=1", ""},
+		"a namesake that stays":   {a, "s_x.a=1", renamed, "", "s_x.b>s_x.b", "", ""},
+		"a namesake that goes":    {"", "s_x.a=1", renamed, "s_x.b=2", "s_x.b>s_x.b", "", ""},
 
 		"was copied":         {"", "s_x.a=1", a, "s_x.a=1", same, " | s_x.a=1", ""},
 		"and then refreshed": {"", "s_x.a=1", a, "s_x.a=1+", same, " | s_x.a=1", ""},
