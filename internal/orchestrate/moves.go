@@ -31,20 +31,24 @@ func (r *Run) pendingIn(entry *repo.Transfer, involved map[*repo.Root]bool) (*pe
 	moves := lists.Map(entry.Moves, func(m settings.Move) transfer.Move {
 		return transfer.Move{Move: addr.Move{From: m.From.Address, To: m.To.Address}, Place: m.Place}
 	})
+	side := func(l *repo.Root, state *tfstate.State) transfer.Side {
+		return transfer.Side{Name: l.Name, Values: l.Values, Graph: l.Graph, State: state}
+	}
 	var err error
 	if !involved[entry.From] {
-		if p.dest, err = p.to.currentState(); err != nil || transfer.HasArrived(p.dest, moves) {
+		if p.dest, err = p.to.currentState(); err != nil || transfer.HasArrived(side(entry.To, p.dest), moves) {
 			return nil, err
 		}
 	}
-	if p.source, err = p.from.currentState(); err != nil || transfer.HasLeft(p.source, moves, entry.To.Graph) {
+	if p.source, err = p.from.currentState(); err != nil && !involved[entry.From] {
+		p.to.Console.Notice(fmt.Sprintf("%s: the state of root %s is needed, since objects may have yet to move from it. "+
+			"If that move was made long ago, remove the entry.", moves[0].Place, entry.From.Name))
+	}
+	if err != nil || transfer.HasLeft(p.source, moves, entry.To.Graph) {
 		return nil, err
 	}
 	if p.dest, err = p.to.currentState(); err != nil {
 		return nil, err
-	}
-	side := func(l *repo.Root, state *tfstate.State) transfer.Side {
-		return transfer.Side{Name: l.Name, Values: l.Values, Graph: l.Graph, State: state}
 	}
 	if p.Result, err = transfer.Of(side(entry.From, p.source), side(entry.To, p.dest), moves,
 		rand.Text()); p.Result == nil {

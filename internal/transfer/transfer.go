@@ -158,9 +158,25 @@ func (s Side) declares(instance, entry addr.Address) bool {
 	return declared
 }
 
-// HasArrived reports whether a destination has something for each move, so that the source need not be read.
-func HasArrived(state *tfstate.State, moves []Move) bool {
+// HasArrived reports whether a destination has something for each move, and all that it declares
+// there, so that the source need not be read.
+func HasArrived(dest Side, moves []Move) bool {
+	held := map[string]bool{}
+	for _, object := range dest.State.Objects { // where the files settle no keys, any instance will do
+		inAnyModule := object.Address.Block()
+		inAnyModule.Key = object.Address.Key
+		for _, address := range []addr.Address{object.Address, inAnyModule} {
+			held[address.String()], held[address.Resource().String()] = true, true
+		}
+	}
 	return !slices.ContainsFunc(moves, func(move Move) bool {
-		return !slices.ContainsFunc(state.Objects, func(o *tfstate.Object) bool { return move.To.Contains(o.Stored) })
+		lacks := !slices.ContainsFunc(dest.State.Objects, func(o *tfstate.Object) bool { return move.To.Contains(o.Stored) })
+		for _, node := range lists.Where(dest.Graph.Select(move.To), (*graph.Node).IsManaged) {
+			dest.Values.Each(node, func(module *eval.Module, each eval.Instance) {
+				address := module.Address(node, each)
+				lacks = lacks || (move.To.Contains(address) && !held[address.String()])
+			})
+		}
+		return lacks
 	})
 }

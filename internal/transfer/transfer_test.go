@@ -107,6 +107,32 @@ func TestOf(t *testing.T) {
 	}
 }
 
+func TestHasArrived(t *testing.T) {
+	const (
+		two     = `resource "s_x" "a" { count = 2 }`
+		unknown = `resource "s_x" "b" {}` + "\n" + `resource "s_x" "a" { count = s_x.b.size }`
+		module  = "module \"m\" {\nsource = \"./m\"\ncount = 1\n}\n-- m/main.tf --\n" + two + "\ndata \"s_x\" \"d\" {}"
+		gated   = "resource \"s_x\" \"b\" {}\nmodule \"m\" {\nsource = \"./m\"\ncount = s_x.b.size\n}\n" +
+			"-- m/main.tf --\n" + two
+	)
+	for name, c := range map[string]struct {
+		code, held, to string
+		want           bool
+	}{
+		"nothing":             {two, "", "s_x.a", false},
+		"some instances":      {two, "s_x.a[0]=1", "s_x.a", false},
+		"all instances":       {two, "s_x.a[0]=1 s_x.a[1]=2", "s_x.a", true},
+		"the one that moves":  {two, "s_x.a[1]=2", "s_x.a[1]", true},
+		"keys are unknown":    {unknown, "s_x.a[0]=1", "s_x.a", true},
+		"a part of a module":  {module, "module.m[0].s_x.a[0]=1", "module.m", false},
+		"all of a module":     {module, "module.m[0].s_x.a[0]=1 module.m[0].s_x.a[1]=2", "module.m", true},
+		"modules are unknown": {gated, "module.m[0].s_x.a[0]=1 module.m[0].s_x.a[1]=2", "module.m", true},
+	} {
+		got := HasArrived(sideOf(t, "new", "B", c.code, c.held), movesOf(c.to+">"+c.to))
+		fixture.Equal(t, fmt.Sprint(name, ": ", got), fmt.Sprint(name, ": ", c.want))
+	}
+}
+
 func TestOneStateIsRefused(t *testing.T) {
 	const code = `resource "s_x" "a" {}` + "\n" + `resource "s_x" "b" {}`
 	from, to := sideOf(t, "old", "A", "", "s_x.a=1"), sideOf(t, "new", "A", code, "s_x.a=1")
