@@ -139,18 +139,24 @@ func TestLayersOnRealBackends(t *testing.T) {
 	}
 }
 
-// TestDatabasesByLogin gives two roots one schema name, and each its database from export_command.
-func TestDatabasesByLogin(t *testing.T) {
-	t.Parallel()
+const pgRoot = "terraform {\n  backend \"pg\" {}\n}\nresource \"terraform_data\" %q {}\n"
+
+func withTwoDatabases(t *testing.T) sandbox {
 	s := newSandbox(t, "")
 	postgresStates(s)
 	for _, name := range []string{"one", "two"} {
 		s.ok("psql", "--username=admin", "--dbname=postgres", "-c", "CREATE DATABASE "+name)
 	}
-	const app = "terraform {\n  backend \"pg\" {}\n}\nresource \"terraform_data\" %q {}\n"
+	return s
+}
+
+// TestDatabasesByLogin gives two roots one schema name, and each its database from export_command.
+func TestDatabasesByLogin(t *testing.T) {
+	t.Parallel()
+	s := withTwoDatabases(t)
 	const rules = "rules:\n  - export_command: echo PG_CONN_STR=dbname=$TFSTAGE_ROOT user=admin sslmode=disable\n"
 	must(t, s.Write(map[string]string{
-		"one/main.tf": fmt.Sprintf(app, "one"), "two/main.tf": fmt.Sprintf(app, "two"), "stages.yaml": rules,
+		"one/main.tf": fmt.Sprintf(pgRoot, "one"), "two/main.tf": fmt.Sprintf(pgRoot, "two"), "stages.yaml": rules,
 	}))
 	if said := s.fails("tfstage", "apply", "-all", "-auto-approve"); !strings.Contains(said, "name that in export too") {
 		t.Fatalf("it does not say how to tell the states apart:\n%s", said)
@@ -163,15 +169,10 @@ func TestDatabasesByLogin(t *testing.T) {
 // TestDatabasesByInput gives two roots one schema name, and each its conn_str from a sensitive output.
 func TestDatabasesByInput(t *testing.T) {
 	t.Parallel()
-	s := newSandbox(t, "")
-	postgresStates(s)
-	for _, name := range []string{"one", "two"} {
-		s.ok("psql", "--username=admin", "--dbname=postgres", "-c", "CREATE DATABASE "+name)
-	}
-	const app = "terraform {\n  backend \"pg\" {}\n}\nresource \"terraform_data\" %q {}\n"
+	s := withTwoDatabases(t)
 	const output = "output %q {\n  value = \"dbname=%s user=admin sslmode=disable\"\n  sensitive = true\n}\n"
 	must(t, s.Write(map[string]string{
-		"a/main.tf": fmt.Sprintf(app, "a"), "b/main.tf": fmt.Sprintf(app, "b"), "c/main.tf": fmt.Sprintf(app, "c"),
+		"a/main.tf": fmt.Sprintf(pgRoot, "a"), "b/main.tf": fmt.Sprintf(pgRoot, "b"), "c/main.tf": fmt.Sprintf(pgRoot, "c"),
 		"db/main.tf": fmt.Sprintf(output, "a", "one") + fmt.Sprintf(output, "b", "two") + fmt.Sprintf(output, "c", "one"),
 		"stages.yaml": "rules: [{ match: [a, b, c], backend_inputs: { conn_str: db.a } },\n" +
 			"  { match: b, backend_inputs: { conn_str: db.b } }, { match: c, backend_inputs: { conn_str: db.c } }]",
