@@ -53,6 +53,7 @@ func (t *task) prepareInTurn() error {
 	return t.checkStateAsLinked()
 }
 
+// forgetPreparation is only for the start of a turn. Unlike lookAgain, it does not follow a bootstrap.
 func (t *task) forgetPreparation() {
 	t.reading.Lock()
 	defer t.reading.Unlock()

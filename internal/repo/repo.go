@@ -249,7 +249,7 @@ func (r *Repo) spec(dir string, entry *settings.Root, here bool) root.Spec {
 		spec.ExportCommand, spec.Hooks = entry.ExportCommand, entry.Hooks
 		shared = len(r.inFolder[dir]) > 1 || len(entry.Environments) > 0
 		added = append(added, "TFSTAGE_ENV="+entry.Environment)
-		for _, name := range lists.Keys(entry.Export) {
+		for _, name := range lists.Keys(entry.Export) { // in one order, so that equal exports share a version check
 			added = append(added, name+"="+entry.Export[name].Value)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"tfstage.internal/tfstage/internal/disk"
+	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/tfconfig"
 )
 
@@ -113,9 +114,8 @@ func (s *Signs) pin(file, tool string, versions []string, getenv func(string) st
 		s.Terraform = cmp.Or(s.Terraform, file)
 	}
 	place := file
-	if i := slices.IndexFunc(overrides[tool], func(name string) bool { return getenv(name) != "" }); i >= 0 {
-		place = overrides[tool][i]
-		versions = strings.Fields(getenv(place))
+	if variable, isSet := lists.Find(overrides[tool], func(name string) bool { return getenv(name) != "" }); isSet {
+		place, versions = variable, strings.Fields(getenv(variable))
 	}
 	var releases []string
 	for _, word := range versions {
