@@ -68,16 +68,17 @@ func (m *Module) sketch(instance Instance, expr hclsyntax.Expression, steps *int
 }
 
 // Each visits every instance of a node that the files settle. Where they do not, it
-// visits one that stands for all.
-func (m *Module) Each(node *graph.Node, visit func(*Module, Instance)) {
-	modules, _ := m.Descend(node.Scope)
+// visits one that stands for all, and exact is false.
+func (m *Module) Each(node *graph.Node, visit func(*Module, Instance)) (exact bool) {
+	modules, exact := m.Descend(node.Scope)
 	for _, module := range modules {
 		instances, known := module.Instances(node)
 		if !known {
-			instances = []Instance{{}}
+			instances, exact = []Instance{{}}, false
 		}
 		for _, instance := range instances {
 			visit(module, instance)
 		}
 	}
+	return exact
 }

@@ -45,7 +45,7 @@ func Of(from, to Side, moves []Move, lineage string) (*Result, error) {
 		}
 	}
 	var arriving []tfstate.Arrival
-	places, taken := map[string]string{}, map[string]addr.Address{}
+	entries, taken := map[string]*Move{}, map[string]addr.Address{}
 	for _, m := range matches(from.State, moves, to.Graph) {
 		object, address := m.Object, m.To
 		others := there[address.String()]
@@ -69,7 +69,7 @@ func Of(from, to Side, moves []Move, lineage string) (*Result, error) {
 			arriving = append(arriving, m.Arrival)
 		}
 		result.Leaving = append(result.Leaving, m.Arrival)
-		places[address.String()], taken[address.String()] = m.move.Place, object.Stored
+		entries[address.String()], taken[address.String()] = m.move, object.Stored
 	}
 	if len(result.Leaving) == 0 {
 		return nil, nil
@@ -77,7 +77,7 @@ func Of(from, to Side, moves []Move, lineage string) (*Result, error) {
 	// The states show this whatever their names. Halves of a state that was split by hand may share its version.
 	if from.State.Version() == to.State.Version() && from.State.SameObjects(to.State) {
 		return nil, fmt.Errorf("%s: the roots %s and %s have one state, or one has a copy of the other's. Nothing was "+
-			"moved.\nGive %[3]s a state of its own, without these objects", places[result.Leaving[0].To.String()],
+			"moved.\nGive %[3]s a state of its own, without these objects", entries[result.Leaving[0].To.String()].Place,
 			from.Name, to.Name)
 	}
 	var fromErr, toErr error
@@ -89,19 +89,42 @@ func Of(from, to Side, moves []Move, lineage string) (*Result, error) {
 	}
 	result.From.FollowMoves(from.Graph)
 	result.To.FollowMoves(to.Graph)
-	for _, object := range result.To.Objects {
-		if place := places[object.Stored.String()]; place != "" && !to.hasBlockFor(object.Address) {
-			return nil, fmt.Errorf("%s: the code of root %s has no %s, so it would be destroyed there. Nothing was moved", place,
-				to.Name, object.Address.Block())
-		}
+	if err := to.checkArrivals(result.To, entries); err != nil {
+		return nil, err
 	}
 	return result, nil
+}
+
+// checkArrivals refuses an entry that leads to an address where the next plan would destroy the object.
+func (s Side) checkArrivals(state *tfstate.State, entries map[string]*Move) error {
+	const lacks = "%s: the code of root %s has no %s, so it would be destroyed there. Nothing was moved"
+	type route struct {
+		entry *Move
+		block *graph.Node
+	}
+	checked := map[route]bool{}
+	for _, object := range state.Objects {
+		switch r := (route{entries[object.Stored.String()], s.Graph.Resource(object.Address)}); {
+		case r.entry == nil:
+		case r.block == nil:
+			return fmt.Errorf(lacks, r.entry.Place, s.Name, object.Address.Block())
+		case !checked[r] && object.Address.Equal(object.Stored): // else the code has its own word on the address
+			checked[r] = true
+			// Only the keys that the entry chooses count. One that an object keeps may be on its way out.
+			back := addr.Move{From: r.entry.To, To: r.entry.From}
+			fits := func(instance addr.Address) bool { _, applies := back.Apply(instance); return applies }
+			if declared, exact := s.instances(r.block); exact && len(declared) > 0 && !slices.ContainsFunc(declared, fits) {
+				return fmt.Errorf(lacks+".\nIts instances include %s", r.entry.Place, s.Name, object.Address, declared[0])
+			}
+		}
+	}
+	return nil
 }
 
 // match is an object that an entry names.
 type match struct {
 	tfstate.Arrival
-	move Move
+	move *Move
 	// name is the object's address as the entry has it.
 	name addr.Address
 	// isGuess is set where only the moved blocks of the destination lead from the object to the entry.
@@ -116,9 +139,9 @@ func matches(source *tfstate.State, moves []Move, dest *graph.Graph) []match {
 	}
 	return lists.FlatMap(source.Managed(), func(object *tfstate.Object) []match {
 		for _, name := range []addr.Address{object.Stored, object.Address} {
-			for _, move := range moves {
+			for i, move := range moves {
 				if address, applies := move.Apply(name); applies {
-					return []match{{Arrival: tfstate.Arrival{Object: object, To: address}, move: move, name: name}}
+					return []match{{Arrival: tfstate.Arrival{Object: object, To: address}, move: &moves[i], name: name}}
 				}
 			}
 		}
@@ -127,7 +150,7 @@ func matches(source *tfstate.State, moves []Move, dest *graph.Graph) []match {
 		if !found || later.Equal(object.Stored) {
 			return nil
 		}
-		return []match{{Arrival: tfstate.Arrival{Object: object, To: later}, move: move, isGuess: true}}
+		return []match{{Arrival: tfstate.Arrival{Object: object, To: later}, move: &move, isGuess: true}}
 	})
 }
 
@@ -151,11 +174,16 @@ func (s Side) declares(instance, entry addr.Address) bool {
 	if node == nil || entry.Equal(entry.Block()) {
 		return node != nil
 	}
-	declared := false
-	s.Values.Each(node, func(module *eval.Module, each eval.Instance) {
-		declared = declared || module.Address(node, each).Equal(instance)
+	declared, _ := s.instances(node)
+	return slices.ContainsFunc(declared, instance.Equal)
+}
+
+// instances lists those of a block. Where the files settle no keys, one stands for all.
+func (s Side) instances(node *graph.Node) (addresses []addr.Address, exact bool) {
+	exact = s.Values.Each(node, func(module *eval.Module, each eval.Instance) {
+		addresses = append(addresses, module.Address(node, each))
 	})
-	return declared
+	return addresses, exact
 }
 
 // HasArrived reports whether a destination has something for each move, and all that it declares
@@ -172,10 +200,9 @@ func HasArrived(dest Side, moves []Move) bool {
 	return !slices.ContainsFunc(moves, func(move Move) bool {
 		lacks := !slices.ContainsFunc(dest.State.Objects, func(o *tfstate.Object) bool { return move.To.Contains(o.Stored) })
 		for _, node := range lists.Where(dest.Graph.Select(move.To), (*graph.Node).IsManaged) {
-			dest.Values.Each(node, func(module *eval.Module, each eval.Instance) {
-				address := module.Address(node, each)
-				lacks = lacks || (move.To.Contains(address) && !held[address.String()])
-			})
+			declared, _ := dest.instances(node)
+			lacks = lacks || slices.ContainsFunc(declared,
+				func(address addr.Address) bool { return move.To.Contains(address) && !held[address.String()] })
 		}
 		return lacks
 	})

@@ -59,7 +59,10 @@ func TestOf(t *testing.T) {
 	const (
 		a, b     = `resource "s_x" "a" {}`, `resource "s_x" "b" {}`
 		oneA     = `resource "s_x" "a" { count = 1 }`
+		keyedB   = `resource "s_x" "b" { for_each = toset(["k"]) }`
+		gatedB   = a + "\n" + `resource "s_x" "b" { for_each = s_x.a.keys }`
 		inModule = "module \"m\" { source = \"./m\" }\n-- m/main.tf --\n" + a
+		inKeyed  = "module \"m\" {\nsource = \"./m\"\nfor_each = toset([\"k\"])\n}\n-- m/main.tf --\n" + a
 		rename   = "moved {\nfrom = s_x.a\nto = s_x.b\n}"
 		renamed  = b + "\n" + rename
 		same     = "s_x.a>s_x.a"
@@ -80,6 +83,17 @@ func TestOf(t *testing.T) {
 		"as that error advises":   {"", "s_x.a=1", renamed, "", "s_x.b>s_x.b s_x.a>s_x.b", " | s_x.b=1", ""},
 		"a namesake that stays":   {a, "s_x.a=1", renamed, "", "s_x.b>s_x.b", "", ""},
 		"a namesake that goes":    {"", "s_x.a=1", renamed, "s_x.b=2", "s_x.b>s_x.b", "", ""},
+
+		"to a key":           {"", "s_x.a=1", keyedB, "", `s_x.a>s_x.b["k"]`, ` | s_x.b["k"]=1`, ""},
+		"to an unknown key":  {"", "s_x.a=1", gatedB, "", `s_x.a>s_x.b["x"]`, ` | s_x.b["x"]=1`, ""},
+		"to the only one":    {"", "s_x.a[1]=1", oneA, "", "s_x.a[1]>s_x.a", " | s_x.a=1", ""},
+		"with one too many":  {"", "s_x.a[0]=1 s_x.a[1]=2", oneA, "", same, " | s_x.a[0]=1 s_x.a[1]=2", ""},
+		"to what is off":     {"", "s_x.a[0]=1", `resource "s_x" "a" { count = 0 }`, "", same, " | s_x.a[0]=1", ""},
+		"to a wrong key":     {"", "s_x.a=1", keyedB, "", `s_x.a>s_x.b["x"]`, "", `no s_x.b["x"], so it would be`},
+		"to a key too many":  {"", "s_x.a=1", b, "", "s_x.a>s_x.b[1]", "", "no s_x.b[1], so"},
+		"to no key":          {"", "s_x.a[0]=1", keyedB, "", "s_x.a[0]>s_x.b", "", `Its instances include s_x.b["k"]`},
+		"to a wrong module":  {"", "module.n.s_x.a=1", inKeyed, "", `module.n>module.m["x"]`, "", `no module.m["x"].s_x.a`},
+		"to no module's key": {"", "s_x.a=1", inKeyed, "", "s_x.a>module.m.s_x.a", "", `include module.m["k"].s_x.a`},
 
 		"was copied":         {"", "s_x.a=1", a, "s_x.a=1", same, " | s_x.a=1", ""},
 		"and then refreshed": {"", "s_x.a=1", a, "s_x.a=1+", same, " | s_x.a=1", ""},
