@@ -26,12 +26,16 @@ type login struct {
 	at time.Time
 	// first are those that the root has taken in, and entries the latest.
 	first, entries environ.Env
+	// values are those of every login, since one that has been replaced may still be valid.
+	values []string
 }
 
 // LoginError is an export_command that failed.
 type LoginError struct {
 	root   string
 	status int
+	// Said is its standard error. It is for the terminal alone, since reports repeat an error's text.
+	Said string
 }
 
 func (e *LoginError) Error() string {
@@ -52,12 +56,13 @@ func (c *Client) Login(maxAge time.Duration) error {
 	if err != nil {
 		return err
 	} else if status != 0 {
-		_, _ = c.Host.Log.Write(said.Bytes()) // not in the error, which reports repeat
-		return &LoginError{c.Root.Name, status}
+		return &LoginError{c.Root.Name, status, strings.TrimSpace(said.String())}
 	}
 	entries, err := parseExports(printed.String())
 	for _, entry := range entries {
-		if name, value, _ := strings.Cut(entry, "="); value != c.Root.Env.Get(name) { // some print all that they inherit
+		name, value, _ := strings.Cut(entry, "=")
+		c.login.values = append(c.login.values, value)
+		if value != c.Root.Env.Get(name) { // some print all that they inherit
 			err = cmp.Or(err, settings.CheckExport(name))
 		}
 	}
@@ -111,11 +116,9 @@ func parseExports(text string) (entries environ.Env, err error) {
 	return entries, nil
 }
 
-// Exported returns the values that the export_command has printed.
+// Exported returns every value that the export_command has printed in this run.
 func (c *Client) Exported() []string {
 	c.login.Lock()
 	defer c.login.Unlock()
-	return lists.Map(slices.Concat(c.login.first, c.login.entries), func(entry string) string {
-		return entry[strings.Index(entry, "=")+1:]
-	})
+	return lists.Sorted(c.login.values)
 }

@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"tfstage.internal/tfstage/internal/engine"
 	"tfstage.internal/tfstage/internal/report"
 	"tfstage.internal/tfstage/internal/stage"
+	"tfstage.internal/tfstage/internal/terraform"
 	"tfstage.internal/tfstage/internal/tfdiag"
 )
 
@@ -237,6 +239,9 @@ func (c *Console) Fail(err error) {
 			}
 		}
 		return
+	}
+	if login, failed := errors.AsType[*terraform.LoginError](err); failed && login.Said != "" {
+		c.say(d.err, login.Said)
 	}
 	if d.JSON {
 		summary, detail, _ := strings.Cut(err.Error(), "\n")
