@@ -62,6 +62,9 @@ func (a *app) split(args *tfargs.Args) error {
 		name, _ := filepath.Rel(roots.Dir, path) // both are absolute
 		a.display.Print("  " + name + map[bool]string{true: " (removed)"}[files[path].Text == ""] + "\n")
 	}
+	for _, doubt := range request.Doubts() {
+		a.console.Warn(doubt)
+	}
 	a.display.Print(
 		"\nNo state was changed. Beside stages.yaml, `tfstage plan` previews the move, and `tfstage apply` makes it.\n",
 	)

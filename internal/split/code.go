@@ -66,7 +66,7 @@ func (w *writer) rewriteBlock(s side, source []byte, block *hclsyntax.Block) (ed
 			if !w.has[s][w.graph.Root.Node("local."+local.Name)] {
 				edits = append(edits, removing(source, local.SrcRange))
 			} else {
-				edits, keep = append(edits, w.rewriteExpression(s, source, local.Expr, true)...), true
+				edits, keep = append(edits, w.rewriteExpression(s, source, local.Expr, stored)...), true
 			}
 		}
 		return edits, keep || (s == kept && len(edits) == 0)
@@ -81,7 +81,10 @@ func (w *writer) rewriteBlock(s side, source []byte, block *hclsyntax.Block) (ed
 	if !keep || block.Type == "moved" || block.Type == "removed" || block.Type == "variable" {
 		return nil, keep
 	}
-	return w.rewriteBody(s, source, block, block.Type == "resource" || block.Type == "module"), true
+	if block.Type == "resource" || block.Type == "module" {
+		return w.rewriteBody(s, source, block, stored), true
+	}
+	return w.rewriteBody(s, source, block, opened), true
 }
 
 // homeOfAddress follows a chain of moved blocks to the unit that it ends in.
@@ -103,7 +106,7 @@ func (w *writer) homeOfAddress(block *hclsyntax.Block) side {
 	return kept
 }
 
-func (w *writer) rewriteBody(s side, source []byte, block *hclsyntax.Block, isStored bool) (edits []edit) {
+func (w *writer) rewriteBody(s side, source []byte, block *hclsyntax.Block, use pathUse) (edits []edit) {
 	for _, argument := range tfconfig.Arguments(block.Body) {
 		text, isText := tfconfig.ConstantText(argument.Expr)
 		switch name := block.Type + "." + argument.Name; {
@@ -118,19 +121,23 @@ func (w *writer) rewriteBody(s side, source []byte, block *hclsyntax.Block, isSt
 			from := w.relocated(text)
 			edits = append(edits, replacing(argument.Expr.Range(),
 				tfconfig.Quote(strings.Replace("./"+from, "./../", "../", 1))))
-		case s == taken && (name == "provisioner.working_dir" || block.Type == "provider" && isText && w.isFile(text)):
-			edits = slices.Concat(edits, w.keepPath(source, argument.Expr), w.rewriteExpression(s, source, argument.Expr, false))
-		case name == "provisioner.command" && block.Body.Attributes["working_dir"] == nil:
-			edits = append(edits, w.referenceEdits(s, argument.Expr)...) // its paths hold, from the old folder
+		case s == taken && (slices.Contains(pathSettings, name) || block.Type == "provider" && isText && w.isFile(text)):
+			paths := []hclsyntax.Expression{argument.Expr}
+			if list, isList := argument.Expr.(*hclsyntax.TupleConsExpr); isList {
+				paths = list.Exprs
+			}
+			for _, path := range paths {
+				edits = append(edits, w.keepPath(source, path)...)
+			}
+			edits = append(edits, w.rewriteExpression(s, source, argument.Expr, opened)...)
 		default:
-			edits = append(edits, w.rewriteExpression(s, source, argument.Expr, isStored)...)
+			edits = append(edits, w.rewriteExpression(s, source, argument.Expr, use)...)
 		}
 	}
 	for _, inner := range block.Body.Blocks {
-		isStep := inner.Type == "provisioner" || inner.Type == "connection"
-		edits = append(edits, w.rewriteBody(s, source, inner, isStored && !isStep)...)
-		if command := inner.Body.Attributes["command"]; s == taken && isStep && command != nil &&
-			inner.Body.Attributes["working_dir"] == nil {
+		innerUse := pathUseIn(inner, use)
+		edits = append(edits, w.rewriteBody(s, source, inner, innerUse)...)
+		if s == taken && innerUse == commanded && inner.Body.Attributes["working_dir"] == nil {
 			open, end := inner.OpenBraceRange.End.Byte, inner.CloseBraceRange.Start.Byte
 			line := lineEnd(source) + "working_dir = " + tfconfig.Quote(w.relocated("."))
 			if inner.OpenBraceRange.Start.Line == inner.CloseBraceRange.Start.Line {
@@ -151,11 +158,11 @@ func (w *writer) referenceEdits(s side, expr hclsyntax.Expression) []edit {
 	return lists.FlatMap(w.referencesIn(s, expr), w.read)
 }
 
-func (w *writer) rewriteExpression(s side, source []byte, expr hclsyntax.Expression, isStored bool) []edit {
+func (w *writer) rewriteExpression(s side, source []byte, expr hclsyntax.Expression, use pathUse) []edit {
 	if s == kept {
 		return w.referenceEdits(s, expr)
 	}
-	return append(w.referenceEdits(s, expr), w.keepPaths(source, expr, isStored)...)
+	return append(w.referenceEdits(s, expr), w.keepPaths(source, expr, use)...)
 }
 
 // withoutAcross drops from a depends_on what the order of the roots now sees to.

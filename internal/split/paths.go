@@ -20,12 +20,41 @@ import (
 	"tfstage.internal/tfstage/internal/tfconfig"
 )
 
+// pathUse is what becomes of a path in a value.
+type pathUse int
+
+const (
+	// opened is a path that is followed from the root's folder.
+	opened pathUse = iota
+	// stored may be kept in an object, where another spelling of it would be a change.
+	stored
+	// commanded is for a local-exec provisioner, which goes on running in the folder that it did.
+	commanded
+)
+
+// pathUseIn is for a nested block.
+func pathUseIn(block *hclsyntax.Block, outer pathUse) pathUse {
+	switch {
+	case block.Type == "provisioner" && slices.Contains(block.Labels, "local-exec"):
+		return commanded
+	case block.Type == "provisioner", block.Type == "connection":
+		return opened
+	}
+	return outer
+}
+
+// pathSettings are those of Terraform's own provisioners that name local files.
+var pathSettings = []string{
+	"provisioner.working_dir", "provisioner.source", "provisioner.script", "provisioner.scripts",
+}
+
 // relocated is a path from the old folder as a path from the new one.
 func (w *writer) relocated(name string) string {
 	if filepath.IsAbs(name) || strings.HasPrefix(name, "~") {
 		return name
 	}
-	return disk.Relative(w.Folder, filepath.Join(w.old.Dir, name))
+	slashes := name[len(strings.TrimRight(name, "/")):] // with one, the file provisioner copies only a folder's contents
+	return disk.Relative(w.Folder, filepath.Join(w.old.Dir, name)) + slashes
 }
 
 // shellWord takes quoted text for part of a word, so that nothing in it is taken for a file.
@@ -43,8 +72,9 @@ func commandFrom(line, back string, isFile func(string) bool) string {
 	})
 }
 
+// isPathFunction reports whether Terraform takes the first argument from the root's folder.
 func isPathFunction(name string) bool {
-	return name == "templatefile" || strings.HasPrefix(name, "file")
+	return name == "abspath" || name == "templatefile" || strings.HasPrefix(name, "file")
 }
 
 // folderReferences finds path.module, path.root and path.cwd.
@@ -73,13 +103,28 @@ func loosePaths(expr hclsyntax.Expression) []hcl.Range {
 	})
 }
 
-// keepPaths has an expression in the new root lead to the same files. Where a path may be stored
-// in an object, another spelling of it would be a change.
-func (w *writer) keepPaths(source []byte, expr hclsyntax.Expression, isStored bool) (edits []edit) {
-	if loose := loosePaths(expr); isStored && len(loose) > 0 {
+// absolutePaths are the references to path.cwd, and the calls of abspath.
+func absolutePaths(expr hclsyntax.Expression) []hcl.Range {
+	calls := tfconfig.Calls(expr, func(name string) bool { return name == "abspath" })
+	ranges := lists.Map(calls, (*hclsyntax.FunctionCallExpr).Range)
+	for _, traversal := range expr.Variables() {
+		if traversal.RootName() == "path" && graph.NameAt(traversal, 1) == "cwd" {
+			ranges = append(ranges, traversal.SourceRange())
+		}
+	}
+	return ranges
+}
+
+// keepPaths has an expression in the new root lead to the same files.
+func (w *writer) keepPaths(source []byte, expr hclsyntax.Expression, use pathUse) (edits []edit) {
+	loose, absolute := loosePaths(expr), absolutePaths(expr)
+	if use == stored && len(loose) > 0 {
 		w.fail(refuse(loose[0], "this path would be another in the new root, which could change an object"))
 	}
 	for _, r := range folderReferences(expr) {
+		if use == commanded && slices.Contains(loose, r) && !slices.Contains(absolute, r) {
+			continue
+		}
 		if before, after := source[:r.Start.Byte], source[r.End.Byte:]; bytes.HasSuffix(before, []byte("${")) &&
 			bytes.HasPrefix(after, []byte("}")) {
 			edits = append(edits, edit{r.End.Byte + 1, r.End.Byte + 1, "/" + inTemplate(w.relocated("."))})
@@ -108,6 +153,9 @@ func (w *writer) keepPath(source []byte, expr hclsyntax.Expression) []edit {
 	return nil
 }
 
+// isDownloaded reports whether a path is one that init makes, and so the same from each root.
+func isDownloaded(path string) bool { return strings.Contains(path, ".terraform") }
+
 // checkModulePaths refuses a module whose objects, or files, depend on where its root is.
 func (w *writer) checkModulePaths() {
 	for _, node := range w.graph.Nodes {
@@ -127,9 +175,12 @@ func (w *writer) checkModulePaths() {
 			continue
 		}
 		for _, expr := range node.Expressions() {
-			isLocal := !strings.Contains(node.Scope.Dir, ".terraform")
-			if loose := loosePaths(expr); len(loose) > 0 && isLocal && node.Kind != graph.Data && !node.IsScript() {
-				w.fail(refuse(loose[0], "this path would be another in the new root, which could change an object"))
+			changing := loosePaths(expr)
+			if isDownloaded(node.Scope.Dir) {
+				changing = absolutePaths(expr)
+			}
+			if len(changing) > 0 && node.Kind != graph.Data && !node.IsScript() {
+				w.fail(refuse(changing[0], "this path would be another in the new root, which could change an object"))
 			}
 			for _, path := range pathArguments(expr) {
 				text := w.old.Values.Static(node.Scope).SketchText(eval.Instance{}, path)

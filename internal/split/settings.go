@@ -179,7 +179,7 @@ func (w *writer) overrule(name, key string, value any) {
 	for _, listed := range w.Repo.Settings.Roots {
 		hasOwn := map[string]bool{"depends_on": listed.DependsOn != nil, "inputs": listed.Inputs != nil}[key]
 		if stem, _, _ := strings.Cut(name, "@"); hasOwn && listed.Name.Value == stem {
-			w.fail(listed.Name.Errorf("root %s would need %s: %v. Move its %[2]s into a rule first", name, key, value))
+			w.fail(listed.Name.Errorf("the %s of root %s must change. Move its %[1]s into a rule first", key, name))
 		}
 	}
 	w.rule(name, key, value)

@@ -52,6 +52,18 @@ func TestRewrites(t *testing.T) {
 		"script": {
 			first + second(`provisioner "local-exec" { command = "./run" }`), "new/main.tf", `working_dir = "../site"`,
 		},
+		"absolute": {first + second(`v = abspath("f")`), "new/main.tf", `abspath("../site/f")`},
+		"where a command runs": {
+			first + second(`provisioner "local-exec" { command = "${path.module}/run ${path.cwd}" }`), "new/main.tf",
+			`"${path.module}/run ${path.cwd}/../site"`,
+		},
+		"a folder's contents": {
+			first + second(`provisioner "file" { source = "conf/" }`), "new/main.tf", `source = "../site/conf/"`,
+		},
+		"remote scripts": {
+			first + second(`provisioner "remote-exec" { scripts = ["a.sh", "${path.module}/b.sh"] }`), "new/main.tf",
+			`["../site/a.sh", "${path.module}/../site/b.sh"]`,
+		},
 		"marked by a variable": {
 			"variable \"p\" { sensitive = true }\nresource \"x_y\" \"a\" { v = var.p }\n" + second("v = x_y.a.v"),
 			"site/outputs.tf", "sensitive = true",
@@ -106,6 +118,34 @@ func TestRefusals(t *testing.T) {
 		_, err := plan(t, code, "x_y.b")
 		fixture.Error(t, err, want)
 	}
+}
+
+func TestPathsInModules(t *testing.T) {
+	const (
+		local   = "module \"m\" { source = \"./m\" }\n-- site/m/main.tf --\n"
+		fetched = "module \"m\" { source = \"git::https://example.com/m\" }\n-- site/.terraform/modules/modules.json --\n" +
+			`{"Modules": [{"Key": "m", "Source": "git::https://example.com/m", "Dir": ".terraform/modules/m"}]}` +
+			"\n-- site/.terraform/modules/m/main.tf --\n"
+		changes, elsewhere = "main.tf:2: this path would be another", "main.tf:2: this file is read from the root's folder"
+	)
+	for _, c := range []struct{ module, body, want string }{
+		{local, `v = file("${path.module}/f")`, ""},
+		{local, "v = abspath(path.module)", ""},
+		{local, "v = path.module", changes},
+		{local, `v = file("f")`, elsewhere},
+		{local, `v = abspath("f")`, elsewhere},
+		{local, "v = abspath(path.root)", elsewhere},
+		{fetched, "v = path.module", ""},
+		{fetched, "v = abspath(path.module)", changes},
+		{fetched, "v = path.cwd", changes},
+	} {
+		t.Run(c.body, func(t *testing.T) {
+			_, err := plan(t, first+c.module+second(c.body), "module.m")
+			fixture.Error(t, err, c.want)
+		})
+	}
+	_, err := plan(t, first+`resource "local_file" "f" { filename = "out" }`, "local_file.f")
+	fixture.Error(t, err, "local_file.f writes a file from the root's folder")
 }
 
 func TestPasswordStaysOutOfCode(t *testing.T) {
