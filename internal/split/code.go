@@ -78,7 +78,7 @@ func (w *writer) rewriteBlock(s side, source []byte, block *hclsyntax.Block) (ed
 		unit := w.graph.Root.NodeOf(block)
 		keep = w.has[s][unit] || (s == kept && unit == nil)
 	}
-	if !keep || block.Type == "moved" || block.Type == "removed" || block.Type == "variable" {
+	if !keep || block.Type == "moved" || block.Type == "removed" {
 		return nil, keep
 	}
 	if block.Type == "resource" || block.Type == "module" {

@@ -64,6 +64,21 @@ func TestRewrites(t *testing.T) {
 			first + second(`provisioner "remote-exec" { scripts = ["a.sh", "${path.module}/b.sh"] }`), "new/main.tf",
 			`["../site/a.sh", "${path.module}/../site/b.sh"]`,
 		},
+		"validation": {
+			first + second("v = var.v") + "variable \"v\" {\n  type = object({ path = string })\n" +
+				"  validation { condition = var.v.path != x_y.a.id }\n}\n", "new/main.tf", "var.v.path != " + read + "a_id",
+		},
+		"some order stays": {
+			first + second("depends_on = [x_y.a, data.x_y.d]") + `data "x_y" "d" {}`, "new/main.tf", "depends_on = [data.x_y.d]",
+		},
+		"JSON values": {
+			first + second("v = var.b") + "variable \"a\" {}\nvariable \"b\" {}\n-- site/terraform.tfvars.json --\n" +
+				`{"a": 1, "b": 2}`, "new/terraform.tfvars.json", "{\n  \"b\": 2\n}",
+		},
+		"another root's input": {
+			first + second("v = x_y.a.id") + "output \"o\" { value = x_y.b.id }\n-- app/main.tf --\nvariable \"v\" {}\n" + first +
+				"-- stages.yaml --\nrules:\n  - match: app\n    inputs: { v: site.o }\n", "stages.yaml", "v: new.o",
+		},
 		"marked by a variable": {
 			"variable \"p\" { sensitive = true }\nresource \"x_y\" \"a\" { v = var.p }\n" + second("v = x_y.a.v"),
 			"site/outputs.tf", "sensitive = true",
