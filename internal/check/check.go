@@ -41,9 +41,10 @@ type Finding struct {
 	Fixed   bool `json:"fixed"`
 
 	edits []edit
-	// owner is the node that the mistake is written in, and text the quoted reference.
-	owner *graph.Node
-	text  string
+	// owner is the node that the mistake is written in, text the quoted reference, and target
+	// what that would refer to.
+	owner, target *graph.Node
+	text          string
 	// spans has the places where Terraform reports it.
 	spans []hcl.Range
 }

@@ -52,6 +52,10 @@ func TestFindings(t *testing.T) {
 		"quoted into a cycle": {
 			vm(`name = "p_vm.y.id"`) + `resource "p_vm" "y" { name = p_vm.x.id }`, "quoted-reference main.tf:5",
 		},
+		"quoted into a cycle, together": {
+			vm(`name = "p_vm.y.id"`) + `resource "p_vm" "y" { name = "p_vm.x.id" }`,
+			"quoted-reference main.tf:5; quoted-reference main.tf:7",
+		},
 		"quoted in tfvars": {
 			"-- terraform.tfvars --\nmap = { as = \"p_set.one.id\" }", "quoted-reference terraform.tfvars:1",
 		},

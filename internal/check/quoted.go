@@ -65,7 +65,23 @@ func (s Subject) quotedReferences() []*Finding {
 			}
 		}
 	}
+	leaveCycles(findings)
 	return findings
+}
+
+// leaveCycles withdraws each correction that would close a cycle, alone or with the others.
+func leaveCycles(findings []*Finding) {
+	added := map[*graph.Node][]*graph.Node{}
+	findings = lists.Where(findings, func(f *Finding) bool { return f.target != nil })
+	for _, f := range findings {
+		added[f.owner] = append(added[f.owner], f.target)
+	}
+	needs := func(node *graph.Node) []*graph.Node { return slices.Concat(node.Deps, added[node]) }
+	for _, f := range findings {
+		if graph.Reach([]*graph.Node{f.target}, needs)[f.owner] {
+			f.edits = nil
+		}
+	}
 }
 
 func literalsInBody(body *hclsyntax.Body) []literal {
@@ -152,9 +168,9 @@ func (s Subject) quoted(l literal, owner *graph.Node, scope *graph.Scope, refere
 		if f.Correction = l.key + " = " + reference; target == owner {
 			return nil // a resource may well carry its own address as a name
 		}
-		if valid && !graph.Upstream(target)[owner] {
-			f.edits = []edit{{Range: l.at, Text: reference}}
-		} else if !valid && target.Repetition() != nil {
+		if valid {
+			f.target, f.edits = target, []edit{{Range: l.at, Text: reference}}
+		} else if target.Repetition() != nil {
 			f.Advice = fmt.Sprintf("%s has %s, so the reference also needs a key.", target.Name, target.RepeatedBy())
 		}
 		return f
