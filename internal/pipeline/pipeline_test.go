@@ -66,6 +66,24 @@ func TestOnlySettingsApplyUnreviewed(t *testing.T) {
 	}
 }
 
+func TestGitHubLogin(t *testing.T) {
+	for oidc, want := range map[string][]string{
+		"cloud: aws, region: here": {"configure-aws-credentials@", "role-to-assume", "aws-region: here"},
+		"cloud: gcp, provider: pool": {
+			"google-github-actions/auth@", "service_account", "workload_identity_provider: pool",
+		},
+		"cloud: azure": {"ARM_USE_OIDC", "ARM_CLIENT_ID", "id-token: write"},
+	} {
+		dir := fixture.Dir(t, rootAt("a", "")+"-- stages.yaml --\n"+
+			"ci: { jobs: [{ secrets: [KEY], oidc: { "+oidc+", plan: reader, apply: writer } }] }")
+		roots := fixture.Must(repo.Open(repo.Options{Context: t.Context(), Chdir: dir, Lists: true}))
+		text := fixture.Must(Write("github", roots, repo.Options{}))
+		want[1] += ": ${{ github.event_name == 'push' && 'writer' || 'reader' }}"
+		want = append(want, "id-token: write", "KEY: ${{ secrets.KEY }}")
+		fixture.Equal(t, lists.Except(want, func(part string) bool { return strings.Contains(text, part) }), nil)
+	}
+}
+
 // TestGitLabLogin runs the script, and looks at what the cloud's libraries would read.
 func TestGitLabLogin(t *testing.T) {
 	const reader, writer = "reader", "it's $HOME"

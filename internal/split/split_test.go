@@ -76,8 +76,8 @@ func TestRewrites(t *testing.T) {
 				`{"a": 1, "b": 2}`, "new/terraform.tfvars.json", "{\n  \"b\": 2\n}",
 		},
 		"another root's input": {
-			first + second("v = x_y.a.id") + "output \"o\" { value = x_y.b.id }\n-- app/main.tf --\nvariable \"v\" {}\n" + first +
-				"-- stages.yaml --\nrules:\n  - match: app\n    inputs: { v: site.o }\n", "stages.yaml", "v: new.o",
+			first + second("v = x_y.a.id") + "output \"o\" { value = x_y.b.id }\n-- app/main.tf --\nvariable \"v\" {}\n" +
+				first + "-- stages.yaml --\nrules:\n  - match: app\n    inputs: { v: site.o }\n", "stages.yaml", "v: new.o",
 		},
 		"marked by a variable": {
 			"variable \"p\" { sensitive = true }\nresource \"x_y\" \"a\" { v = var.p }\n" + second("v = x_y.a.v"),

@@ -127,6 +127,32 @@ func TestVault(t *testing.T) {
 	}.run()
 }
 
+// A root that reads a secret by name waits in a plan for as long as another has yet to write it.
+func TestSecretByName(t *testing.T) {
+	t.Parallel()
+	needs(t, "vault", "provider:vault")
+	s, port := newSandbox(t, ""), freePort()
+	s.script("vault", []string{"DIR=" + filepath.Join(s.Top, "vault"), "PORT=" + port, "TOKEN=own"}, "start", "token")
+	s.set("VAULT_ADDR=http://127.0.0.1:"+port, "VAULT_TOKEN=own")
+	s.ok("vault", "secrets", "enable", "-path=apps", "kv")
+	must(t, s.Write(map[string]string{
+		"writer/main.tf": `variable "secret" { default = "one" }
+variable "other" { default = "one" }
+resource "terraform_data" "other" { input = var.other }
+resource "vault_kv_secret" "key" {
+  path      = "apps/key"
+  data_json = jsonencode({ value = var.secret })
+}`,
+		"reader/main.tf": `data "vault_kv_secret" "key" { path = "apps/key" }
+output "value" { value = nonsensitive(data.vault_kv_secret.key.data.value) }`,
+	}))
+	const waits = "it reads what vault_kv_secret.key in root writer has yet to write"
+	s.says(waits, "tfstage", "plan", "-all")
+	s.says(`value = "one"`, "tfstage", "apply", "-all", "-auto-approve")
+	s.says("unchanged (exact)", "tfstage", "plan", "-all", "-var=other=two")
+	s.says(waits, "tfstage", "plan", "-all", "-var=secret=two")
+}
+
 // fallBackToKubernetes starts the server that the kubernetes provider falls back to.
 func (s sandbox) fallBackToKubernetes() *atomic.Int32 {
 	port, front := freePort(), freePort()
