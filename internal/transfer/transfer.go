@@ -82,7 +82,11 @@ func Of(from, to Side, moves []Move, lineage string) (*Result, error) {
 	}
 	var fromErr, toErr error
 	leaving := lists.Map(result.Leaving, func(a tfstate.Arrival) *tfstate.Object { return a.Object })
-	result.From, fromErr = tfstate.Parse(from.State.Without(leaving))
+	// The answers of data sources that went along would have the old root need their providers.
+	idle := lists.Where(from.State.Objects, func(o *tfstate.Object) bool {
+		return !o.IsManaged() && !from.hasBlockFor(o.Address) && to.hasBlockFor(o.Address)
+	})
+	result.From, fromErr = tfstate.Parse(from.State.Without(append(leaving, idle...)))
 	result.To, toErr = tfstate.Parse(to.State.With(from.State, arriving, lineage))
 	if err := cmp.Or(fromErr, toErr); err != nil {
 		return nil, err

@@ -27,8 +27,9 @@ func sideOf(t *testing.T, name, lineage, code, objects string) Side {
 		if address.Key != addr.NoKey {
 			instance["index_key"] = json.RawMessage(strings.Trim(address.Key.String(), "[]"))
 		}
+		mode := map[bool]string{true: "managed", false: "data"}[address.Mode == addr.Managed]
 		resources = append(resources, map[string]any{
-			"module": addr.Address{Module: address.Module}.String(), "mode": "managed", "type": address.Type,
+			"module": addr.Address{Module: address.Module}.String(), "mode": mode, "type": address.Type,
 			"name": address.Name, "provider": `provider["s"]`, "instances": []any{instance},
 		})
 	}
@@ -59,6 +60,7 @@ func TestOf(t *testing.T) {
 	const (
 		a, b     = `resource "s_x" "a" {}`, `resource "s_x" "b" {}`
 		oneA     = `resource "s_x" "a" { count = 1 }`
+		data     = "\n" + `data "s_x" "d" {}`
 		keyedB   = `resource "s_x" "b" { for_each = toset(["k"]) }`
 		gatedB   = a + "\n" + `resource "s_x" "b" { for_each = s_x.a.keys }`
 		inModule = "module \"m\" { source = \"./m\" }\n-- m/main.tf --\n" + a
@@ -94,6 +96,9 @@ func TestOf(t *testing.T) {
 		"to no key":          {"", "s_x.a[0]=1", keyedB, "", "s_x.a[0]>s_x.b", "", `Its instances include s_x.b["k"]`},
 		"to a wrong module":  {"", "module.n.s_x.a=1", inKeyed, "", `module.n>module.m["x"]`, "", `no module.m["x"].s_x.a`},
 		"to no module's key": {"", "s_x.a=1", inKeyed, "", "s_x.a>module.m.s_x.a", "", `include module.m["k"].s_x.a`},
+
+		"a data source goes along": {"", "s_x.a=1 data.s_x.d=2", a + data, "", same, " | s_x.a=1", ""},
+		"or is in both":            {data, "s_x.a=1 data.s_x.d=2", a + data, "", same, "data.s_x.d=2 | s_x.a=1", ""},
 
 		"was copied":         {"", "s_x.a=1", a, "s_x.a=1", same, " | s_x.a=1", ""},
 		"and then refreshed": {"", "s_x.a=1", a, "s_x.a=1+", same, " | s_x.a=1", ""},
