@@ -115,6 +115,8 @@ func (w *writer) rewriteBody(s side, source []byte, block *hclsyntax.Block, use 
 		case name == "lifecycle.replace_triggered_by" && len(w.referencesIn(s, argument.Expr)) > 0:
 			w.fail(refuse(argument.SrcRange, "replace_triggered_by cannot reach across roots"))
 		case name == "lifecycle.ignore_changes", name == "import.to", argument.Name == "provider", name == "module.providers":
+		case name == "data."+archivePath && slices.Index(block.Labels, archive) == 0:
+			edits = append(edits, w.rewriteExpression(s, source, argument.Expr, asWritten)...)
 		case name == "module.source" && s == taken && !isText:
 			w.fail(refuse(argument.SrcRange, "this source is made from variables, and may be relative to the root"))
 		case name == "module.source" && s == taken && graph.IsLocalSource(text):
@@ -137,7 +139,7 @@ func (w *writer) rewriteBody(s side, source []byte, block *hclsyntax.Block, use 
 	for _, inner := range block.Body.Blocks {
 		innerUse := pathUseIn(inner, use)
 		edits = append(edits, w.rewriteBody(s, source, inner, innerUse)...)
-		if s == taken && innerUse == commanded && inner.Body.Attributes["working_dir"] == nil {
+		if s == taken && innerUse == asWritten && inner.Body.Attributes["working_dir"] == nil {
 			open, end := inner.OpenBraceRange.End.Byte, inner.CloseBraceRange.Start.Byte
 			line := lineEnd(source) + "working_dir = " + tfconfig.Quote(w.relocated("."))
 			if inner.OpenBraceRange.Start.Line == inner.CloseBraceRange.Start.Line {

@@ -86,6 +86,12 @@ func (c *Cut) referencesIn(s side, expr hclsyntax.Expression) (found []reference
 	return found
 }
 
+// allReferences is referencesIn for any node of a module, whichever side has it.
+func allReferences(scope *graph.Scope, expr hclsyntax.Expression) []reference {
+	whole := &Cut{units: &units{graph: &graph.Graph{Root: scope}, owned: graph.SetOf(scope.Nodes...)}}
+	return whole.referencesIn(taken, expr)
+}
+
 // Crossing lists the values that one root would read from the other.
 func (c *Cut) Crossing() []string {
 	var names []string

@@ -16,7 +16,6 @@ import (
 	"tfstage.internal/tfstage/internal/eval"
 	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/lists"
-	"tfstage.internal/tfstage/internal/sketch"
 	"tfstage.internal/tfstage/internal/tfconfig"
 )
 
@@ -28,20 +27,23 @@ const (
 	opened pathUse = iota
 	// stored may be kept in an object, where another spelling of it would be a change.
 	stored
-	// commanded is for a local-exec provisioner, which goes on running in the folder that it did.
-	commanded
+	// asWritten holds while it is relative: a local-exec goes on running in the folder that it did, and an
+	// archive can be made in any.
+	asWritten
 )
 
 // pathUseIn is for a nested block.
 func pathUseIn(block *hclsyntax.Block, outer pathUse) pathUse {
 	switch {
 	case block.Type == "provisioner" && slices.Contains(block.Labels, "local-exec"):
-		return commanded
+		return asWritten
 	case block.Type == "provisioner", block.Type == "connection":
 		return opened
 	}
 	return outer
 }
+
+const archive, archivePath = "archive_file", "output_path"
 
 // pathSettings are those of Terraform's own provisioners that name local files.
 var pathSettings = []string{
@@ -115,14 +117,20 @@ func absolutePaths(expr hclsyntax.Expression) []hcl.Range {
 	return ranges
 }
 
+// changingPaths are the folder references that give a value another text in the new root.
+func changingPaths(expr hclsyntax.Expression, use pathUse) []hcl.Range {
+	absolute := lists.Set(absolutePaths(expr))
+	return lists.Where(loosePaths(expr), func(r hcl.Range) bool { return use != asWritten || absolute[r] })
+}
+
 // keepPaths has an expression in the new root lead to the same files.
 func (w *writer) keepPaths(source []byte, expr hclsyntax.Expression, use pathUse) (edits []edit) {
-	loose, absolute := loosePaths(expr), absolutePaths(expr)
-	if use == stored && len(loose) > 0 {
-		w.fail(refuse(loose[0], "this path would be another in the new root, which could change an object"))
+	loose, changing := loosePaths(expr), changingPaths(expr, use)
+	if use == stored && len(changing) > 0 {
+		w.fail(refuse(changing[0], pathWouldChange))
 	}
 	for _, r := range folderReferences(expr) {
-		if use == commanded && slices.Contains(loose, r) && !slices.Contains(absolute, r) {
+		if slices.Contains(loose, r) && !slices.Contains(changing, r) {
 			continue
 		}
 		if before, after := source[:r.Start.Byte], source[r.End.Byte:]; bytes.HasSuffix(before, []byte("${")) &&
@@ -151,44 +159,4 @@ func (w *writer) keepPath(source []byte, expr hclsyntax.Expression) []edit {
 	}
 	w.fail(refuse(r, "this file's name may be relative to the root. Start it with ${path.module}, or make it absolute"))
 	return nil
-}
-
-// isDownloaded reports whether a path is one that init makes, and so the same from each root.
-func isDownloaded(path string) bool { return strings.Contains(path, ".terraform") }
-
-// checkModulePaths refuses a module whose objects, or files, depend on where its root is.
-func (w *writer) checkModulePaths() {
-	for _, node := range w.graph.Nodes {
-		if !w.has[taken][unitOf(node)] {
-			continue
-		}
-		if node.IsFile() {
-			for _, name := range []string{"filename", "output_path"} {
-				w.old.Values.Each(node, func(module *eval.Module, instance eval.Instance) {
-					if text := module.SketchText(instance, node.Block.Expr(name)); text != "" && !filepath.IsAbs(text) {
-						w.fail(refuse(node.Range(), "%s writes a file from the root's folder, and would not find it again", node))
-					}
-				})
-			}
-		}
-		if scope, _ := node.WrittenIn(); scope.Parent == nil {
-			continue
-		}
-		for _, expr := range node.Expressions() {
-			changing := loosePaths(expr)
-			if isDownloaded(node.Scope.Dir) {
-				changing = absolutePaths(expr)
-			}
-			if len(changing) > 0 && node.Kind != graph.Data && !node.IsScript() {
-				w.fail(refuse(changing[0], "this path would be another in the new root, which could change an object"))
-			}
-			for _, path := range pathArguments(expr) {
-				text := w.old.Values.Static(node.Scope).SketchText(eval.Instance{}, path)
-				if !strings.Contains(node.Scope.Code(path), "path.module") && !filepath.IsAbs(text) &&
-					!strings.HasPrefix(text, "~") && !strings.HasPrefix(text, sketch.Any) {
-					w.fail(refuse(path.Range(), "this file is read from the root's folder, which would be another"))
-				}
-			}
-		}
-	}
 }

@@ -57,8 +57,7 @@ func (w *writer) carriesMark(scope *graph.Scope, expr hclsyntax.Expression) bool
 	} else if len(tfconfig.Calls(expr, func(name string) bool { return name == "sensitive" })) > 0 {
 		return true
 	}
-	whole := &Cut{units: &units{graph: &graph.Graph{Root: scope}, owned: graph.SetOf(scope.Nodes...)}}
-	return slices.ContainsFunc(whole.referencesIn(taken, expr), func(ref reference) bool {
+	return slices.ContainsFunc(allReferences(scope, expr), func(ref reference) bool {
 		return w.isSensitive(ref.unit, ref.attribute)
 	})
 }

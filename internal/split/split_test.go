@@ -52,6 +52,11 @@ func TestRewrites(t *testing.T) {
 		"script": {
 			first + second(`provisioner "local-exec" { command = "./run" }`), "new/main.tf", `working_dir = "../site"`,
 		},
+		"an archive's name": {
+			first + second("v = data.archive_file.z.output_path") +
+				`data "archive_file" "z" { output_path = "${path.module}/${filemd5("f")}.zip" }`, "new/main.tf",
+			`"${path.module}/${filemd5("../site/f")}.zip"`,
+		},
 		"absolute": {first + second(`v = abspath("f")`), "new/main.tf", `abspath("../site/f")`},
 		"where a command runs": {
 			first + second(`provisioner "local-exec" { command = "${path.module}/run ${path.cwd}" }`), "new/main.tf",
@@ -160,7 +165,28 @@ func TestPathsInModules(t *testing.T) {
 		})
 	}
 	_, err := plan(t, first+`resource "local_file" "f" { filename = "out" }`, "local_file.f")
-	fixture.Error(t, err, "local_file.f writes a file from the root's folder")
+	fixture.Error(t, err, "local_file.f names a file from the root's folder")
+}
+
+func TestPathsOfDataSources(t *testing.T) {
+	const (
+		zip = "data \"archive_file\" \"z\" {\n  source_dir  = \"${path.module}/src\"\n" +
+			"  output_path = \"${path.module}/z.zip\"\n}\n"
+		inModule = "module \"m\" { source = \"./m\" }\n-- site/m/main.tf --\n"
+	)
+	files, err := plan(t, first+zip+second("v = data.archive_file.z.output_path"), "x_y.b")
+	fixture.Error(t, err, "")
+	fixture.Equal(t, files["new/main.tf"], strings.Replace(zip, "/src", "/../site/src", 1)+
+		second("v = data.archive_file.z.output_path"))
+	for _, c := range []struct{ module, take, used, want string }{
+		{"", "x_y.b", ".source_dir", "main.tf:2: the source_dir of data.archive_file.z is used elsewhere"},
+		{"", "x_y.b", "", "the source_dir of"},
+		{inModule, "module.m", ".output_path", "m/main.tf:1: the output_path of"},
+		{inModule, "module.m", ".output_md5", ""},
+	} {
+		_, err := plan(t, first+c.module+zip+second("v = data.archive_file.z"+c.used), c.take)
+		fixture.Error(t, err, c.want)
+	}
 }
 
 func TestPasswordStaysOutOfCode(t *testing.T) {

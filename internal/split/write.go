@@ -84,7 +84,7 @@ func Plan(request Request) (Files, error) {
 	}
 	w.readName = w.nameOfRead(w.graph, w.upstream)
 	w.placeChecks()
-	w.checkModulePaths()
+	w.checkPlaces()
 	w.checkAfter()
 	for _, s := range sides {
 		for _, file := range w.graph.Root.Files {

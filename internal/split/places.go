@@ -1,0 +1,93 @@
+package split
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"tfstage.internal/tfstage/internal/eval"
+	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/lists"
+	"tfstage.internal/tfstage/internal/sketch"
+)
+
+const pathWouldChange = "this path would be another in the new root, which could change an object"
+
+// checkPlaces refuses what depends on where its root is, in a way that no edit can make up for.
+func (w *writer) checkPlaces() {
+	for _, node := range lists.Where(w.graph.Nodes, func(n *graph.Node) bool { return w.has[taken][unitOf(n)] }) {
+		if node.IsFile() {
+			w.checkFileName(node, "filename")
+		} else if node.Kind == graph.Managed && node.Address.Type == archive {
+			w.checkFileName(node, archivePath)
+		}
+		if node.Kind == graph.Data {
+			w.checkPathsHandedOn(node)
+		}
+		if scope, _ := node.WrittenIn(); scope.Parent != nil {
+			w.checkInModule(node)
+		}
+	}
+}
+
+func (w *writer) checkFileName(node *graph.Node, argument string) {
+	w.old.Values.Each(node, func(module *eval.Module, instance eval.Instance) {
+		if text := module.SketchText(instance, node.Block.Expr(argument)); text != "" && !filepath.IsAbs(text) {
+			w.fail(refuse(node.Range(), "%s names a file from the root's folder, and would not find it again", node))
+		}
+	})
+}
+
+// checkPathsHandedOn is for a data source, whose arguments are also attributes that an object may store.
+func (w *writer) checkPathsHandedOn(data *graph.Node) {
+	given := data.ConfiguredArguments()
+	for _, name := range lists.Keys(given) {
+		use := stored
+		if data.Scope.Parent == nil && data.Address.Type == archive && name == archivePath {
+			use = asWritten
+		}
+		changes := func(expr hclsyntax.Expression) bool { return len(changingPathsOf(data, expr, use)) > 0 }
+		if slices.ContainsFunc(given[name], changes) && isUsed(data, name) {
+			w.fail(refuse(data.Range(), "the %s of %s is used elsewhere, and "+pathWouldChange, name, data))
+		}
+	}
+}
+
+func isUsed(node *graph.Node, attribute string) bool {
+	return slices.ContainsFunc(lists.FlatMap(node.Users, (*graph.Node).Expressions), func(expr hclsyntax.Expression) bool {
+		return slices.ContainsFunc(allReferences(node.Scope, expr), func(ref reference) bool {
+			return ref.unit == node && (ref.attribute == "" || ref.attribute == attribute)
+		})
+	})
+}
+
+// checkInModule is for code that other roots may share, and so is not edited.
+func (w *writer) checkInModule(node *graph.Node) {
+	for _, expr := range node.Expressions() {
+		changing := changingPathsOf(node, expr, stored)
+		if len(changing) > 0 && node.Kind != graph.Data && !node.IsScript() {
+			w.fail(refuse(changing[0], pathWouldChange))
+		}
+		for _, path := range pathArguments(expr) {
+			text := w.old.Values.Static(node.Scope).SketchText(eval.Instance{}, path)
+			if !strings.Contains(node.Scope.Code(path), "path.module") && !filepath.IsAbs(text) &&
+				!strings.HasPrefix(text, "~") && !strings.HasPrefix(text, sketch.Any) {
+				w.fail(refuse(path.Range(), "this file is read from the root's folder, which would be another"))
+			}
+		}
+	}
+}
+
+// changingPathsOf is changingPaths for a node of any module.
+func changingPathsOf(node *graph.Node, expr hclsyntax.Expression, use pathUse) []hcl.Range {
+	if isDownloaded(node.Scope.Dir) {
+		return absolutePaths(expr)
+	}
+	return changingPaths(expr, use)
+}
+
+// isDownloaded reports whether a path is one that init makes, and so the same from each root.
+func isDownloaded(path string) bool { return strings.Contains(path, ".terraform") }
