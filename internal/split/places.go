@@ -45,22 +45,38 @@ func (w *writer) checkFileName(node *graph.Node, argument string) {
 func (w *writer) checkPathsHandedOn(data *graph.Node) {
 	given := data.ConfiguredArguments()
 	for _, name := range lists.Keys(given) {
-		use := stored
-		if data.Scope.Parent == nil && data.Address.Type == archive && name == archivePath {
+		users, use := usersOf(data, name), stored
+		// A command runs in the old folder, and would find the archive that was last made there.
+		if data.Scope.Parent == nil && data.Address.Type == archive && name == archivePath && !reachesProvisioner(users) {
 			use = asWritten
 		}
 		changes := func(expr hclsyntax.Expression) bool { return len(changingPathsOf(data, expr, use)) > 0 }
-		if slices.ContainsFunc(given[name], changes) && isUsed(data, name) {
+		if len(users) > 0 && slices.ContainsFunc(given[name], changes) {
 			w.fail(refuse(data.Range(), "the %s of %s is used elsewhere, and "+pathWouldChange, name, data))
 		}
 	}
 }
 
-func isUsed(node *graph.Node, attribute string) bool {
-	return slices.ContainsFunc(lists.FlatMap(node.Users, (*graph.Node).Expressions), func(expr hclsyntax.Expression) bool {
+// usersOf returns the nodes that refer to an attribute, or to the whole of its node.
+func usersOf(node *graph.Node, attribute string) []*graph.Node {
+	refers := func(expr hclsyntax.Expression) bool {
 		return slices.ContainsFunc(allReferences(node.Scope, expr), func(ref reference) bool {
 			return ref.unit == node && (ref.attribute == "" || ref.attribute == attribute)
 		})
+	}
+	return lists.Where(node.Users, func(user *graph.Node) bool { return slices.ContainsFunc(user.Expressions(), refers) })
+}
+
+// reachesProvisioner reports whether some nodes have one, or hand a value on to a resource that does.
+func reachesProvisioner(nodes []*graph.Node) bool {
+	reached := graph.Reach(nodes, func(node *graph.Node) []*graph.Node {
+		if node.IsTargetable() {
+			return nil
+		}
+		return node.Users
+	})
+	return slices.ContainsFunc(graph.Set(reached).Sorted(), func(node *graph.Node) bool {
+		return node.IsManaged() && len(node.Block.Nested("provisioner")) > 0
 	})
 }
 

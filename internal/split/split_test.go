@@ -187,6 +187,9 @@ func TestPathsOfDataSources(t *testing.T) {
 		_, err := plan(t, first+c.module+zip+second("v = data.archive_file.z"+c.used), c.take)
 		fixture.Error(t, err, c.want)
 	}
+	_, err = plan(t, first+zip+"locals { zip = data.archive_file.z.output_path }\n"+
+		second(`provisioner "local-exec" { command = "upload ${local.zip}" }`), "x_y.b")
+	fixture.Error(t, err, "the output_path of data.archive_file.z is used elsewhere")
 }
 
 func TestPasswordStaysOutOfCode(t *testing.T) {
