@@ -73,6 +73,16 @@ func Text(value cty.Value) (string, bool) {
 	return value.AsString(), true
 }
 
+// Texts returns the known strings in a value, at any depth.
+func Texts(value cty.Value) (texts []string) {
+	for _, part := range cty.DeepValues(value) {
+		if text, isText := Text(part); isText {
+			texts = append(texts, text)
+		}
+	}
+	return texts
+}
+
 // IsMap reports whether a type's elements have names.
 func IsMap(kind cty.Type) bool { return kind.IsObjectType() || kind.IsMapType() }
 

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/hashicorp/hcl/v2/hclsyntax"
-	"github.com/zclconf/go-cty/cty"
 
 	"tfstage.internal/tfstage/internal/eval"
 	"tfstage.internal/tfstage/internal/graph"
@@ -50,10 +49,8 @@ func (r *Root) TextsGiven() []string {
 		arguments := slices.Concat(lists.Values(node.ConfiguredArguments())...)
 		r.eachInstance(node, func(module *eval.Module, instance eval.Instance) {
 			for _, argument := range arguments {
-				for _, value := range cty.DeepValues(module.Sketch(instance, argument)) {
-					if text, isText := eval.Text(value); isText {
-						texts[text] = true
-					}
+				for _, text := range eval.Texts(module.Sketch(instance, argument)) {
+					texts[text] = true
 				}
 			}
 		})

@@ -137,9 +137,8 @@ func (w *writer) rewriteBody(s side, source []byte, block *hclsyntax.Block, use 
 		}
 	}
 	for _, inner := range block.Body.Blocks {
-		innerUse := pathUseIn(inner, use)
-		edits = append(edits, w.rewriteBody(s, source, inner, innerUse)...)
-		if s == taken && innerUse == asWritten && inner.Body.Attributes["working_dir"] == nil {
+		edits = append(edits, w.rewriteBody(s, source, inner, pathUseIn(inner, use))...)
+		if s == taken && isLocalExec(inner) && inner.Body.Attributes["working_dir"] == nil {
 			open, end := inner.OpenBraceRange.End.Byte, inner.CloseBraceRange.Start.Byte
 			line := lineEnd(source) + "working_dir = " + tfconfig.Quote(w.relocated("."))
 			if inner.OpenBraceRange.Start.Line == inner.CloseBraceRange.Start.Line {

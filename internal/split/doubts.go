@@ -7,8 +7,6 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/zclconf/go-cty/cty"
-
 	"tfstage.internal/tfstage/internal/disk"
 	"tfstage.internal/tfstage/internal/eval"
 	"tfstage.internal/tfstage/internal/graph"
@@ -33,11 +31,9 @@ func (r Request) Doubts() (doubts []string) {
 					continue
 				}
 				member.Values.Each(node, func(module *eval.Module, instance eval.Instance) {
-					for _, value := range cty.DeepValues(module.Sketch(instance, argument)) {
-						if text, _ := eval.Text(value); isLeftBehind(text) {
-							doubts = append(doubts, fmt.Sprintf("%s: %s is given %q, which is in the old folder only. "+
-								"If its provider opens that, move or copy it.", tfconfig.Place(argument.Range()), node, text))
-						}
+					for _, text := range lists.Where(eval.Texts(module.Sketch(instance, argument)), isLeftBehind) {
+						doubts = append(doubts, fmt.Sprintf("%s: %s is given %q, which is in the old folder only. "+
+							"If its provider opens that, move or copy it.", tfconfig.Place(argument.Range()), node, text))
 					}
 				})
 			}

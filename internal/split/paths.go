@@ -35,12 +35,16 @@ const (
 // pathUseIn is for a nested block.
 func pathUseIn(block *hclsyntax.Block, outer pathUse) pathUse {
 	switch {
-	case block.Type == "provisioner" && slices.Contains(block.Labels, "local-exec"):
+	case isLocalExec(block):
 		return asWritten
 	case block.Type == "provisioner", block.Type == "connection":
 		return opened
 	}
 	return outer
+}
+
+func isLocalExec(block *hclsyntax.Block) bool {
+	return block.Type == "provisioner" && slices.Contains(block.Labels, "local-exec")
 }
 
 const archive, archivePath = "archive_file", "output_path"

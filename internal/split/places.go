@@ -45,13 +45,13 @@ func (w *writer) checkFileName(node *graph.Node, argument string) {
 func (w *writer) checkPathsHandedOn(data *graph.Node) {
 	given := data.ConfiguredArguments()
 	for _, name := range lists.Keys(given) {
-		users, use := usersOf(data, name), stored
+		use, isOwnArchive := stored, data.Scope.Parent == nil && data.Address.Type == archive && name == archivePath
 		// A command runs in the old folder, and would find the archive that was last made there.
-		if data.Scope.Parent == nil && data.Address.Type == archive && name == archivePath && !reachesProvisioner(users) {
+		if isOwnArchive && !reachesProvisioner(usersOf(data, name)) {
 			use = asWritten
 		}
 		changes := func(expr hclsyntax.Expression) bool { return len(changingPathsOf(data, expr, use)) > 0 }
-		if len(users) > 0 && slices.ContainsFunc(given[name], changes) {
+		if slices.ContainsFunc(given[name], changes) && len(usersOf(data, name)) > 0 {
 			w.fail(refuse(data.Range(), "the %s of %s is used elsewhere, and "+pathWouldChange, name, data))
 		}
 	}
@@ -75,8 +75,8 @@ func reachesProvisioner(nodes []*graph.Node) bool {
 		}
 		return node.Users
 	})
-	return slices.ContainsFunc(graph.Set(reached).Sorted(), func(node *graph.Node) bool {
-		return node.IsManaged() && len(node.Block.Nested("provisioner")) > 0
+	return slices.ContainsFunc(graph.Set(reached).Managed(), func(node *graph.Node) bool {
+		return len(node.Block.Nested("provisioner")) > 0
 	})
 }
 

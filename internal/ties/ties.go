@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/hashicorp/hcl/v2/hclsyntax"
-	"github.com/zclconf/go-cty/cty"
 
 	"tfstage.internal/tfstage/internal/eval"
 	"tfstage.internal/tfstage/internal/graph"
@@ -52,14 +51,10 @@ func (f Finder) texts(scope *graph.Scope, owner *graph.Node, expr hclsyntax.Expr
 			instances = append(instances, more...)
 		}
 		for _, instance := range instances {
-			for _, value := range cty.DeepValues(module.ValueIn(instance, expr)) {
-				if text, known := eval.Text(value); known && text != "" {
-					texts = append(texts, text)
-				}
-			}
+			texts = append(texts, eval.Texts(module.ValueIn(instance, expr))...)
 		}
 	}
-	return texts
+	return lists.Except(texts, func(text string) bool { return text == "" })
 }
 
 // paths names the files that an expression may stand for. One that the files do not
