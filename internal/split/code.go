@@ -3,8 +3,6 @@ package split
 import (
 	"bytes"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -76,7 +74,9 @@ func (w *writer) rewriteBlock(s side, source []byte, block *hclsyntax.Block) (ed
 		keep = w.checks[block] == s
 	default:
 		unit := w.graph.Root.NodeOf(block)
-		keep = w.has[s][unit] || (s == kept && unit == nil)
+		if keep = w.has[s][unit] || (s == kept && unit == nil); keep && s == taken && block.Type == "provider" {
+			return append(w.rewriteBody(s, source, block, opened), w.providerFiles(source, block)...), true
+		}
 	}
 	if !keep || block.Type == "moved" || block.Type == "removed" {
 		return nil, keep
@@ -123,12 +123,8 @@ func (w *writer) rewriteBody(s side, source []byte, block *hclsyntax.Block, use 
 			from := w.relocated(text)
 			edits = append(edits, replacing(argument.Expr.Range(),
 				tfconfig.Quote(strings.Replace("./"+from, "./../", "../", 1))))
-		case s == taken && (slices.Contains(pathSettings, name) || block.Type == "provider" && isText && w.isFile(text)):
-			paths := []hclsyntax.Expression{argument.Expr}
-			if list, isList := argument.Expr.(*hclsyntax.TupleConsExpr); isList {
-				paths = list.Exprs
-			}
-			for _, path := range paths {
+		case s == taken && slices.Contains(pathSettings, name):
+			for _, path := range leavesOf(argument.Expr) {
 				edits = append(edits, w.keepPath(source, path)...)
 			}
 			edits = append(edits, w.rewriteExpression(s, source, argument.Expr, opened)...)
@@ -148,11 +144,6 @@ func (w *writer) rewriteBody(s side, source []byte, block *hclsyntax.Block, use 
 		}
 	}
 	return edits
-}
-
-func (w *writer) isFile(name string) bool {
-	info, err := os.Stat(filepath.Join(w.old.Dir, name))
-	return err == nil && !info.IsDir()
 }
 
 func (w *writer) referenceEdits(s side, expr hclsyntax.Expression) []edit {

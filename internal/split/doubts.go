@@ -7,6 +7,8 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+
 	"tfstage.internal/tfstage/internal/disk"
 	"tfstage.internal/tfstage/internal/eval"
 	"tfstage.internal/tfstage/internal/graph"
@@ -22,22 +24,45 @@ func (r Request) Doubts() (doubts []string) {
 			return !filepath.IsAbs(text) && strings.ContainsFunc(text, unicode.IsLetter) && // "." is mostly a separator
 				!isDownloaded(text) && disk.Exists(member.Dir, text) && !disk.Exists(r.Folder, text)
 		}
-		for _, node := range lists.Where(member.Graph.Nodes, (*graph.Node).IsTargetable) {
-			if !r.has[taken][r.graph.Root.Node(unitOf(node).Name)] {
-				continue
-			}
-			for _, argument := range slices.Concat(lists.Values(node.ConfiguredArguments())...) {
-				if len(loosePaths(argument)) > 0 { // it has been rewritten, or holds as it is
-					continue
+		for _, node := range lists.Where(r.inNewRoot(member), (*graph.Node).IsTargetable) {
+			for _, setting := range settingsOf(node) {
+				for _, text := range lists.Where(textsOf(member.Values, node, setting), isLeftBehind) {
+					doubts = append(doubts, fmt.Sprintf("%s: %s is given %q, which is in the old folder only. "+
+						"If its provider opens that, move or copy it.", tfconfig.Place(setting.Range()), node, text))
 				}
-				member.Values.Each(node, func(module *eval.Module, instance eval.Instance) {
-					for _, text := range lists.Where(eval.Texts(module.Sketch(instance, argument)), isLeftBehind) {
-						doubts = append(doubts, fmt.Sprintf("%s: %s is given %q, which is in the old folder only. "+
-							"If its provider opens that, move or copy it.", tfconfig.Place(argument.Range()), node, text))
-					}
-				})
 			}
 		}
 	}
 	return lists.Distinct(doubts)
+}
+
+// settingsOf returns what a node gives its provider, with the lists and objects that are written out taken apart.
+func settingsOf(node *graph.Node) []hclsyntax.Expression {
+	given := node.ConfiguredArguments()
+	if node.Kind == graph.Provider {
+		delete(given, "alias")
+	}
+	return lists.FlatMap(slices.Concat(lists.Values(given)...), leavesOf)
+}
+
+func leavesOf(expr hclsyntax.Expression) []hclsyntax.Expression {
+	parts := slices.Clone(tfconfig.Elements(expr))
+	for _, item := range tfconfig.Items(expr) {
+		parts = append(parts, item.ValueExpr)
+	}
+	if len(parts) == 0 {
+		return []hclsyntax.Expression{expr}
+	}
+	return lists.FlatMap(parts, leavesOf)
+}
+
+// textsOf sketches the texts in a setting, for each instance of its node.
+func textsOf(values *eval.Module, node *graph.Node, setting hclsyntax.Expression) (texts []string) {
+	if len(loosePaths(setting)) > 0 { // it is rewritten or refused, or holds as it is
+		return nil
+	}
+	values.Each(node, func(module *eval.Module, instance eval.Instance) {
+		texts = append(texts, eval.Texts(module.Sketch(instance, setting))...)
+	})
+	return texts
 }

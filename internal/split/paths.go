@@ -3,6 +3,7 @@ package split
 import (
 	"bytes"
 	"fmt"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -16,6 +17,7 @@ import (
 	"tfstage.internal/tfstage/internal/eval"
 	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/lists"
+	"tfstage.internal/tfstage/internal/repo"
 	"tfstage.internal/tfstage/internal/tfconfig"
 )
 
@@ -150,11 +152,31 @@ func (w *writer) keepPaths(source []byte, expr hclsyntax.Expression, use pathUse
 	return edits
 }
 
+// providerFiles keeps each text in a provider's block that names a file. No object stores it.
+func (w *writer) providerFiles(source []byte, block *hclsyntax.Block) (edits []edit) {
+	for _, setting := range settingsOf(w.graph.Root.NodeOf(block)) {
+		isHere := setting.Range().Overlaps(block.Range()) // and not in an override file
+		if name, isText := tfconfig.ConstantText(setting); isHere && isText && w.isFile(name) {
+			edits = append(edits, w.keepPath(source, setting)...)
+		}
+	}
+	return edits
+}
+
+// isFile reports whether a text names one from the old folder.
+func (w *writer) isFile(name string) bool {
+	info, err := os.Stat(filepath.Join(w.old.Dir, name))
+	return err == nil && !info.IsDir() && !filepath.IsAbs(name)
+}
+
 // keepPath is for a file's name that has no folder reference.
 func (w *writer) keepPath(source []byte, expr hclsyntax.Expression) []edit {
-	r, text := expr.Range(), w.old.Values.SketchText(eval.Instance{}, expr)
+	r, mayBeRelative := expr.Range(), slices.ContainsFunc(w.Roots, func(member *repo.Root) bool {
+		text := member.Values.SketchText(eval.Instance{}, expr)
+		return !filepath.IsAbs(text) && !strings.HasPrefix(text, "~")
+	})
 	switch name, isConstant := tfconfig.ConstantText(expr); {
-	case len(folderReferences(expr)) > 0 || filepath.IsAbs(text) || strings.HasPrefix(text, "~"):
+	case len(folderReferences(expr)) > 0 || !mayBeRelative:
 		return nil
 	case isConstant:
 		return []edit{replacing(r, tfconfig.Quote(w.relocated(name)))}

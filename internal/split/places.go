@@ -11,30 +11,58 @@ import (
 	"tfstage.internal/tfstage/internal/eval"
 	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/lists"
+	"tfstage.internal/tfstage/internal/repo"
 	"tfstage.internal/tfstage/internal/sketch"
+	"tfstage.internal/tfstage/internal/tfconfig"
 )
 
 const pathWouldChange = "this path would be another in the new root, which could change an object"
 
 // checkPlaces refuses what depends on where its root is, in a way that no edit can make up for.
 func (w *writer) checkPlaces() {
-	for _, node := range lists.Where(w.graph.Nodes, func(n *graph.Node) bool { return w.has[taken][unitOf(n)] }) {
-		if node.IsFile() {
-			w.checkFileName(node, "filename")
-		} else if node.Kind == graph.Managed && node.Address.Type == archive {
-			w.checkFileName(node, archivePath)
-		}
-		if node.Kind == graph.Data {
-			w.checkPathsHandedOn(node)
-		}
-		if scope, _ := node.WrittenIn(); scope.Parent != nil {
-			w.checkInModule(node)
+	for _, member := range w.Roots {
+		for _, node := range w.inNewRoot(member) {
+			switch {
+			case node.IsFile():
+				w.checkFileName(member.Values, node, "filename")
+			case node.Kind == graph.Managed && node.Address.Type == archive:
+				w.checkFileName(member.Values, node, archivePath)
+			case node.Kind == graph.Provider && node.Block != nil:
+				w.checkProviderFiles(member.Values, node)
+			}
+			if node.Kind == graph.Data {
+				w.checkPathsHandedOn(node)
+			}
+			if scope, _ := node.WrittenIn(); scope.Parent != nil {
+				w.checkInModule(member.Values, node)
+			}
 		}
 	}
 }
 
-func (w *writer) checkFileName(node *graph.Node, argument string) {
-	w.old.Values.Each(node, func(module *eval.Module, instance eval.Instance) {
+// inNewRoot returns those of one environment's nodes that the new root has.
+func (c *Cut) inNewRoot(member *repo.Root) []*graph.Node {
+	return lists.Where(member.Graph.Nodes, func(n *graph.Node) bool {
+		return c.has[taken][c.graph.Root.Node(unitOf(n).Name)]
+	})
+}
+
+// checkProviderFiles is for the names that providerFiles cannot edit. A provider that misses a file may go on
+// with other credentials, or another server.
+func (w *writer) checkProviderFiles(values *eval.Module, provider *graph.Node) {
+	for _, setting := range settingsOf(provider) {
+		if _, isText := tfconfig.ConstantText(setting); isText && provider.Scope.Parent == nil {
+			continue
+		}
+		for _, name := range lists.Where(textsOf(values, provider, setting), w.isFile) {
+			w.fail(refuse(setting.Range(), "%s is given %q, which it would not find from the new root. "+
+				"Write that name in the root's provider block, or make it absolute", provider, name))
+		}
+	}
+}
+
+func (w *writer) checkFileName(values *eval.Module, node *graph.Node, argument string) {
+	values.Each(node, func(module *eval.Module, instance eval.Instance) {
 		if text := module.SketchText(instance, node.Block.Expr(argument)); text != "" && !filepath.IsAbs(text) {
 			w.fail(refuse(node.Range(), "%s names a file from the root's folder, and would not find it again", node))
 		}
@@ -81,14 +109,14 @@ func reachesProvisioner(nodes []*graph.Node) bool {
 }
 
 // checkInModule is for code that other roots may share, and so is not edited.
-func (w *writer) checkInModule(node *graph.Node) {
+func (w *writer) checkInModule(values *eval.Module, node *graph.Node) {
 	for _, expr := range node.Expressions() {
 		changing := changingPathsOf(node, expr, stored)
 		if len(changing) > 0 && node.Kind != graph.Data && !node.IsScript() {
 			w.fail(refuse(changing[0], pathWouldChange))
 		}
 		for _, path := range pathArguments(expr) {
-			text := w.old.Values.Static(node.Scope).SketchText(eval.Instance{}, path)
+			text := values.Static(node.Scope).SketchText(eval.Instance{}, path)
 			if !strings.Contains(node.Scope.Code(path), "path.module") && !filepath.IsAbs(text) &&
 				!strings.HasPrefix(text, "~") && !strings.HasPrefix(text, sketch.Any) {
 				w.fail(refuse(path.Range(), "this file is read from the root's folder, which would be another"))

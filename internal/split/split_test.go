@@ -192,6 +192,63 @@ func TestPathsOfDataSources(t *testing.T) {
 	fixture.Error(t, err, "the output_path of data.archive_file.z is used elsewhere")
 }
 
+func TestFilesOfProviders(t *testing.T) {
+	const (
+		rest    = "variable \"f\" { default = \"login\" }\n-- site/login --\n"
+		refused = `main.tf:2: provider.x is given "login"`
+	)
+	provider := func(body string) string { return "provider \"x\" {\n  " + body + "\n}\n" + second("") }
+	for body, want := range map[string]string{
+		`path = "login"`:                  `path = "../site/login"`,
+		`paths = ["login", "absent"]`:     `paths = ["../site/login", "absent"]`,
+		`cluster { path = "login" }`:      `path = "../site/login"`,
+		`cluster = { login = "login" }`:   `{ login = "../site/login" }`,
+		`path = "${path.module}/login"`:   `path = "${path.module}/../site/login"`,
+		`paths = [file("login"), "."]`:    `paths = [file("../site/login"), "."]`,
+		`path = "/somewhere/${var.f}"`:    `path = "/somewhere/${var.f}"`,
+		`run { args = ["./login", "-"] }`: `args = ["../site/login", "-"]`,
+	} {
+		files, err := plan(t, provider(body)+first+rest, "x_y.b")
+		if err != nil || !strings.Contains(files["new/main.tf"], want) || !strings.Contains(files["site/main.tf"], body) {
+			t.Errorf("%s: %v:\n%s", body, err, files["new/main.tf"])
+		}
+	}
+	for _, body := range []string{"path = var.f", "cluster { paths = [var.f] }", `paths = concat(["login"], [])`} {
+		_, err := plan(t, provider(body)+first+rest, "x_y.b")
+		fixture.Error(t, err, refused)
+	}
+	_, err := plan(t, first+"module \"m\" { source = \"./m\" }\n"+rest+"-- site/m/main.tf --\n"+provider(`path = "login"`),
+		"module.m")
+	fixture.Error(t, err, `m/main.tf:2: module.m.provider.x is given "login"`)
+	_, err = plan(t, provider("")+first+rest+"-- site/override.tf --\n"+strings.Repeat("#\n", 200)+
+		`provider "x" { path = "login" }`, "x_y.b")
+	fixture.Error(t, err, "JSON or override file")
+
+	files, err := plan(t, "provider \"x\" { alias = \"login\" }\n"+first+second("provider = x.login")+rest, "x_y.b")
+	fixture.Error(t, err, "")
+	fixture.Equal(t, strings.Contains(files["new/main.tf"], `alias = "login"`), true)
+}
+
+func TestPathsOfEveryEnvironment(t *testing.T) {
+	const values = "variable \"f\" {}\n-- site/login --\n-- site/a.tfvars --\nf = \"/etc/login\"\n" +
+		"-- stages.yaml --\nrules:\n  - { match: site, environments: [a, b], var_files: [$env.tfvars], workspace: $env }\n" +
+		"-- site/b.tfvars --\n"
+	for code, want := range map[string]string{
+		second("v = file(var.f)"):                        "may be relative to the root",
+		second("") + "provider \"x\" { path = var.f }\n": `provider.x is given "login"`,
+	} {
+		_, err := plan(t, first+code+values+`f = "login"`, "x_y.b")
+		fixture.Error(t, err, want)
+		_, err = plan(t, first+code+values+`f = "/var/login"`, "x_y.b")
+		fixture.Error(t, err, "")
+	}
+	_, err := plan(t, first+`resource "local_file" "f" { filename = var.f }`+"\n"+values+`f = "login"`, "local_file.f")
+	fixture.Error(t, err, "local_file.f names a file from the root's folder")
+	_, err = plan(t, first+"module \"m\" {\n  source = \"./m\"\n  f = var.f\n}\n"+values+"f = \"login\"\n"+
+		"-- site/m/main.tf --\nvariable \"f\" {}\n"+second("v = file(var.f)"), "module.m")
+	fixture.Error(t, err, "this file is read from the root's folder")
+}
+
 func TestPasswordStaysOutOfCode(t *testing.T) {
 	for connection, hasPassword := range map[string]bool{
 		"postgres://u:s3cret@db/x": true, "host=db password = s3cret": true, "postgres://db/x?password=s3cret": true,
