@@ -33,9 +33,7 @@ func (w *writer) checkPlaces() {
 			if node.Kind == graph.Data {
 				w.checkPathsHandedOn(node)
 			}
-			if scope, _ := node.WrittenIn(); scope.Parent != nil {
-				w.checkInModule(member.Values, node)
-			}
+			w.checkInModule(member.Values, node)
 		}
 	}
 }
@@ -78,7 +76,7 @@ func (w *writer) checkPathsHandedOn(data *graph.Node) {
 		if isOwnArchive && !reachesProvisioner(usersOf(data, name)) {
 			use = asWritten
 		}
-		changes := func(expr hclsyntax.Expression) bool { return len(changingPathsOf(data, expr, use)) > 0 }
+		changes := func(expr hclsyntax.Expression) bool { return len(changingPathsOf(data.Scope, expr, use)) > 0 }
 		if slices.ContainsFunc(given[name], changes) && len(usersOf(data, name)) > 0 {
 			w.fail(refuse(data.Range(), "the %s of %s is used elsewhere, and "+pathWouldChange, name, data))
 		}
@@ -110,14 +108,18 @@ func reachesProvisioner(nodes []*graph.Node) bool {
 
 // checkInModule is for code that other roots may share, and so is not edited.
 func (w *writer) checkInModule(values *eval.Module, node *graph.Node) {
+	scope, _ := node.WrittenIn()
+	if scope.Parent == nil {
+		return
+	}
 	for _, expr := range node.Expressions() {
-		changing := changingPathsOf(node, expr, stored)
+		changing := changingPathsOf(scope, expr, stored)
 		if len(changing) > 0 && node.Kind != graph.Data && !node.IsScript() {
 			w.fail(refuse(changing[0], pathWouldChange))
 		}
 		for _, path := range pathArguments(expr) {
-			text := values.Static(node.Scope).SketchText(eval.Instance{}, path)
-			if !strings.Contains(node.Scope.Code(path), "path.module") && !filepath.IsAbs(text) &&
+			text := values.Static(scope).SketchText(eval.Instance{}, path)
+			if !strings.Contains(scope.Code(path), "path.module") && !filepath.IsAbs(text) &&
 				!strings.HasPrefix(text, "~") && !strings.HasPrefix(text, sketch.Any) {
 				w.fail(refuse(path.Range(), "this file is read from the root's folder, which would be another"))
 			}
@@ -125,9 +127,9 @@ func (w *writer) checkInModule(values *eval.Module, node *graph.Node) {
 	}
 }
 
-// changingPathsOf is changingPaths for a node of any module.
-func changingPathsOf(node *graph.Node, expr hclsyntax.Expression, use pathUse) []hcl.Range {
-	if isDownloaded(node.Scope.Dir) {
+// changingPathsOf is changingPaths for code in any module.
+func changingPathsOf(scope *graph.Scope, expr hclsyntax.Expression, use pathUse) []hcl.Range {
+	if isDownloaded(scope.Dir) {
 		return absolutePaths(expr)
 	}
 	return changingPaths(expr, use)

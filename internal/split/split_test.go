@@ -1,6 +1,7 @@
 package split
 
 import (
+	"fmt"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -162,6 +163,20 @@ func TestPathsInModules(t *testing.T) {
 		t.Run(c.body, func(t *testing.T) {
 			_, err := plan(t, first+c.module+second(c.body), "module.m")
 			fixture.Error(t, err, c.want)
+		})
+	}
+	// An argument is read where it is written, and not in the module that it goes to.
+	const calls = "module \"m\" { source = \"./m\" }\n-- site/.terraform/modules/modules.json --\n" +
+		`{"Modules": [{"Key": "m.n", "Source": "git::https://example.com/n", "Dir": ".terraform/modules/m.n"}]}` +
+		"\n-- site/.terraform/modules/m.n/main.tf --\nvariable \"v\" {}\nresource \"x_y\" \"b\" { v = var.v }\n" +
+		"-- site/m/main.tf --\nmodule \"n\" {\n  v = %s\n  source = \"git::https://example.com/n\"\n}\n" +
+		"locals { far = \"/etc/f\" }\nlocals { near = \"f\" }\n"
+	for argument, want := range map[string]string{
+		`file("${path.module}/f")`: "", "file(local.far)": "", "file(local.near)": elsewhere, `"${path.module}/f"`: changes,
+	} {
+		t.Run("passed on: "+argument, func(t *testing.T) {
+			_, err := plan(t, first+fmt.Sprintf(calls, argument), "module.m")
+			fixture.Error(t, err, want)
 		})
 	}
 	_, err := plan(t, first+`resource "local_file" "f" { filename = "out" }`, "local_file.f")
