@@ -114,7 +114,8 @@ func (w *writer) checkInModule(values *eval.Module, node *graph.Node) {
 	}
 	for _, expr := range node.Expressions() {
 		changing := changingPathsOf(scope, expr, stored)
-		if len(changing) > 0 && node.Kind != graph.Data && !node.IsScript() {
+		isCommand := node.IsScript() && !slices.Contains(slices.Concat(lists.Values(node.ConfiguredArguments())...), expr)
+		if len(changing) > 0 && node.Kind != graph.Data && !isCommand {
 			w.fail(refuse(changing[0], pathWouldChange))
 		}
 		for _, path := range pathArguments(expr) {

@@ -165,6 +165,12 @@ func TestPathsInModules(t *testing.T) {
 			fixture.Error(t, err, c.want)
 		})
 	}
+	// A new trigger would run the command again.
+	for trigger, want := range map[string]string{`filemd5("${path.module}/run")`: "", `"${path.module}/run"`: changes} {
+		_, err := plan(t, first+local+"resource \"terraform_data\" \"s\" {\n  triggers_replace = "+trigger+
+			"\n  provisioner \"local-exec\" { command = \"${path.module}/run\" }\n}\n", "module.m")
+		fixture.Error(t, err, want)
+	}
 	// An argument is read where it is written, and not in the module that it goes to.
 	const calls = "module \"m\" { source = \"./m\" }\n-- site/.terraform/modules/modules.json --\n" +
 		`{"Modules": [{"Key": "m.n", "Source": "git::https://example.com/n", "Dir": ".terraform/modules/m.n"}]}` +
