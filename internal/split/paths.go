@@ -49,8 +49,6 @@ func isLocalExec(block *hclsyntax.Block) bool {
 	return block.Type == "provisioner" && slices.Contains(block.Labels, "local-exec")
 }
 
-const archive, archivePath = "archive_file", "output_path"
-
 // pathSettings are those of Terraform's own provisioners that name local files.
 var pathSettings = []string{
 	"provisioner.working_dir", "provisioner.source", "provisioner.script", "provisioner.scripts",
@@ -146,7 +144,8 @@ func (w *writer) keepPaths(source []byte, expr hclsyntax.Expression, use pathUse
 			edits = append(edits, replacing(r, fmt.Sprintf(`"${%s}/%s"`, r.SliceBytes(source), inTemplate(w.relocated(".")))))
 		}
 	}
-	for _, path := range pathArguments(expr) {
+	for _, path := range lists.Except(pathArguments(expr), w.isArchivePath) {
+		w.checkArchiveNames(path)
 		edits = append(edits, w.keepPath(source, path)...)
 	}
 	return edits

@@ -71,9 +71,9 @@ func (w *writer) checkFileName(values *eval.Module, node *graph.Node, argument s
 func (w *writer) checkPathsHandedOn(data *graph.Node) {
 	given := data.ConfiguredArguments()
 	for _, name := range lists.Keys(given) {
-		use, isOwnArchive := stored, data.Scope.Parent == nil && data.Address.Type == archive && name == archivePath
+		use := stored
 		// A command runs in the old folder, and would find the archive that was last made there.
-		if isOwnArchive && !reachesProvisioner(usersOf(data, name)) {
+		if isOwnArchive(data) && name == archivePath && !reachesProvisioner(usersOf(data, name)) {
 			use = asWritten
 		}
 		changes := func(expr hclsyntax.Expression) bool { return len(changingPathsOf(data.Scope, expr, use)) > 0 }

@@ -213,6 +213,34 @@ func TestPathsOfDataSources(t *testing.T) {
 	fixture.Error(t, err, "the output_path of data.archive_file.z is used elsewhere")
 }
 
+func TestReadsOfArchives(t *testing.T) {
+	const (
+		zip = "data \"archive_file\" \"z\" { output_path = \"${path.module}/z.zip\" }\n" +
+			"data \"archive_file\" \"all\" {\n  for_each = {}\n  output_path = \"${each.key}.tgz\"\n}\n"
+		stale = "main.tf:8: this would name an old archive. Write it as data.archive_file."
+	)
+	for path, want := range map[string]string{
+		"data.archive_file.z.output_path":             "",
+		"data.archive_file.all[each.key].output_path": "",
+		`"z.zip"`:                stale + "z.output_path",
+		`"${path.module}/z.zip"`: stale + "z",
+		`"./${each.key}.tgz"`:    stale + "all",
+		`"${path.module}/${data.archive_file.z.output_path}"`: stale + "z",
+		"data.archive_file.z.source_file":                     "may be relative to the root",
+	} {
+		t.Run(path, func(t *testing.T) {
+			hash := "filemd5(" + path + ")"
+			user := second("v = " + hash + "\n  depends_on = [data.archive_file.z, data.archive_file.all]")
+			files, err := plan(t, first+zip+user, "x_y.b")
+			fixture.Error(t, err, want)
+			fixture.Equal(t, strings.Contains(files["new/main.tf"], hash), want == "")
+		})
+	}
+	files, err := plan(t, first+zip+second(`v = filemd5("z.zip")`), "x_y.b") // the old root goes on making it
+	fixture.Error(t, err, "")
+	fixture.Equal(t, files["new/main.tf"], second(`v = filemd5("../site/z.zip")`))
+}
+
 func TestFilesOfProviders(t *testing.T) {
 	const (
 		rest    = "variable \"f\" { default = \"login\" }\n-- site/login --\n"
