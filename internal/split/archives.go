@@ -8,7 +8,6 @@ import (
 
 	"tfstage.internal/tfstage/internal/eval"
 	"tfstage.internal/tfstage/internal/graph"
-	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/sketch"
 )
 
@@ -33,16 +32,15 @@ func (w *writer) isArchivePath(expr hclsyntax.Expression) bool {
 // checkArchiveNames refuses an archive's path that a function is given in another way. It would be rewritten
 // like any other, and so go on reading the archive that was last made in the old folder.
 func (w *writer) checkArchiveNames(path hclsyntax.Expression) {
+	refs := allReferences(w.graph.Root, path)
 	isUsed := func(data *graph.Node) bool {
-		return slices.ContainsFunc(allReferences(w.graph.Root, path), func(ref reference) bool {
-			return ref.unit == data && ref.attribute == archivePath
-		})
+		return slices.ContainsFunc(refs, func(ref reference) bool { return ref.unit == data && ref.attribute == archivePath })
 	}
 	for _, member := range w.Roots {
 		name := func(expr hclsyntax.Expression) string {
 			return filepath.Clean(member.Values.SketchText(eval.Instance{}, expr))
 		}
-		for _, data := range lists.Where(w.has[taken].Sorted(), isOwnArchive) {
+		for _, data := range w.archives {
 			made := name(data.Block.Expr(archivePath))
 			if !filepath.IsAbs(made) && (isUsed(data) || made != sketch.Any && made == name(path)) {
 				w.fail(refuse(path.Range(), "this would name an old archive. Write it as %s.%s", data, archivePath))

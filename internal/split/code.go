@@ -74,15 +74,15 @@ func (w *writer) rewriteBlock(s side, source []byte, block *hclsyntax.Block) (ed
 		keep = w.checks[block] == s
 	default:
 		unit := w.graph.Root.NodeOf(block)
-		if keep = w.has[s][unit] || (s == kept && unit == nil); keep && s == taken && block.Type == "provider" {
-			return append(w.rewriteBody(s, source, block, opened), w.providerFiles(source, block)...), true
-		}
+		keep = w.has[s][unit] || (s == kept && unit == nil)
 	}
-	if !keep || block.Type == "moved" || block.Type == "removed" {
+	switch {
+	case !keep, block.Type == "moved", block.Type == "removed":
 		return nil, keep
-	}
-	if block.Type == "resource" || block.Type == "module" {
+	case block.Type == "resource", block.Type == "module":
 		return w.rewriteBody(s, source, block, stored), true
+	case block.Type == "provider" && s == taken:
+		return append(w.rewriteBody(s, source, block, opened), w.providerFiles(source, block)...), true
 	}
 	return w.rewriteBody(s, source, block, opened), true
 }

@@ -44,7 +44,12 @@ type reference struct {
 }
 
 // referencesIn finds where an expression uses the other root's objects.
-func (c *Cut) referencesIn(s side, expr hclsyntax.Expression) (found []reference) {
+func (c *Cut) referencesIn(s side, expr hclsyntax.Expression) []reference {
+	return lists.Where(allReferences(c.graph.Root, expr), func(ref reference) bool { return c.isAcross(s, ref.unit) })
+}
+
+// allReferences finds where an expression uses any node of its module.
+func allReferences(scope *graph.Scope, expr hclsyntax.Expression) (found []reference) {
 	free := map[hcl.Range]bool{}
 	for _, traversal := range expr.Variables() {
 		free[traversal.SourceRange()] = true
@@ -64,8 +69,8 @@ func (c *Cut) referencesIn(s side, expr hclsyntax.Expression) (found []reference
 				}
 			}
 		case *hclsyntax.ScopeTraversalExpr:
-			unit, rest := c.graph.Root.Resolve(e.Traversal)
-			if !c.isAcross(s, unit) || !free[e.Traversal.SourceRange()] {
+			unit, rest := scope.Resolve(e.Traversal)
+			if unit == nil || !free[e.Traversal.SourceRange()] {
 				break
 			}
 			ref := reference{unit: unit, base: e.Traversal[:len(e.Traversal)-len(rest)].SourceRange()}
@@ -84,12 +89,6 @@ func (c *Cut) referencesIn(s side, expr hclsyntax.Expression) (found []reference
 		return nil
 	})
 	return found
-}
-
-// allReferences is referencesIn for any node of a module, whichever side has it.
-func allReferences(scope *graph.Scope, expr hclsyntax.Expression) []reference {
-	whole := &Cut{units: &units{graph: &graph.Graph{Root: scope}, owned: graph.SetOf(scope.Nodes...)}}
-	return whole.referencesIn(taken, expr)
 }
 
 // Crossing lists the values that one root would read from the other.

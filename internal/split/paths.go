@@ -54,9 +54,12 @@ var pathSettings = []string{
 	"provisioner.working_dir", "provisioner.source", "provisioner.script", "provisioner.scripts",
 }
 
+// isRelative reports whether a path is followed from the folder that Terraform runs in.
+func isRelative(path string) bool { return !filepath.IsAbs(path) && !strings.HasPrefix(path, "~") }
+
 // relocated is a path from the old folder as a path from the new one.
 func (w *writer) relocated(name string) string {
-	if filepath.IsAbs(name) || strings.HasPrefix(name, "~") {
+	if !isRelative(name) {
 		return name
 	}
 	slashes := name[len(strings.TrimRight(name, "/")):] // with one, the file provisioner copies only a folder's contents
@@ -171,8 +174,7 @@ func (w *writer) isFile(name string) bool {
 // keepPath is for a file's name that has no folder reference.
 func (w *writer) keepPath(source []byte, expr hclsyntax.Expression) []edit {
 	r, mayBeRelative := expr.Range(), slices.ContainsFunc(w.Roots, func(member *repo.Root) bool {
-		text := member.Values.SketchText(eval.Instance{}, expr)
-		return !filepath.IsAbs(text) && !strings.HasPrefix(text, "~")
+		return isRelative(member.Values.SketchText(eval.Instance{}, expr))
 	})
 	switch name, isConstant := tfconfig.ConstantText(expr); {
 	case len(folderReferences(expr)) > 0 || !mayBeRelative:

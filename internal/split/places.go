@@ -112,16 +112,19 @@ func (w *writer) checkInModule(values *eval.Module, node *graph.Node) {
 	if scope.Parent == nil {
 		return
 	}
+	mayBeStored := node.Expressions()
+	if node.Kind == graph.Data {
+		mayBeStored = nil
+	} else if node.IsScript() { // its triggers are, and its commands are not
+		mayBeStored = slices.Concat(lists.Values(node.ConfiguredArguments())...)
+	}
 	for _, expr := range node.Expressions() {
-		changing := changingPathsOf(scope, expr, stored)
-		isCommand := node.IsScript() && !slices.Contains(slices.Concat(lists.Values(node.ConfiguredArguments())...), expr)
-		if len(changing) > 0 && node.Kind != graph.Data && !isCommand {
+		if changing := changingPathsOf(scope, expr, stored); len(changing) > 0 && slices.Contains(mayBeStored, expr) {
 			w.fail(refuse(changing[0], pathWouldChange))
 		}
 		for _, path := range pathArguments(expr) {
 			text := values.Static(scope).SketchText(eval.Instance{}, path)
-			if !strings.Contains(scope.Code(path), "path.module") && !filepath.IsAbs(text) &&
-				!strings.HasPrefix(text, "~") && !strings.HasPrefix(text, sketch.Any) {
+			if !strings.Contains(scope.Code(path), "path.module") && isRelative(text) && !strings.HasPrefix(text, sketch.Any) {
 				w.fail(refuse(path.Range(), "this file is read from the root's folder, which would be another"))
 			}
 		}

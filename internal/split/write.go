@@ -61,6 +61,8 @@ type writer struct {
 	crossings []*crossing
 	marked    map[part]bool
 	checks    map[*hclsyntax.Block]side
+	// archives are those that the new root makes.
+	archives []*graph.Node
 }
 
 func (w *writer) fail(err error) {
@@ -84,6 +86,7 @@ func Plan(request Request) (Files, error) {
 	}
 	w.readName = w.nameOfRead(w.graph, w.upstream)
 	w.placeChecks()
+	w.archives = lists.Where(w.has[taken].Sorted(), isOwnArchive)
 	w.checkPlaces()
 	w.checkAfter()
 	for _, s := range sides {
