@@ -2,9 +2,7 @@
 package adopt
 
 import (
-	"maps"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -33,19 +31,11 @@ type finding struct {
 	reasons, doubts []string
 	// unset is the first required variable that no file sets.
 	unset string
-	// extra has the var files of an environment that has more than the others.
-	extra map[string][]string
+	// extra has the files of an environment that has more than the others.
+	extra map[string]rule
 }
 
 const unsetDoubt = "where required variables get their values"
-
-// use is a series as one root sees it.
-type use struct {
-	*series
-	path string
-	// own is set for files in the root's folder, or named after it.
-	own bool
-}
 
 type layout struct {
 	top    string
@@ -88,60 +78,25 @@ func isTagged(member *repo.Root) bool {
 	return member.BackendType() == "cloud" && member.Location == nil
 }
 
-// uses returns the files that a root may take, the most general first.
-func (s layout) uses(member *repo.Root) []use {
-	var found []use
-	declared, folder := member.Graph.Root.Variables, filepath.Base(member.Dir)
-	for home, up := member.Dir, ""; ; home, up = filepath.Dir(home), up+"../" {
-		var here []use
-		for _, files := range s.series[home] {
-			u := use{files, up + files.template, up == ""}
-			parts := strings.Split(strings.TrimSuffix(files.template, path.Ext(files.template)), "/")
-			if i := slices.Index(parts, folder); i >= 0 && !u.own {
-				parts[i] = "$folder"
-				u.path, u.own = up+strings.Join(parts, "/")+path.Ext(files.template), true
-			}
-			isOthers := !u.own && s.folders[parts[len(parts)-1]] && !commonWord.MatchString(parts[len(parts)-1])
-			if !isOthers && (u.own || u.isBackend || u.setsAny(func(name string) bool { return declared[name] != nil })) {
-				here = append(here, u)
-			}
-		}
-		rank := func(u use) int { return min(len(u.environments()), 1) + 2*strings.Count(u.path, "$folder") }
-		slices.SortStableFunc(here, func(a, b use) int { return rank(a) - rank(b) })
-		if found = append(here, found...); home == s.top || home == filepath.Dir(home) {
-			return found
-		}
-	}
-}
-
-func (u use) setsAny(wanted func(name string) bool) bool {
-	return slices.ContainsFunc(slices.Concat(slices.Collect(maps.Values(u.sets))...), wanted)
-}
-
-func (u use) has(env string) bool {
-	_, forEnv := u.sets[env]
-	_, forAll := u.sets[""]
-	return forEnv || forAll
-}
-
 func (s layout) find(member *repo.Root) finding {
-	f := finding{extra: map[string][]string{}}
+	f := finding{extra: map[string]rule{}}
 	uses := s.uses(member)
 	config, _ := member.Backend() // one that cannot be read is a fault of its own
 	isPartial := member.Graph.Root.Backend != nil && config.Omits(member.Env.Get) != ""
-	backends := lists.Where(uses, func(u use) bool {
-		return u.isBackend && config.Type != backend.Local && (isPartial || u.own)
-	})
+	isForState := func(u use) bool { return u.isBackend && config.Type != backend.Local && (isPartial || u.own) }
 	if len(s.environments) > 1 {
 		f.Environment = environmentIn(member.Path)
 	}
-	f.chooseEnvironments(member, slices.Concat(lists.Except(uses, func(u use) bool { return u.isBackend }), backends))
-	for _, u := range backends {
-		if f.isCoveredBy(u) {
-			f.BackendConfig = append(f.BackendConfig, u.path)
-		}
+	f.chooseEnvironments(member, slices.Concat(lists.Except(uses, func(u use) bool { return u.isBackend }),
+		lists.Where(uses, isForState)))
+	uses = generalFirst(lists.Map(uses, func(u use) use { return u.namedAfter(f.Environments) }))
+	backends := f.withoutRivals(lists.Where(uses, isForState))
+	var extra map[string][]string
+	f.BackendConfig, extra = f.share(backends)
+	for env, files := range extra {
+		f.extra[env] = rule{BackendConfig: files}
 	}
-	if isPartial && f.BackendConfig == nil {
+	if isPartial && len(f.BackendConfig) == 0 {
 		f.doubts = append(f.doubts, "the rest of the backend's settings: set backend_config")
 	}
 	f.chooseVarFiles(member, uses)
@@ -167,7 +122,10 @@ func (s layout) find(member *repo.Root) finding {
 }
 
 func (f *finding) isCoveredBy(u use) bool {
-	return u.has("") || (f.Environments != nil && len(lists.Except(f.Environments, u.has)) == 0)
+	if f.Environments == nil {
+		return u.has(f.Environment)
+	}
+	return len(lists.Except(f.Environments, u.has)) == 0
 }
 
 // chooseEnvironments goes by the files that are nearest to the root, and to its state.
@@ -186,8 +144,10 @@ func (f *finding) chooseEnvironments(member *repo.Root, uses []use) {
 	}
 	workspaces, _ := os.ReadDir(filepath.Join(member.Dir, "terraform.tfstate.d")) // most roots have none
 	if len(uses) > 0 {
-		f.Environments = uses[len(uses)-1].environments()
-		f.reasons = append(f.reasons, "There is a "+uses[len(uses)-1].path+" for each environment.")
+		last := uses[len(uses)-1]
+		widest := slices.MaxFunc(lists.Where(uses, last.isLevelWith), func(a, b use) int { return len(a.sets) - len(b.sets) })
+		f.Environments = widest.environments()
+		f.reasons = append(f.reasons, "There is a "+widest.path+" for each environment.")
 	} else if len(workspaces) > 0 {
 		f.Environments = lists.Where(lists.Map(workspaces, os.DirEntry.Name), settings.IsEnvironmentName)
 	}
@@ -198,23 +158,19 @@ func (f *finding) chooseVarFiles(member *repo.Root, uses []use) {
 	isMissing := func(name string) bool { return slices.Contains(missing, name) }
 	var taken []use
 	for _, u := range uses {
-		stem, _, _ := strings.Cut(path.Base(u.template), ".")
 		switch isVarFile := strings.Contains(u.template, ".tfvars") && (!u.isBackend || u.setsAny(isMissing)); {
 		case !isVarFile:
-		case !u.has("") || commonWord.MatchString(stem) || u.setsAny(isMissing):
+		case !u.has("") || u.isCommon() || u.setsAny(isMissing):
 			taken = append(taken, u)
 		case u.own:
-			f.doubts = append(f.doubts, "whether "+u.path+" is used")
+			f.doubt(u)
 		}
 	}
-	paths := func(keep func(use) bool) []string {
-		return lists.Map(lists.Where(taken, keep), func(u use) string { return u.path })
-	}
-	f.VarFiles = paths(func(u use) bool { return f.isCoveredBy(u) || (f.Environment != "" && u.has(f.Environment)) })
-	for _, env := range f.Environments {
-		if all := paths(func(u use) bool { return u.has(env) }); len(all) > len(f.VarFiles) {
-			f.extra[env] = all
-		}
+	taken = f.withoutRivals(taken)
+	var extra map[string][]string
+	f.VarFiles, extra = f.share(taken)
+	for env, files := range extra {
+		f.extra[env] = rule{VarFiles: files, BackendConfig: f.extra[env].BackendConfig}
 	}
 	for _, u := range lists.Where(taken, func(u use) bool { return slices.Contains(f.VarFiles, u.path) }) {
 		missing = lists.Except(missing, func(name string) bool {
@@ -226,6 +182,38 @@ func (f *finding) chooseVarFiles(member *repo.Root, uses []use) {
 	} else if len(missing) > 0 {
 		f.doubts, f.unset = append(f.doubts, unsetDoubt), missing[0]
 	}
+}
+
+func (f *finding) doubt(u use) { f.doubts = append(f.doubts, "whether "+u.path+" is used") }
+
+// withoutRivals takes neither of two files where a run wants one: the later would decide whose state or values it gets.
+func (f *finding) withoutRivals(uses []use) []use {
+	return lists.Except(uses, func(u use) bool {
+		hasRival := slices.ContainsFunc(uses, u.rivals)
+		if hasRival {
+			f.doubt(u)
+		}
+		return hasRival
+	})
+}
+
+// share returns the files that every environment takes, and all those of one that takes more.
+func (f *finding) share(uses []use) (all []string, extra map[string][]string) {
+	paths := func(keep func(use) bool) []string {
+		return lists.Map(lists.Where(uses, keep), func(u use) string { return u.path })
+	}
+	all, extra = paths(f.isCoveredBy), map[string][]string{}
+	for _, env := range f.Environments {
+		if own := paths(func(u use) bool { return u.has(env) }); len(own) > len(all) {
+			extra[env] = own
+		}
+	}
+	for _, u := range uses {
+		if u.own && !f.isCoveredBy(u) && !slices.ContainsFunc(f.Environments, u.has) {
+			f.doubt(u)
+		}
+	}
+	return all, extra
 }
 
 func usesWorkspaces(member *repo.Root, uses []use) bool {

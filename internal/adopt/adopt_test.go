@@ -68,6 +68,46 @@ data "tfe_outputs" "a" {
 }`),
 			"a@dev a-dev [dev.tfvars] [];a@prod a-prod [prod.tfvars] [];b  [] [];", "chosen by tag",
 		},
+		"names of several words": {
+			files("a/main.tf", partial, "a/eu-dev.tfbackend", "key = 1", "a/eu-prod.tfbackend", "key = 2",
+				"a/us-prod.tfbackend", "key = 3"),
+			"a@eu-dev  [] [eu-dev.tfbackend];a@eu-prod  [] [eu-prod.tfbackend];a@us-prod  [] [us-prod.tfbackend];", "$env.tf",
+		},
+		"a word that all names share": {
+			files("a/main.tf", partial, "a/eu-dev.tfbackend", "key = 1", "a/eu-prod.tfbackend", "key = 2"),
+			"a@dev  [] [eu-dev.tfbackend];a@prod  [] [eu-prod.tfbackend];", "eu-$env",
+		},
+		"a name given twice": {
+			files("a/main.tf", code, "vars/dev/dev.tfvars", "v = 1", "vars/blue/blue.tfvars", "v = 2"),
+			"a@blue  [../vars/blue/blue.tfvars] [];a@dev  [../vars/dev/dev.tfvars] [];", "$env/$env.tfvars",
+		},
+		"files that add to an environment's": {
+			files("a/main.tf", code, "a/dev.tfvars", "v = 1", "a/prod.tfvars", "v = 2", "a/dev-more.tfvars", "w = 1",
+				"a/prod.secret.tfvars", "w = 1"),
+			"a@dev  [dev.tfvars dev-more.tfvars] [];a@prod  [prod.tfvars prod.secret.tfvars] [];", "Not every environment",
+		},
+		"a file of one environment": {
+			files("a/main.tf", partial, "a/blue.tfvars", "v = 1", "a/green.tfvars", "v = 2",
+				"a/backends/blue.hcl", "key = 1", "a/more/green.tfvars", "w = 1"),
+			"a@blue  [blue.tfvars] [backends/blue.hcl];a@green  [green.tfvars more/green.tfvars] [];", "a run is refused",
+		},
+		"another root's files": {
+			files("r/a/main.tf", code, "r/b/main.tf", code, "vars/a/dev.tfvars", "v = 1", "vars/b/dev.tfvars", "v = 2"),
+			"r/a@dev  [../../vars/a/dev.tfvars] [];r/b@dev  [../../vars/b/dev.tfvars] [];", "$folder/$env",
+		},
+		"rivals": {
+			files("a/main.tf", partial, "a/dev/eu/s3.tfbackend", "key = 1", "a/dev/us/s3.tfbackend", "key = 2",
+				"a/prod/eu/s3.tfbackend", "key = 3", "a/prod/us/s3.tfbackend", "key = 4"),
+			"a@dev  [] [];a@prod  [] [];", "whether $env/us/s3.tfbackend is used",
+		},
+		"a file that no environment takes": {
+			files("a/main.tf", partial, "a/dev.1.tfbackend", "key = 1", "a/prod.2.tfbackend", "key = 2"),
+			"a@dev  [] [dev.1.tfbackend];", "whether $env.2.tfbackend is used",
+		},
+		"a folder's backend file": {
+			files("dev/a/main.tf", partial, "prod/a/main.tf", partial, "dev.tfbackend", "key = 1", "prod.tfbackend", "key = 2"),
+			"dev/a  [] [../../dev.tfbackend];prod/a  [] [../../prod.tfbackend];", "environment: prod",
+		},
 		"a name that is a pattern": {
 			files("{a}: #b/main.tf", code, "{a}: #b/common.tfvars", "v = 1", "a/main.tf", code),
 			"a  [] [];{a}: #b  [common.tfvars] [];", "a (var.v)",

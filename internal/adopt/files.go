@@ -22,8 +22,7 @@ var (
 	locates     = regexp.MustCompile(`^(bucket|key|prefix|path|address|conn_str|organization|storage_account_name)$`)
 	commonWord  = regexp.MustCompile(`(?i)^(common|shared|globals?|defaults?|account|base|config)$`)
 	exampleWord = regexp.MustCompile(`(?i)(^|[./_-])(examples?|samples?|templates?|tests|fixtures)([./_-]|$)`)
-	// A word is a whole part of a path, or a piece of one.
-	words = []*regexp.Regexp{regexp.MustCompile(`[^./]+`), regexp.MustCompile(`[^./_-]+`)}
+	word        = regexp.MustCompile(`[^./_-]+`)
 )
 
 // series is one file, or one for each environment, that roots at or under its home may take.
@@ -76,21 +75,32 @@ func seriesByHome(roots *repo.Repo) map[string][]*series {
 	return found
 }
 
-// variants yields each way to take one word of a path for its environment.
+// variants yields each way to take a word of a path, or a run of words, for its environment. Shorter ones come first.
 func variants(name string, visit func(template, env string)) {
 	stem := strings.TrimSuffix(name, path.Ext(name))
-	for _, word := range words {
-		for _, at := range word.FindAllStringIndex(stem, -1) {
-			if env := name[at[0]:at[1]]; settings.IsEnvironmentName(env) && !commonWord.MatchString(env) &&
-				!strings.Contains(env, "backend") {
-				mark := envMark
-				if name[at[1]] == '_' {
-					mark = "${env}"
-				}
-				visit(name[:at[0]]+mark+name[at[1]:], env)
+	words := word.FindAllStringIndex(stem, -1)
+	for length := range words {
+		for i, last := range words[length:] {
+			if env := name[words[i][0]:last[1]]; settings.IsEnvironmentName(env) && !commonWord.MatchString(env) &&
+				!strings.Contains(env, "backend") && !strings.Contains(env, ".") {
+				visit(marked(stem, env)+path.Ext(name), env)
 			}
 		}
 	}
+}
+
+// marked puts envMark wherever env is whole words of a text.
+func marked(text, env string) string {
+	for at := range len(text) {
+		rest, starts := strings.CutPrefix(text[at:], env)
+		if starts && !word.MatchString(text[max(at-1, 0):at]+rest[:min(len(rest), 1)]) {
+			if strings.HasPrefix(rest, "_") {
+				return text[:at] + "${env}" + marked(rest, env)
+			}
+			return text[:at] + envMark + marked(rest, env)
+		}
+	}
+	return text
 }
 
 // seriesOf groups the files of one home, given the names that each sets.
@@ -104,30 +114,54 @@ func seriesOf(sets map[string][]string) []*series {
 			candidates[template].sets[env] = set
 		})
 	}
+	likelihood := map[*series]int{}
+	for _, candidate := range candidates {
+		candidate.dropAdditions()
+		likelihood[candidate] = candidate.likelihood()
+	}
 	var all []*series
 	for _, name := range lists.Keys(sets) {
 		best := &series{name, map[string][]string{"": sets[name]}, isForBackend(name, sets[name])}
-		variants(name, func(template, _ string) {
-			if candidates[template].likelihood() > best.likelihood() {
+		variants(name, func(template, env string) {
+			if _, has := candidates[template].sets[env]; has && likelihood[candidates[template]] > likelihood[best] {
 				best = candidates[template]
 			}
 		})
-		if !slices.Contains(all, best) {
-			all = append(all, best)
+		all = append(all, best)
+	}
+	return lists.Distinct(all)
+}
+
+// dropAdditions takes out a file such as dev-secrets, which adds to that of dev and is no environment itself.
+func (s *series) dropAdditions() {
+	for _, env := range s.environments() {
+		for _, base := range word.FindAllString(env, -1) {
+			if len(s.sets[base]) > 0 && !areAlike(s.sets[base], s.sets[env]) {
+				delete(s.sets, env)
+			}
 		}
 	}
-	return all
+}
+
+// areAlike reports whether each of two files sets most of what the other does, so that a run takes only one.
+func areAlike(a, b []string) bool {
+	inA := lists.Set(a)
+	return 2*len(lists.Where(b, func(name string) bool { return inA[name] })) > max(len(a), len(b))
 }
 
 // likelihood is above zero for files that are named like environments, or that set the same
 // things and so are alternatives. Files that are split by topic are neither.
 func (s *series) likelihood() int {
 	envs := s.environments()
-	if slices.ContainsFunc(envs, environmentWord.MatchString) {
+	areAll := func(test func(set []string) bool) bool { return len(lists.Except(lists.Values(s.sets), test)) == 0 }
+	// A usual name within a longer one, as in prod-eu, counts only among alternatives.
+	if slices.ContainsFunc(envs, environmentWord.MatchString) ||
+		(slices.ContainsFunc(word.FindAllString(strings.Join(envs, "/"), -1), environmentWord.MatchString) &&
+			areAll(func(set []string) bool { return areAlike(set, s.sets[envs[0]]) })) {
 		return 1_000_000 + len(envs)
 	}
 	if len(envs) > 1 && slices.ContainsFunc(s.sets[envs[0]], func(name string) bool {
-		return !slices.ContainsFunc(envs, func(env string) bool { return !slices.Contains(s.sets[env], name) })
+		return areAll(func(set []string) bool { return slices.Contains(set, name) })
 	}) {
 		return len(envs)
 	}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -37,19 +36,16 @@ func render(roots []*repo.Root, findings map[*repo.Root]finding) (string, error)
 	roots = slices.SortedFunc(slices.Values(roots), func(a, b *repo.Root) int { return strings.Compare(a.Name, b.Name) })
 	for _, member := range roots {
 		f := findings[member]
-		if len(f.VarFiles) == 0 {
-			f.VarFiles = nil
-		}
-		if !reflect.DeepEqual(f.rule, rule{}) {
+		if len(f.Environments)+len(f.Environment)+len(f.VarFiles)+len(f.BackendConfig) > 0 {
 			if f.reasons == nil {
 				f.reasons = []string{"These files hold what the code leaves open."}
 			}
 			join(&general, member.Name, f.rule, f.reasons...)
 		}
 		for _, env := range lists.Keys(f.extra) {
-			join(&particular, member.Name+"@"+env, rule{VarFiles: f.extra[env]}, "Not every environment has these files.")
+			join(&particular, member.Name+"@"+env, f.extra[env], "Not every environment has these files.")
 		}
-		for _, doubt := range f.doubts {
+		for _, doubt := range lists.Distinct(f.doubts) {
 			name := member.Name
 			if doubt == unsetDoubt {
 				name += " (var." + f.unset + ")"
