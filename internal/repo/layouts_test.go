@@ -84,6 +84,22 @@ func TestLayouts(t *testing.T) {
 			folder("a", acts) + folder("m/x", acts) + "-- u/terragrunt.hcl --\nterraform { source = \"${f()}/m//x\" }",
 			"a", "m/x is left out",
 		},
+		"terragrunt sources in conditions and locals": {
+			folder("a", acts) + folder("m/x", acts) + folder("m/y", acts) + folder("m/z", acts) + `-- u/terragrunt.hcl --
+terraform { source = "${get_env("E") == "prod" ? "git::https://h/r//x?ref=${f("V")}" : "../m//x"}" }
+inputs = { resource = "../a" }
+-- v/terragrunt.hcl --
+terraform {
+  source = (
+    local.pinned ?
+    "git::https://h/r//y"
+    : "../m//y"
+  )
+}
+-- common.hcl --
+locals { base_source_url = "git::https://h/r//m/z" }`,
+			"a", "2 more: m/y, m/z",
+		},
 	} {
 		r := fixture.Must(Open(Options{Context: t.Context(), Lists: true, Chdir: fixture.Dir(t, c.files)}))
 		got := lists.Map(r.Roots, func(l *Root) string { return strings.TrimSuffix(l.Name+"<"+names(l.Upstream()), "<") })
