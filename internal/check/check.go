@@ -99,7 +99,7 @@ func distinct(findings []*Finding) []*Finding {
 }
 
 func isLocal(scope *graph.Scope) bool {
-	return scope.Parent == nil || (graph.IsLocalSource(scope.Call.Origin.Source) && isLocal(scope.Parent))
+	return scope.Parent == nil || (!scope.Call.IsDownloaded() && isLocal(scope.Parent))
 }
 
 // Explain returns the findings that may be behind Terraform's errors.

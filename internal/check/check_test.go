@@ -63,6 +63,11 @@ func TestFindings(t *testing.T) {
 			"locals { vms = { as = \"p_set.inner.id\" } }\n" + call("in = local.vms", `resource "p_set" "inner" {}`),
 			"quoted-reference main.tf:4",
 		},
+		"quoted in what another call downloads": {
+			"module \"m\" { source = \"./.terraform/modules/all/m\" }\n-- .terraform/modules/all/m/main.tf --\n" +
+				vm(`name = "p_set.in.id"`) + `resource "p_set" "in" {}`,
+			"quoted-reference .terraform/modules/all/m/main.tf:2",
+		},
 		"dotted strings": {
 			vm(`zones = ["db.example.com", "p_set.one", "p_set.one.json", "p_set.two.id", "var.list", "see p_set.one.id"]`), "",
 		},

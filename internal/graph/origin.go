@@ -55,16 +55,28 @@ func IsLocalSource(source string) bool {
 	return strings.HasPrefix(source, "./") || strings.HasPrefix(source, "../") || source == "." || source == ".."
 }
 
+// IsBorrowedSource reports whether a module source is a path into what another call downloads.
+// That saves fetching one large repository for each of its modules.
+func IsBorrowedSource(source string) bool {
+	return IsLocalSource(source) && strings.Contains(strings.ReplaceAll(source, `\`, "/"), "/"+DefaultDataDir+"/modules/")
+}
+
+// DefaultDataDir is Terraform's data folder without TF_DATA_DIR.
+const DefaultDataDir = ".terraform"
+
 // IsComplete reports whether the code of every module could be read.
 func (g *Graph) IsComplete() bool { return len(g.Unread()) == 0 }
 
 // AwaitsDownload reports whether `init` is going to fetch code, and so change the graph.
-func (g *Graph) AwaitsDownload() bool { return slices.ContainsFunc(g.Uninstalled, isRemoteCall) }
+func (g *Graph) AwaitsDownload() bool { return slices.ContainsFunc(g.Uninstalled, (*Node).IsDownloaded) }
 
 // HasRemoteModules reports whether `init` could change the graph at all.
-func (g *Graph) HasRemoteModules() bool { return slices.ContainsFunc(g.Nodes, isRemoteCall) }
+func (g *Graph) HasRemoteModules() bool { return slices.ContainsFunc(g.Nodes, (*Node).IsDownloaded) }
 
-func isRemoteCall(n *Node) bool { return n.Kind == Call && !IsLocalSource(n.Origin.Source) }
+// IsDownloaded reports whether a node calls a module whose code `init` fetches.
+func (n *Node) IsDownloaded() bool {
+	return n.Kind == Call && (!IsLocalSource(n.Origin.Source) || IsBorrowedSource(n.Origin.Source))
+}
 
 // Unread lists the module calls whose code is not on disk.
 func (g *Graph) Unread() []*Node {

@@ -257,7 +257,7 @@ func (r *Repo) spec(dir string, entry *settings.Root, here bool) root.Spec {
 	spec.Assumed = r.options.Assumed[spec.Name]
 	// Roots must not share working data: neither a folder's, nor one absolute TF_DATA_DIR.
 	if data := spec.Env.Get("TF_DATA_DIR"); shared || (filepath.IsAbs(data) && (!here || entry != nil)) {
-		spec.DataDir = filepath.Join(cmp.Or(data, ".terraform"), "roots", Slug(spec.Name))
+		spec.DataDir = filepath.Join(cmp.Or(data, graph.DefaultDataDir), "roots", Slug(spec.Name))
 	}
 	return spec
 }

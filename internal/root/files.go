@@ -43,7 +43,7 @@ func (r *Root) FilePatterns() []string {
 func (r *Root) TextsGiven() []string {
 	texts := map[string]bool{}
 	for _, node := range r.Graph.Nodes {
-		if !node.IsTargetable() && (node.Kind != graph.Call || graph.IsLocalSource(node.Origin.Source)) {
+		if !node.IsTargetable() && !node.IsDownloaded() {
 			continue
 		}
 		arguments := slices.Concat(lists.Values(node.ConfiguredArguments())...)

@@ -128,7 +128,7 @@ func (r *Root) locate(err error) error {
 
 // DataPath is the root's data folder on disk.
 func (r *Root) DataPath() string {
-	return source.Resolve(r.Dir, cmp.Or(r.Env.Get("TF_DATA_DIR"), ".terraform"))
+	return source.Resolve(r.Dir, cmp.Or(r.Env.Get("TF_DATA_DIR"), graph.DefaultDataDir))
 }
 
 // HasProviders reports whether an init has installed any provider for the root.

@@ -21,7 +21,7 @@ import (
 // Graph reads a root and the modules that it calls. dataDir is TF_DATA_DIR, and may be empty.
 func Graph(options graph.Options, dataDir string) (*graph.Graph, error) {
 	l := &loader{
-		Options: options, DataDir: cmp.Or(dataDir, ".terraform"), modules: map[string]*tfconfig.Module{},
+		Options: options, DataDir: cmp.Or(dataDir, graph.DefaultDataDir), modules: map[string]*tfconfig.Module{},
 		installed: map[string]installedModule{}, current: map[*graph.Scope]bool{},
 	}
 	if err := l.readManifest(); err != nil {
@@ -79,6 +79,14 @@ func (l *loader) locate(child *graph.Scope) (dir string, installed bool) {
 	record, recorded := l.installed[strings.Join(lists.Map(child.Path, func(step addr.Step) string { return step.Name }),
 		".")]
 	isThere := recorded && disk.Exists(Resolve(l.Dir, record.Dir))
+	if graph.IsBorrowedSource(source) {
+		dir = path.Join(child.Parent.Dir, strings.ReplaceAll(source, `\`, "/"))
+		if !disk.Exists(Resolve(l.Dir, dir)) {
+			return "", false
+		} else if l.DataDir != graph.DefaultDataDir { // this record says nothing of the default folder
+			return l.followLinks(dir), false
+		}
+	}
 	if graph.IsLocalSource(source) {
 		source = path.Clean(strings.ReplaceAll(source, `\`, "/"))
 		installed = recorded && path.Clean(record.Source) == source

@@ -10,6 +10,7 @@ import (
 	"tfstage.internal/tfstage/internal/binary"
 	"tfstage.internal/tfstage/internal/cliconfig"
 	"tfstage.internal/tfstage/internal/environ"
+	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/plugins"
 	"tfstage.internal/tfstage/internal/pool"
@@ -163,7 +164,31 @@ func (c *Client) forInit(flags string) *Client {
 }
 
 // FetchModules runs get, and reads what it fetched.
-func (c *Client) FetchModules() error { return c.fetch(c, "get") }
+func (c *Client) FetchModules() error {
+	if err := c.fetchBorrowed(); err != nil {
+		return err
+	}
+	return c.fetch(c, "get")
+}
+
+// fetchBorrowed brings the default data folder up to date for a root that has another, if its sources lead there.
+func (c *Client) fetchBorrowed(flags ...string) error {
+	g := c.Root.Graph
+	if g == nil || c.Root.DataPath() == filepath.Join(c.Root.Dir, graph.DefaultDataDir) {
+		return nil
+	}
+	call, borrows := lists.Find(g.Nodes, func(n *graph.Node) bool { return graph.IsBorrowedSource(n.Origin.Source) })
+	if !borrows {
+		return nil
+	} else if computed := g.ComputedCalls(); len(computed) > 0 {
+		return fmt.Errorf("%s: %s is read from %s, which the roots of this folder share. So %s cannot take its source "+
+			"or version from variables", call.Place(), call, graph.DefaultDataDir, computed[0])
+	}
+	return c.Host.Plugins.Guard(c.Host.Context, plugins.Root{Dir: c.Root.Dir}, func(string) error {
+		_, err := c.with("TF_DATA_DIR=", "TF_WORKSPACE=").read("get", flags...)
+		return err
+	})
+}
 
 // fetch runs init or get through a client, showing only its warnings, and reads what it fetched.
 func (c *Client) fetch(through *Client, command string, flags ...string) error {

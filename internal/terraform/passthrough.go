@@ -25,6 +25,12 @@ func (c *Client) PassThrough(words []string, streams runner.Streams) error {
 			return err
 		}
 	}
+	if (words[0] == "init" && !slices.Contains(words, "-get=false")) || words[0] == "get" {
+		renews := slices.Contains(words, "-upgrade") || slices.Contains(words, "-update")
+		if err := c.fetchBorrowed(when(renews, "-update")...); err != nil {
+			return err
+		}
+	}
 	through, length := c, 1
 	if len(words) > 1 && !strings.HasPrefix(words[1], "-") &&
 		slices.Contains([]string{"state", "workspace", "providers"}, words[0]) {
