@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 
 	tfjson "github.com/hashicorp/terraform-json"
 
@@ -14,6 +15,7 @@ import (
 	"tfstage.internal/tfstage/internal/repo"
 	"tfstage.internal/tfstage/internal/report"
 	"tfstage.internal/tfstage/internal/root"
+	"tfstage.internal/tfstage/internal/runner"
 	"tfstage.internal/tfstage/internal/source"
 	"tfstage.internal/tfstage/internal/terraform"
 	"tfstage.internal/tfstage/internal/tfargs"
@@ -21,24 +23,30 @@ import (
 	"tfstage.internal/tfstage/internal/tfdiag"
 )
 
-// subjectOf readies a root for checking. A schema that cannot be had is noted in unavailable, and not tried again.
-func subjectOf(tf *terraform.Client, unavailable map[tfconfig.Source]error) check.Subject {
+// subjectOf readies a root for checking. A schema that cannot be had is noted in unavailable, and is not tried
+// again by a root that wants the same versions.
+func subjectOf(tf *terraform.Client, unavailable map[string]error) check.Subject {
 	r := tf.Root
 	files := source.AutomaticFiles(r.Dir)
 	for _, variable := range r.Assignments() {
 		files = append(files, variable.File)
 	}
-	schemaOf := tf.ResourceSchemas()
+	schemaOf, start, required := tf.ResourceSchemas(), sync.OnceValue(tf.Start), r.Graph.Requirements()
 	return check.Subject{
 		Graph: r.Graph, Values: r.Values,
 		VarFiles: slices.DeleteFunc(files, func(name string) bool { return name == "" || tfconfig.IsJSON(name) }),
 		Schema: func(resource *graph.Node) *tfjson.SchemaBlock {
-			if unavailable[resource.Provider.Source] != nil && !r.HasProviders() {
+			if err := start(); err != nil {
+				unavailable[r.Name] = err
+				return nil
+			}
+			wanted := fmt.Sprintln(resource.Provider.Source, lists.Sorted(required[resource.Provider.Source]))
+			if unavailable[wanted] != nil && !r.HasProviders() {
 				return nil
 			}
 			block, err := schemaOf(resource)
 			if err != nil {
-				unavailable[resource.Provider.Source] = err
+				unavailable[wanted] = err
 			}
 			return block
 		},
@@ -48,7 +56,7 @@ func subjectOf(tf *terraform.Client, unavailable map[tfconfig.Source]error) chec
 // hints returns what `check` has to say about Terraform's errors.
 func hints(tf *terraform.Client, errors []*tfdiag.Diagnostic) []string {
 	var texts []string
-	for _, finding := range subjectOf(tf, map[tfconfig.Source]error{}).Explain(errors) {
+	for _, finding := range subjectOf(tf, map[string]error{}).Explain(errors) {
 		text := finding.String()
 		if finding.Fixable {
 			text += "  `" + tf.Root.Command("check", "-fix") + "` makes this correction."
@@ -60,7 +68,7 @@ func hints(tf *terraform.Client, errors []*tfdiag.Diagnostic) []string {
 
 func (a *app) check(args *tfargs.Args, roots *repo.Repo) (err error) {
 	findings, skipped := []*check.Finding{}, []string{}
-	unavailable := map[tfconfig.Source]error{}
+	unavailable := map[string]error{}
 	for _, member := range roots.Selection() {
 		if member.Graph == nil {
 			skipped = append(skipped, fmt.Sprintf("Root %s cannot be read, so it was not checked.", member.Name))
@@ -77,6 +85,9 @@ func (a *app) check(args *tfargs.Args, roots *repo.Repo) (err error) {
 				member.Command("init")))
 		}
 		found := subjectOf(a.client(member.Root), unavailable).Run()
+		if a.host.Stopped() { // a schema that was cut short would pass for one that cannot be had
+			return runner.ErrInterrupted
+		}
 		if args.Fix {
 			if err := check.Fix(member.Dir, found); err != nil {
 				return err

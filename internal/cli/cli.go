@@ -158,7 +158,9 @@ func (a *app) located(options repo.Options) repo.Options {
 // open reads the roots that a command is for, and shows what is odd about them.
 func (a *app) open(options repo.Options) (*repo.Repo, error) {
 	roots, err := repo.Open(a.located(options))
-	if roots != nil {
+	if a.host.Stopped() { // what git had yet to say is missing
+		return nil, runner.ErrInterrupted
+	} else if roots != nil {
 		a.warn(roots)
 	}
 	return roots, err

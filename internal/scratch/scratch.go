@@ -69,5 +69,8 @@ func (d *Dir) Probe() error {
 	return err
 }
 
+// Path is where the folder is.
+func (d *Dir) Path() string { return d.path }
+
 // Mkdir makes a new folder inside.
 func (d *Dir) Mkdir(pattern string) (string, error) { return os.MkdirTemp(d.path, pattern) }

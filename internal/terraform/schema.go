@@ -18,21 +18,27 @@ import (
 	"tfstage.internal/tfstage/internal/binary"
 	"tfstage.internal/tfstage/internal/disk"
 	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/plugins"
 	"tfstage.internal/tfstage/internal/tfconfig"
 )
 
-// Schema returns one provider's schema. That of a locked provider is asked for once on a machine.
+// Schema returns one provider's schema. That of a locked provider is asked for once on a machine,
+// and any other once in a run.
 func (c *Client) Schema(source tfconfig.Source) (schema *tfjson.ProviderSchema, err error) {
 	if err := c.Start(); err != nil {
 		return nil, err
 	}
 	full, cache := source.Full(c.Program.Tofu), binary.CacheDir(c.Root.Env)
-	locked := plugins.ReadLock(c.Root.Dir)[full]
-	if cache == "" || !strings.Contains(locked.Text, "hashes") || slices.Contains(c.overridden(), full) {
+	if slices.Contains(c.overridden(), full) {
 		return c.askSchema(source)
 	}
-	kept := filepath.Join(cache, "schemas", fmt.Sprintf("%x.json", sha256.Sum256([]byte(locked.Text))))
+	release := plugins.ReadLock(c.Root.Dir)[full].Text
+	if cache == "" || !strings.Contains(release, "hashes") {
+		cache = c.Host.Scratch.Path()
+		release = fmt.Sprintln(release, full, lists.Sorted(c.providers().Wanted[full]), c.Root.Env.Get("TF_CLI_CONFIG_FILE"))
+	}
+	kept := filepath.Join(cache, "schemas", fmt.Sprintf("%x.json", sha256.Sum256([]byte(release))))
 	if document, err := os.ReadFile(kept); err == nil && json.Unmarshal(document, &schema) == nil {
 		return schema, nil
 	}
@@ -50,6 +56,7 @@ func (c *Client) askSchema(source tfconfig.Source) (*tfjson.ProviderSchema, erro
 	if err != nil {
 		return nil, err
 	}
+	defer func() { _ = os.RemoveAll(dir) }() // it may hold a whole provider, and the scratch folder goes anyway
 	full := source.Full(c.Program.Tofu)
 	requirement := map[string]cty.Value{"source": cty.StringVal(full)}
 	if constraints := c.providers().Wanted[full]; len(constraints) > 0 {
