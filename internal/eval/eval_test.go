@@ -76,6 +76,8 @@ output "out" { value = "${path.module}/${var.in}" }
 		`[replace(1, "1", "/"), basename("a/b"), dirname("a/b")]`:        `["/","b","a"]`,
 		`[startswith("ab", "a"), endswith("ab", "a")]`:                   `[true,false]`,
 		`[module.counted[1].out, module.mapped["k"].out]`:                `["m/2","m/k=v"]`,
+		`[coalesce(true, "x"), lookup(tomap({ a = "x" }), "b", 1)]`:      `["true","1"]`,
+		`[can(lookup([], "k", 1)), can(one({ a = 1 }))]`:                 `[false,false]`,
 		`local.it`: "unknown",
 	} {
 		g := fixture.Must(source.Graph(graph.Options{Dir: fixture.Dir(t, "locals { it = "+expr+" }"+files)}, ""))

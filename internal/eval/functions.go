@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/hcl/v2/ext/tryfunc"
 	ctyyaml "github.com/zclconf/go-cty-yaml"
 	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/convert"
 	"github.com/zclconf/go-cty/cty/function"
 	"github.com/zclconf/go-cty/cty/function/stdlib"
 
@@ -88,12 +89,12 @@ func first(args []cty.Value) (cty.Value, error) { return args[0], nil }
 
 // coalesce skips empty strings too, unlike the library's.
 func coalesce(args []cty.Value) (cty.Value, error) {
-	for _, arg := range args {
-		if !arg.IsNull() && !arg.RawEquals(cty.StringVal("")) {
-			return arg, nil
+	return stdlib.Coalesce(lists.Map(args, func(arg cty.Value) cty.Value {
+		if arg.RawEquals(cty.StringVal("")) {
+			return cty.NullVal(cty.String)
 		}
-	}
-	return cty.NilVal, errors.New("every argument is null or empty")
+		return arg
+	})...)
 }
 
 func length(args []cty.Value) (cty.Value, error) {
@@ -109,7 +110,13 @@ func length(args []cty.Value) (cty.Value, error) {
 
 // lookup allows a null default, or none, unlike the library's.
 func lookup(args []cty.Value) (cty.Value, error) {
+	if len(args) > 3 || !IsMap(args[0].Type()) {
+		return cty.NilVal, errors.New("not a map, a key and a default")
+	}
 	key, err := toString.Call(args[1:2])
+	if kind := args[0].Type(); err == nil && len(args) == 3 && kind.IsMapType() {
+		args[2], err = convert.Convert(args[2], kind.ElementType())
+	}
 	if err != nil {
 		return cty.NilVal, err
 	}
@@ -124,6 +131,8 @@ func lookup(args []cty.Value) (cty.Value, error) {
 
 func one(args []cty.Value) (cty.Value, error) {
 	switch elements := args[0].AsValueSlice(); {
+	case IsMap(args[0].Type()):
+		return cty.NilVal, errors.New("not a list")
 	case !args[0].Length().IsKnown():
 		return cty.DynamicVal, nil
 	case len(elements) == 0:
