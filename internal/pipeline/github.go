@@ -19,6 +19,9 @@ const (
 	stepSummary    = `"$GITHUB_STEP_SUMMARY"`
 )
 
+// maxWorkflowSize is GitHub's limit. A larger file starts no run.
+const maxWorkflowSize = 500 << 10
+
 // githubID has a prefix so that it is never one of the pipeline's other jobs.
 func githubID(member *repo.Root) string { return "root-" + repo.Slug(member.Name) }
 

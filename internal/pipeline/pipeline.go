@@ -39,7 +39,8 @@ const (
 	since    = ` ${BASE:+"-changed-since=$BASE"}`
 )
 
-// Write returns the pipeline for the selected roots. If some can have no job, it comes with an error.
+// Write returns the pipeline for the selected roots. If some can have no job, or it is too large
+// to run, it comes with an error.
 func Write(system string, roots *repo.Repo, options repo.Options) (string, error) {
 	if system == "jobs" {
 		ids, err := json.Marshal(lists.Map(roots.Selection(), githubID))
@@ -64,6 +65,10 @@ func Write(system string, roots *repo.Repo, options repo.Options) (string, error
 	encoder := yaml.NewEncoder(out)
 	encoder.SetIndent(2)
 	err = errors.Join(encoder.Encode(render(p)), encoder.Close())
+	if err == nil && system == "github" && out.Len() > maxWorkflowSize {
+		err = fmt.Errorf("the workflow for these %d roots has %d KiB, and GitHub starts no run for one of over %d KiB. "+
+			"Select fewer, as with -env or -skip", len(roots.Selection()), out.Len()>>10, maxWorkflowSize>>10)
+	}
 	if err == nil && left != "" {
 		err = errors.New("the pipeline lacks the roots named above. Correct them, or leave them out with -skip or exclude")
 	}

@@ -49,6 +49,17 @@ func TestJobs(t *testing.T) {
 	fixture.Error(t, err, "would put its value in the pipeline")
 }
 
+func TestTooLargeForGitHub(t *testing.T) {
+	dir := fixture.Dir(t, rootAt("a", "")+rootAt("bb", "")+
+		"-- stages.yaml --\nci: { jobs: [{ setup: ["+strings.Repeat("x", maxWorkflowSize/3)+"] }] }")
+	for names, want := range map[string]string{"a": "", "a bb": "GitHub starts no run"} {
+		_, err := Write("github", fixture.Must(repo.Open(repo.Options{
+			Context: t.Context(), Chdir: dir, Selection: repo.Selection{Names: strings.Fields(names)},
+		})), repo.Options{})
+		fixture.Error(t, err, want)
+	}
+}
+
 func TestOnlySettingsApplyUnreviewed(t *testing.T) {
 	const remote = "-- hcp/main.tf --\nterraform {\ncloud {\norganization = \"o\"\nworkspaces { name = \"w\" }\n}\n}\n"
 	for settings, want := range map[string][]int{
