@@ -265,6 +265,21 @@ func TestStagesThatComeFirst(t *testing.T) {
 	})
 }
 
+func TestModulesBeyondTargets(t *testing.T) {
+	const source, object = "resource \"s_x\" \"source\" {}\n", "\n-- m/main.tf --\nresource \"s_x\" \"n\" {}"
+	const code = source + "module \"m\" {\nsource = \"./m\"\ncount = s_x.source.url\n}" + object
+	const creates, off = " => s_x.source create ?", "plan without module.m s_x.source"
+	const fails, failed = creates + " ! 4 - Invalid count argument" + unknown, "failed: Invalid count argument"
+	then := func(last string) []string { return steps("plan"+fails, "plan s_x.source"+fails, off+last) }
+	play(t, map[string]scene{
+		"switched off":       {code: code, steps: then(creates), want: "ordinary: module.m.s_x.n"},
+		"no copy":            {code: code, steps: then(" => no stand-in"), want: failed},
+		"the copy fails too": {code: code, steps: then(fails), want: failed},
+		"the copy does more": {code: code, steps: then(creates + "; module.m[0].s_x.n delete"), want: failed},
+		"the copy does less": {code: code, steps: then(" => "), want: failed},
+	})
+}
+
 func TestOtherModes(t *testing.T) {
 	const counted = "resource \"s_x\" \"source\" {}\nresource \"s_x\" \"n\" { count = s_x.source.url }\n"
 	const atGate, destroy, fresh = " => ! 2 - Invalid count argument" + unknown, stage.Destroy, "guard s_server.main => "

@@ -44,6 +44,9 @@ func requestText(r stage.Request) string {
 	if r.State != nil {
 		words = append(words, "stand-in")
 	}
+	for _, call := range r.SwitchedOff {
+		words = append(words, "without "+call.String())
+	}
 	return strings.Join(append(words, addr.Strings(r.Targets)...), " ")
 }
 

@@ -2,7 +2,9 @@ package shadow
 
 import (
 	"fmt"
+	"maps"
 	"path"
+	"slices"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
@@ -60,6 +62,28 @@ func cutBlock(scope *graph.Scope, block *hclsyntax.Block, decide func(*graph.Nod
 		text = fmt.Sprintf("provider %q { alias = %q }", block.Labels[0], alias)
 	}
 	decide(node, block.Range(), text)
+}
+
+// SwitchingOff returns the changes with some module calls given no instances. Each then also waits for a
+// resource that is never targeted, so that a targeted plan evaluates nothing in or behind it.
+func (c Changes) SwitchingOff(calls []*graph.Node) Changes {
+	const name = Prefix + "never"
+	waiting := func(none string) string { return "[" + none + ", terraform_data." + name + ".id][0]" }
+	files := map[string]string{}
+	maps.Copy(files, c.Files)
+	for block, same := range lists.Group(calls, func(call *graph.Node) *tfconfig.Block { return call.Block }) {
+		file := path.Join(same[0].Scope.Dir, name)
+		files[file+".tf"] = fmt.Sprintf("resource \"terraform_data\" %q {}\n", name)
+		if by := same[0].RepeatedBy(); by != "" {
+			files[file+"_override.tf"] += fmt.Sprintf("module %q { %s = %s }\n", block.Name, by,
+				waiting(map[string]string{"count": "0", "for_each": "{}"}[by]))
+		} else if enabled := block.Lifecycle("enabled"); enabled != nil && !tfconfig.IsJSON(enabled.Range().Filename) {
+			// OpenTofu ignores this one in an override file. As the first edit it wins over those within it.
+			c.Edits = slices.Concat([]tfconfig.Edit{Replacing(enabled.Range(), waiting("false"))}, c.Edits)
+		}
+	}
+	c.Files = files
+	return c
 }
 
 // AsStored returns a live copy in which some data sources have the instances and the

@@ -47,6 +47,8 @@ type Request struct {
 	Suffices   func(outline *tfplan.Plan) bool
 	// State, where set, stands in for the root's own.
 	State []byte
+	// SwitchedOff has module calls that are to have no instances, and that no target reaches.
+	SwitchedOff []*graph.Node
 	// Awaits has the providers that the plan configures, whose servers this run has made or changed.
 	Awaits []Awaited
 }
@@ -69,8 +71,8 @@ type Served struct {
 	Spell   func(words ...string) string
 }
 
-// ErrNoStandIn answers a request with a State where the root can use only its own.
-var ErrNoStandIn = errors.New("no other state can stand in for this root's")
+// ErrNoStandIn answers a request with a State, or with calls switched off, where the root can be used only as it is.
+var ErrNoStandIn = errors.New("no other state or code can stand in for this root's")
 
 // Draft is the answer. The plan may have failed, and may be thrown away.
 type Draft struct {

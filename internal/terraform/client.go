@@ -68,6 +68,8 @@ type Client struct {
 	// added goes on top of the root's environment.
 	added                             environ.Env
 	isCopy, initialised, hasWorkspace bool
+	// changes is how a copy's code differs from the root's.
+	changes *shadow.Changes
 	// lasts is set for a copy whose state outlives the run, and so must be locked.
 	lasts bool
 	// valueFiles has the private files written so far, by their content.
@@ -222,6 +224,7 @@ func (c *Client) InCopy(changes shadow.Changes) (*Client, func(), error) {
 	if err == nil {
 		twin := c.with("TF_DATA_DIR="+made.DataDir, "TF_WORKSPACE="+c.Root.CurrentWorkspace())
 		twin.chdir, twin.StatePath, twin.isCopy, twin.initialised = made.Dir, made.StatePath, !changes.Live, true
+		twin.changes = &changes
 		if changes.Live && c.StatePath != "" {
 			twin.StatePath = source.Resolve(c.Root.Dir, c.StatePath)
 		} else if !changes.Live {

@@ -9,6 +9,7 @@ import (
 
 	"tfstage.internal/tfstage/internal/addr"
 	"tfstage.internal/tfstage/internal/backend"
+	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/runner"
 	"tfstage.internal/tfstage/internal/shadow"
@@ -63,6 +64,14 @@ func (f Flags) planning(s stage.Selection) []string {
 func (c *Client) Plan(request stage.Request, flags Flags, inspect bool) (*stage.Draft, error) {
 	if request.State != nil {
 		twin, remove, err := c.withState(request.State)
+		if err != nil {
+			return nil, err
+		}
+		defer remove()
+		c = twin
+	}
+	if request.SwitchedOff != nil {
+		twin, remove, err := c.switchingOff(request.SwitchedOff, flags)
 		if err != nil {
 			return nil, err
 		}
@@ -137,7 +146,23 @@ func (c *Client) withState(state []byte) (*Client, func(), error) {
 		twin.StatePath, twin.isCopy = file, true
 		return twin, func() { _ = os.Remove(file) }, err
 	}
-	twin, remove, err := c.InCopy(shadow.Changes{State: state})
+	return c.standIn(shadow.Changes{State: state})
+}
+
+// switchingOff returns a client for a copy with this one's state. Its plan holds its code, and is applied here.
+func (c *Client) switchingOff(calls []*graph.Node, flags Flags) (*Client, func(), error) {
+	if flags.GenerateConfigOut != "" { // it would be written in the copy
+		return nil, nil, stage.ErrNoStandIn
+	}
+	twin, remove, err := c.standIn(cmp.Or(c.changes, &shadow.Changes{Live: true}).SwitchingOff(calls))
+	if err == nil && c.isCopy {
+		twin.StatePath, twin.isCopy = c.StatePath, true
+	}
+	return twin, remove, err
+}
+
+func (c *Client) standIn(changes shadow.Changes) (*Client, func(), error) {
+	twin, remove, err := c.InCopy(changes)
 	if errors.As(err, new(*shadow.UnfaithfulError)) {
 		err = stage.ErrNoStandIn
 	}

@@ -22,7 +22,7 @@ type Edit struct {
 
 // Edited returns a file's text after some edits. One inside a range that another has replaced is left out.
 func Edited(source []byte, edits []Edit) (text []byte) {
-	slices.SortFunc(edits, func(a, b Edit) int { return a.Range.Start.Byte - b.Range.Start.Byte })
+	slices.SortStableFunc(edits, func(a, b Edit) int { return a.Range.Start.Byte - b.Range.Start.Byte })
 	done := 0
 	for _, edit := range edits {
 		if edit.Range.Start.Byte >= done {
