@@ -68,7 +68,9 @@ const DefaultDataDir = ".terraform"
 func (g *Graph) IsComplete() bool { return len(g.Unread()) == 0 }
 
 // AwaitsDownload reports whether `init` is going to fetch code, and so change the graph.
-func (g *Graph) AwaitsDownload() bool { return slices.ContainsFunc(g.Uninstalled, (*Node).IsDownloaded) }
+func (g *Graph) AwaitsDownload() bool {
+	return slices.ContainsFunc(g.Uninstalled, (*Node).IsDownloaded)
+}
 
 // HasRemoteModules reports whether `init` could change the graph at all.
 func (g *Graph) HasRemoteModules() bool { return slices.ContainsFunc(g.Nodes, (*Node).IsDownloaded) }
