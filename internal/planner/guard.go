@@ -37,7 +37,7 @@ func planGuard(s *search) *draft {
 	}
 	// Only a refresh shows that a file is missing, as every generated one is in a new checkout.
 	refresh = refresh || slices.ContainsFunc(sources.Sorted(), (*graph.Node).IsFile)
-	avoid := s.inv.Downstream(providersOf(s.unsettled)...)
+	avoid := s.inv.Downstream(nodesOf(s.unsettled)...)
 	maps.Copy(avoid, s.deferred)
 	above, moving := graph.Upstream(sources.Sorted()...), s.inv.Moving()
 	isAbove := func(object *tfstate.Object) bool { return above[s.inv.NodeOf[object]] }
@@ -100,10 +100,10 @@ func waitsInVain(s *search, d *draft) error {
 // foremost returns the gates that lie behind none of the others, so that their
 // sources can be planned without configuring a provider that may have to wait.
 func foremost(gates []*graph.Gate) []*graph.Gate {
-	behind := graph.Behind(providersOf(gates))
+	behind := graph.Behind(nodesOf(gates))
 	return lists.Except(gates, func(gate *graph.Gate) bool { return behind[gate.Node] })
 }
 
-func providersOf(gates []*graph.Gate) []*graph.Node {
+func nodesOf(gates []*graph.Gate) []*graph.Node {
 	return lists.Map(gates, func(gate *graph.Gate) *graph.Node { return gate.Node })
 }

@@ -63,7 +63,7 @@ var deferRules = []rule{
 	// First, since a provider that was given unknown settings makes even the errors mean nothing.
 	{guarding | changing, unsettledProviders},
 	{refreshing, sourcelessProviders},
-	{guarding | partial, expandsDeferred},
+	{guarding | partial, gatesBeyondTargets},
 	{guarding | changing, failedAtGates},
 }
 

@@ -44,8 +44,8 @@ func requestText(r stage.Request) string {
 	if r.State != nil {
 		words = append(words, "stand-in")
 	}
-	for _, call := range r.SwitchedOff {
-		words = append(words, "without "+call.String())
+	for _, gate := range r.SwitchedOff {
+		words = append(words, "without "+gate.Node.String())
 	}
 	return strings.Join(append(words, addr.Strings(r.Targets)...), " ")
 }

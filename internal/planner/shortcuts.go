@@ -77,7 +77,7 @@ func outlineFor(s *search, d *draft) func(*tfplan.Plan) bool {
 		return nil
 	}
 	return func(outline *tfplan.Plan) bool {
-		above := graph.Upstream(providersOf(s.inv.Gates)...)
+		above := graph.Upstream(nodesOf(s.inv.Gates)...)
 		return !slices.ContainsFunc(outline.Changes, func(c tfplan.Change) bool { return above[s.Graph.Resource(c.Address)] })
 	}
 }

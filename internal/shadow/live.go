@@ -64,27 +64,31 @@ func cutBlock(scope *graph.Scope, block *hclsyntax.Block, decide func(*graph.Nod
 	decide(node, block.Range(), text)
 }
 
-// SwitchingOff returns the changes with some module calls given no instances. Each then also waits for a
-// resource that is never targeted, so that a targeted plan evaluates nothing in or behind it.
-func (c Changes) SwitchingOff(calls []*graph.Node) Changes {
+// SwitchingOff returns the changes with some gates made to wait for a resource that is never targeted, so that
+// a targeted plan evaluates nothing behind them. A module then has no instances, and a file is not read.
+func (c Changes) SwitchingOff(gates []*graph.Gate) Changes {
 	const name = Prefix + "never"
-	waiting := func(none string) string { return "[" + none + ", terraform_data." + name + ".id][0]" }
+	const never = "terraform_data." + name + ".output"
 	files := map[string]string{}
 	maps.Copy(files, c.Files)
-	for block, same := range lists.Group(calls, func(call *graph.Node) *tfconfig.Block { return call.Block }) {
-		file := path.Join(same[0].Scope.Dir, name)
+	for at, same := range lists.Group(gates, func(gate *graph.Gate) hcl.Range { return gate.Range }) {
+		gate, file := same[0], path.Join(path.Dir(at.Filename), name)
 		files[file+".tf"] = fmt.Sprintf("resource \"terraform_data\" %q {}\n", name)
-		if by := same[0].RepeatedBy(); by != "" {
-			files[file+"_override.tf"] += fmt.Sprintf("module %q { %s = %s }\n", block.Name, by,
-				waiting(map[string]string{"count": "0", "for_each": "{}"}[by]))
-		} else if enabled := block.Lifecycle("enabled"); enabled != nil && !tfconfig.IsJSON(enabled.Range().Filename) {
-			// OpenTofu ignores this one in an override file. As the first edit it wins over those within it.
-			c.Edits = slices.Concat([]tfconfig.Edit{Replacing(enabled.Range(), waiting("false"))}, c.Edits)
+		value := never
+		if gate.Kind != graph.FileGate {
+			value = fmt.Sprintf("[%s, %s][0]", noInstances[gate.Kind], never)
+		}
+		if gate.Kind == graph.CountGate || gate.Kind == graph.ForEachGate {
+			files[file+"_override.tf"] += fmt.Sprintf("module %q { %s = %s }\n", gate.Node.Block.Name, gate.Kind, value)
+		} else if !tfconfig.IsJSON(at.Filename) { // as the first edit, it wins over those within it
+			c.Edits = slices.Concat([]tfconfig.Edit{Replacing(at, value)}, c.Edits)
 		}
 	}
 	c.Files = files
 	return c
 }
+
+var noInstances = map[graph.GateKind]string{graph.CountGate: "0", graph.ForEachGate: "{}", graph.EnabledGate: "false"}
 
 // AsStored returns a live copy in which some data sources have the instances and the
 // arguments that the state holds, whatever the files now say.

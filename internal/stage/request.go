@@ -47,8 +47,8 @@ type Request struct {
 	Suffices   func(outline *tfplan.Plan) bool
 	// State, where set, stands in for the root's own.
 	State []byte
-	// SwitchedOff has module calls that are to have no instances, and that no target reaches.
-	SwitchedOff []*graph.Node
+	// SwitchedOff has closed gates that the plan is to do without, and that no target lies behind.
+	SwitchedOff []*graph.Gate
 	// Awaits has the providers that the plan configures, whose servers this run has made or changed.
 	Awaits []Awaited
 }
@@ -71,7 +71,7 @@ type Served struct {
 	Spell   func(words ...string) string
 }
 
-// ErrNoStandIn answers a request with a State, or with calls switched off, where the root can be used only as it is.
+// ErrNoStandIn answers a request with a State, or with gates switched off, where the root can be used only as it is.
 var ErrNoStandIn = errors.New("no other state or code can stand in for this root's")
 
 // Draft is the answer. The plan may have failed, and may be thrown away.

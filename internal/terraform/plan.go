@@ -150,11 +150,11 @@ func (c *Client) withState(state []byte) (*Client, func(), error) {
 }
 
 // switchingOff returns a client for a copy with this one's state. Its plan holds its code, and is applied here.
-func (c *Client) switchingOff(calls []*graph.Node, flags Flags) (*Client, func(), error) {
+func (c *Client) switchingOff(gates []*graph.Gate, flags Flags) (*Client, func(), error) {
 	if flags.GenerateConfigOut != "" { // it would be written in the copy
 		return nil, nil, stage.ErrNoStandIn
 	}
-	twin, remove, err := c.standIn(cmp.Or(c.changes, &shadow.Changes{Live: true}).SwitchingOff(calls))
+	twin, remove, err := c.standIn(cmp.Or(c.changes, &shadow.Changes{Live: true}).SwitchingOff(gates))
 	if err == nil && c.isCopy {
 		twin.StatePath, twin.isCopy = c.StatePath, true
 	}
