@@ -36,7 +36,9 @@ func subjectOf(tf *terraform.Client, unavailable map[string]error) check.Subject
 		Graph: r.Graph, Values: r.Values,
 		VarFiles: slices.DeleteFunc(files, func(name string) bool { return name == "" || tfconfig.IsJSON(name) }),
 		Schema: func(resource *graph.Node) *tfjson.SchemaBlock {
-			if err := start(); err != nil {
+			if resource.Provider.Source == tfconfig.Builtin { // no rule needs its schema, so no program is looked for
+				return nil
+			} else if err := start(); err != nil {
 				unavailable[r.Name] = err
 				return nil
 			}
