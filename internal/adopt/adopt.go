@@ -91,11 +91,7 @@ func (s layout) find(member *repo.Root) finding {
 		lists.Where(uses, isForState)))
 	uses = generalFirst(lists.Map(uses, func(u use) use { return u.namedAfter(f.Environments) }))
 	backends := f.withoutRivals(lists.Where(uses, isForState))
-	var extra map[string][]string
-	f.BackendConfig, extra = f.share(backends)
-	for env, files := range extra {
-		f.extra[env] = rule{BackendConfig: files}
-	}
+	f.share(backends, func(r *rule) *[]string { return &r.BackendConfig })
 	if isPartial && len(f.BackendConfig) == 0 {
 		f.doubts = append(f.doubts, "the rest of the backend's settings: set backend_config")
 	}
@@ -167,11 +163,7 @@ func (f *finding) chooseVarFiles(member *repo.Root, uses []use) {
 		}
 	}
 	taken = f.withoutRivals(taken)
-	var extra map[string][]string
-	f.VarFiles, extra = f.share(taken)
-	for env, files := range extra {
-		f.extra[env] = rule{VarFiles: files, BackendConfig: f.extra[env].BackendConfig}
-	}
+	f.share(taken, func(r *rule) *[]string { return &r.VarFiles })
 	for _, u := range lists.Where(taken, func(u use) bool { return slices.Contains(f.VarFiles, u.path) }) {
 		missing = lists.Except(missing, func(name string) bool {
 			return u.setsAny(func(set string) bool { return set == name })
@@ -197,15 +189,18 @@ func (f *finding) withoutRivals(uses []use) []use {
 	})
 }
 
-// share returns the files that every environment takes, and all those of one that takes more.
-func (f *finding) share(uses []use) (all []string, extra map[string][]string) {
+// share sets one list of a rule: to the files that every environment takes, and to all those of one that takes more.
+func (f *finding) share(uses []use, listOf func(*rule) *[]string) {
 	paths := func(keep func(use) bool) []string {
 		return lists.Map(lists.Where(uses, keep), func(u use) string { return u.path })
 	}
-	all, extra = paths(f.isCoveredBy), map[string][]string{}
+	all := paths(f.isCoveredBy)
+	*listOf(&f.rule) = all
 	for _, env := range f.Environments {
 		if own := paths(func(u use) bool { return u.has(env) }); len(own) > len(all) {
-			extra[env] = own
+			extra := f.extra[env]
+			*listOf(&extra) = own
+			f.extra[env] = extra
 		}
 	}
 	for _, u := range uses {
@@ -213,7 +208,6 @@ func (f *finding) share(uses []use) (all []string, extra map[string][]string) {
 			f.doubt(u)
 		}
 	}
-	return all, extra
 }
 
 func usesWorkspaces(member *repo.Root, uses []use) bool {

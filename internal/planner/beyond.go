@@ -7,7 +7,6 @@ import (
 	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/stage"
-	"tfstage.internal/tfstage/internal/tfconfig"
 	"tfstage.internal/tfstage/internal/tfplan"
 )
 
@@ -41,13 +40,13 @@ func closedGatesReached(s *search, d *draft) (gates []*graph.Gate) {
 		if !isGate {
 			continue
 		}
-		here := lists.Where(lists.FlatMap(s.Graph.At(problem.File, problem.Line), (*graph.Node).Gates),
-			func(gate *graph.Gate) bool {
-				return gate.Kind == kind && tfconfig.HasLine(gate.Range, problem.File, problem.Line) &&
-					(gate.Node.Kind == graph.Call || (kind == graph.FileGate && !gate.Node.IsTargetable()))
-			})
-		found, _ := failedGates(s, kind, problem, d.Plan) // its error is for failedAtGates to give
-		if found == nil && slices.ContainsFunc(nodesOf(here), s.deferred.Has) {
+		here := lists.Where(gatesAt(s.Graph, kind, problem), func(gate *graph.Gate) bool {
+			return gate.Node.Kind == graph.Call || (kind == graph.FileGate && !gate.Node.IsTargetable())
+		})
+		if !slices.ContainsFunc(nodesOf(here), s.deferred.Has) {
+			continue
+		}
+		if found, _ := failedGates(s, kind, problem, d.Plan); found == nil { // its error is for failedAtGates to give
 			gates = append(gates, here...)
 		}
 	}

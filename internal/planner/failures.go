@@ -57,29 +57,33 @@ func planFailed(_ *search, d *draft) error {
 	return d.failure(d.rendering()...)
 }
 
-// failedGates finds the gates that an error is about. It has a place and no
+// gatesAt lists the gates that an error may be about. It has a place and no
 // address, so every call of a module is a suspect.
+func gatesAt(g *graph.Graph, kind graph.GateKind, d *tfdiag.Diagnostic) []*graph.Gate {
+	return lists.Where(lists.FlatMap(g.At(d.File, d.Line), (*graph.Node).Gates), func(gate *graph.Gate) bool {
+		sameKind := gate.Kind == kind || (gate.Kind == graph.ImportGate && kind == graph.ForEachGate)
+		return sameKind && tfconfig.HasLine(gate.Range, d.File, d.Line)
+	})
+}
+
+// failedGates finds the gates, not deferred yet, that an error is about.
 func failedGates(s *search, kind graph.GateKind, d *tfdiag.Diagnostic, plan *tfplan.Plan) ([]deferral, error) {
 	var unplanned, partlyPlanned, untraced []deferral
 	var unsettled error
-	for _, node := range s.Graph.At(d.File, d.Line) {
-		for _, gate := range node.Gates() {
-			sameKind := gate.Kind == kind || (gate.Kind == graph.ImportGate && kind == graph.ForEachGate)
-			if !sameKind || !tfconfig.HasLine(gate.Range, d.File, d.Line) || s.deferred[node] || !s.inv.Includes(node) ||
-				(gate.FreshUnknown != "" && kind != graph.FileGate) {
-				continue
-			}
-			found, err := pendingSources(s, gate, plan)
-			switch {
-			case err != nil:
-				unsettled = err
-			case found != nil && wasPlanned(s, node, plan):
-				partlyPlanned = append(partlyPlanned, found...)
-			case found != nil:
-				unplanned = append(unplanned, found...)
-			default:
-				untraced = append(untraced, pendingBehind(s, gate, plan)...)
-			}
+	for _, gate := range gatesAt(s.Graph, kind, d) {
+		if s.deferred[gate.Node] || !s.inv.Includes(gate.Node) || (gate.FreshUnknown != "" && kind != graph.FileGate) {
+			continue
+		}
+		found, err := pendingSources(s, gate, plan)
+		switch {
+		case err != nil:
+			unsettled = err
+		case found != nil && wasPlanned(s, gate.Node, plan):
+			partlyPlanned = append(partlyPlanned, found...)
+		case found != nil:
+			unplanned = append(unplanned, found...)
+		default:
+			untraced = append(untraced, pendingBehind(s, gate, plan)...)
 		}
 	}
 	// Should that clear one too many, the next plan fails again and names it.

@@ -79,22 +79,21 @@ func (l *loader) locate(child *graph.Scope) (dir string, installed bool) {
 	record, recorded := l.installed[strings.Join(lists.Map(child.Path, func(step addr.Step) string { return step.Name }),
 		".")]
 	isThere := recorded && disk.Exists(Resolve(l.Dir, record.Dir))
-	if graph.IsBorrowedSource(source) {
-		dir = path.Join(child.Parent.Dir, strings.ReplaceAll(source, `\`, "/"))
-		if !disk.Exists(Resolve(l.Dir, dir)) {
-			return "", false
-		} else if l.DataDir != graph.DefaultDataDir { // this record says nothing of the default folder
-			return l.followLinks(dir), false
-		}
-	}
 	if graph.IsLocalSource(source) {
+		isBorrowed := graph.IsBorrowedSource(source)
 		source = path.Clean(strings.ReplaceAll(source, `\`, "/"))
+		written := path.Join(child.Parent.Dir, source)
+		if isBorrowed && !disk.Exists(Resolve(l.Dir, written)) {
+			return "", false
+		} else if isBorrowed && l.DataDir != graph.DefaultDataDir { // this record says nothing of the default folder
+			return l.followLinks(written), false
+		}
 		installed = recorded && path.Clean(record.Source) == source
 		// Terraform goes on using the folder that a link led to when it was installed.
 		if installed && isThere && (child.Parent.Parent == nil || l.current[child.Parent]) {
 			return record.Dir, true
 		}
-		dir = l.followLinks(path.Join(child.Parent.Dir, source))
+		dir = l.followLinks(written)
 		return dir, installed && record.Dir == dir
 	}
 	if !isThere || (source != "" && graph.IsLocalSource(record.Source)) {
