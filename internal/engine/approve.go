@@ -27,7 +27,7 @@ func (j *Job) HoldTo(approval review.Approval, permit review.Permit) {
 
 func (j *Job) approve(s *stage.Stage, unapproved []tfplan.Change) error {
 	if j.earlier != nil && !s.Saved {
-		if err := j.earlier.approval.Admit(tfplan.Of(unapproved...), j.earlier.permit); err != nil {
+		if err := j.earlier.approval.Admit(tfplan.Of(unapproved...), j.earlier.permit, j.History.Applied); err != nil {
 			return err
 		}
 	}

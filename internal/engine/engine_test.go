@@ -57,7 +57,7 @@ func TestPlanMadeAgainAfterAFailure(t *testing.T) {
 			}
 			first := creating("a.x a.y", "a.later")
 			fixture.Error(t, r.admit(first), "")
-			r.noteFailure(first, planner.Completions{{Address: "a.x", Action: tfjson.ActionCreate}: true})
+			r.noteFailure(first, planner.Completions{{Address: "a.x", Action: tfjson.ActionCreate}: 1})
 
 			reviewed = nil
 			fixture.Error(t, r.admit(creating(c.again, "")), c.refusal)

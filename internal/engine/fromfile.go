@@ -60,11 +60,11 @@ func (r *run) apply(s *stage.Stage) error {
 		apply = r.tf.ApplyAnew
 	}
 	result, err := apply(s, r.Flags, func(message tfdiag.Message) {
-		if message.Event == tfdiag.Completed {
-			done[planner.Completion{Address: message.Address, Action: message.Action}] = true
-			if message.Action != tfjson.ActionUpdate && r.owed.made(message.Address) {
-				_ = r.owed.save(s) // tried again when the stage ends
-			}
+		if message.Event == tfdiag.Completed || message.Event == tfdiag.Invoked {
+			done[planner.Completion{Address: message.Address, Action: message.Action}]++
+		}
+		if message.Event == tfdiag.Completed && message.Action != tfjson.ActionUpdate && r.owed.made(message.Address) {
+			_ = r.owed.save(s) // tried again when the stage ends
 		}
 		// The apply of a plan file should read like part of one command.
 		if r.Mode == stage.Destroy {
@@ -85,6 +85,7 @@ func (r *run) apply(s *stage.Stage) error {
 	}
 	if r.showTrailer(result); err != nil {
 		r.noteFailure(s, done)
+		r.owed.Replacements = append(r.owed.Replacements, stage.Replacing(done.Untriggered(r.Root.Graph, s.Plan))...)
 	}
 	return err
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"tfstage.internal/tfstage/internal/addr"
 	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/planner"
 	"tfstage.internal/tfstage/internal/review"
@@ -25,7 +26,9 @@ type recovery struct {
 	shown *stage.Stage
 	left  review.Approval
 	made  []tfplan.Change
-	tried map[planner.RemedyKind]int
+	// parted has the changes that a failure has parted from their actions.
+	parted []tfplan.Change
+	tried  map[planner.RemedyKind]int
 	// waitingSince is when each server first failed to answer.
 	waitingSince map[string]time.Time
 }
@@ -58,7 +61,7 @@ func (r *run) noteFailure(s *stage.Stage, done planner.Completions) {
 	if s.Kind == stage.Ordinary {
 		r.History.RecordChanges(made)
 	}
-	c.made = append(c.made, made...)
+	c.made, c.parted = append(c.made, made...), lists.Where(s.Plan.Effective(), done.Parts)
 	past := tfplan.Of(made...)
 	c.left.Shown = lists.Except(c.left.Shown, func(change tfplan.Change) bool { return past.At(change.Address) != nil })
 }
@@ -95,6 +98,14 @@ func (r *run) recoverFrom(failure error, applying bool) error {
 		Tried: c.tried, Attempts: retry.Attempts, Patterns: retry.Errors,
 	})
 	if remedy == nil || r.isForeign {
+		return failure
+	}
+	for _, change := range c.parted {
+		r.Console.Notice(fmt.Sprintf("The stage is not tried again: a new plan would drop or repeat the actions of %s (%s). "+
+			"`%s` runs one that is left.", change.Address, addr.Listed(addr.Distinct(change.Invokes)),
+			r.Root.Command("apply", "-invoke=ADDRESS")))
+	}
+	if len(c.parted) > 0 {
 		return failure
 	}
 	if c.tried == nil {

@@ -86,8 +86,8 @@ func FuzzDecode(f *testing.F) {
 		for _, content := range [][]byte{content, zipOf(manifestEntry, string(content), "roots/0.tfplan", "")} {
 			if file, err := Decode(content); err == nil && !file.Foreign {
 				for _, root := range file.Roots {
-					_ = root.Approval().Admit(root.Preview(), file.Unreviewed)
-					if root.Approval().Admit(sample.Plan("never.listed delete"), review.DefaultPermit()) == nil &&
+					_ = root.Approval().Admit(root.Preview(), file.Unreviewed, nil)
+					if root.Approval().Admit(sample.Plan("never.listed delete"), review.DefaultPermit(), nil) == nil &&
 						!bytes.Contains(content, []byte("never")) {
 						t.Fatal("an unlisted deletion was admitted")
 					}

@@ -19,7 +19,9 @@ func planGuard(s *search) *draft {
 	s.settle(nil)
 	next := foremost(s.unsettled)
 	if len(next) == 0 {
-		return nil // or a cycle is left, which Terraform reports
+		// What is left is on a cycle. Terraform reports it, unless it leads through an action's trigger.
+		s.add(lists.FlatMap(s.unsettled, func(gate *graph.Gate) []deferral { return closedWithoutPlan(s, gate) })...)
+		return nil
 	}
 	// Sources behind another gate may have gone with their server, which only a refresh shows.
 	refresh := !s.NoRefresh && (s.refreshGuards || s.Mode == stage.Destroy || len(s.unsettled) < len(s.inv.Gates))

@@ -223,6 +223,11 @@ func TestTerraformsRulesHold(t *testing.T) {
 			code:  web("lifecycle {\nprecondition {\ncondition = 1 > 2\nerror_message = \"Too small.\"\n}\n}"),
 			steps: steps(early + "create ?"), want: "refused: false condition", says: "Too small.",
 		},
+		"action behind its own gate": {
+			code: strings.Replace(site, "{}", "{\nlifecycle {\naction_trigger { actions = [action.p_ping.a] }\n}\n}", 1) +
+				`action "p_ping" "a" {}`,
+			want: "refused: no progress", says: "s_server.main cannot be planned without action.p_ping.a",
+		},
 		"protected user": {
 			code: strings.Replace(web("in = s_x.key.id\nlifecycle { prevent_destroy = true }"), "host = s_server.main.url",
 				"\ntoken = s_x.key.id\nhost = s_server.main.url\n", 1) + `resource "s_x" "key" {}`,

@@ -3,29 +3,11 @@ package planner
 import (
 	"slices"
 
-	tfjson "github.com/hashicorp/terraform-json"
-
 	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/tfdiag"
 	"tfstage.internal/tfstage/internal/tfplan"
 )
-
-// Completion is an action that an apply has reported done.
-type Completion struct {
-	Address string
-	Action  tfjson.Action
-}
-
-// Completions is a set of them.
-type Completions map[Completion]bool
-
-// Has reports whether all of a change has been made.
-func (c Completions) Has(change tfplan.Change) bool {
-	return !change.Alters() || !slices.ContainsFunc(change.Actions, func(action tfjson.Action) bool {
-		return action != tfjson.ActionForget && !c[Completion{change.Address.String(), action}]
-	})
-}
 
 // FailedOnlyPrematurely reports whether a targeted apply made all its changes, and
 // failed only in values that read what it left out.

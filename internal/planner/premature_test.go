@@ -50,7 +50,7 @@ resource "s_x" "copy" { in = local.first }
 		"a deletion skipped": {[]*d{both}, "s_x.gone delete", Completion{}, false},
 	} {
 		t.Run(name, func(t *testing.T) {
-			done := Completions{c.said: true}
+			done := Completions{c.said: 1}
 			fixture.Equal(t, FailedOnlyPrematurely(sample.Graph(t, code), sample.Plan("s_x.main create;"+c.change), c.failures,
 				done), c.want)
 		})

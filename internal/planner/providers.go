@@ -159,6 +159,23 @@ func neverSettles(gate *graph.Gate, read graph.Read, change tfplan.Change) error
 		gate, read, change.Address, read.Node.Place(), change.Participle(), cause)
 }
 
+// actionBehindItsGate refuses a gate that needs a resource whose action waits for that very gate. Terraform
+// plans an action with what triggers it.
+func actionBehindItsGate(s *search, _ *draft) error {
+	isAction := func(node *graph.Node) bool { return node.Address.Mode == addr.Action }
+	for _, action := range lists.Where(s.deferred.Sorted(), isAction) {
+		above, below := graph.Upstream(action), graph.Downstream(action)
+		for _, b := range s.deferrals {
+			if need, found := lists.Find(b.needs, below.Has); found && above[b.node] {
+				return stage.Refuse(stage.NoProgress, "no stage gets any further: %s\nBut %s cannot be planned without %s, "+
+					"which waits for that. Have another resource trigger the action, such as a terraform_data that refers to it.",
+					b.reason, need, action.WithPlace())
+			}
+		}
+	}
+	return nil
+}
+
 // waitingAction refuses to invoke an action whose provider is unsettled.
 func waitingAction(s *search, _ *draft) error {
 	if s.Execution != Invoking || len(s.deferrals) == 0 {

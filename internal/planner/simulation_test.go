@@ -152,7 +152,7 @@ func (s *simulation) run(minimal bool) {
 		}
 		if first = cmp.Or(first, next); next != first {
 			everything := review.Permit{review.Create, review.Update, review.Delete}
-			fixture.Error(s.t, review.Approval{Deferred: first.Deferred()}.Admit(next.Plan, everything), "")
+			fixture.Error(s.t, review.Approval{Deferred: first.Deferred()}.Admit(next.Plan, everything, nil), "")
 		}
 		for _, r := range s.resources {
 			if !next.Plan.Alters(sample.Addresses(r.address)[0]) {

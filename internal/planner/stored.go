@@ -82,11 +82,14 @@ func planRenewal(s *search) *draft {
 	return &draft{goal: renewing, narrowed: true, tokens: tokens}
 }
 
-// Perishables returns the reads of data sources that the providers of a plan's changes
+// Perishables returns the reads of data sources that the providers of a plan's changes and actions
 // log in with, or connect through.
 func Perishables(g *graph.Graph, plan *tfplan.Plan) []graph.Read {
 	used := graph.Set{}
 	for _, change := range plan.Effective() {
+		for _, action := range lists.FlatMap(change.Invokes, g.Select) {
+			used[action.Provider] = true
+		}
 		if node := g.Resource(change.Address); node != nil {
 			used[node.Provider] = true
 		} else { // only its type tells which provider an orphan has

@@ -31,31 +31,35 @@ func admit(r Record, made tfplan.Change) error {
 	if err := json.Unmarshal(fixture.Must(json.Marshal(r)), &stored); err != nil {
 		return err
 	}
-	return stored[0].Approval.Admit(tfplan.Of(made), nil)
+	return stored[0].Approval.Admit(tfplan.Of(made), nil, nil)
 }
 
 func TestAdmits(t *testing.T) {
 	const one, raised = `"after": {"n": 1}`, `"before": {"n": 1, "m": 1}, "after": {"n": 2, "m": 1}`
 	create, update, replace := change("create", one), change("update", raised), change("delete,create", raised)
+	deleted := change("delete", `"before": {}`)
+	deposed := deleted
+	deposed.Deposed = true
 	inSet := change("create", `"after": {"s": [{"k": "a"}, {"k": "b"}]}, "after_unknown": {"s": [{"id": true}, {}]}`)
 	for name, c := range map[string]struct {
 		shown, made tfplan.Change
 		want        string
 	}{
-		"same":           {create, create, ""},
-		"other value":    {create, change("create", `"after": {"n": 2}`), "in n"},
-		"one more":       {create, change("create", `"after": {"n": 1, "m": 1}`), "in m"},
-		"one fewer":      {create, change("create", `"after": {}`), "in n"},
-		"now unknown":    {create, change("create", `"after": {}, "after_unknown": {"n": true}`), "in n"},
-		"now known":      {change("create", `"after": {}, "after_unknown": {"n": true}`), create, ""},
-		"set reordered":  {inSet, change("create", `"after": {"s": [{"k": "b"}, {"k": "a", "id": 1}]}`), ""},
-		"set changed":    {inSet, change("create", `"after": {"s": [{"k": "b"}, {"k": "c", "id": 1}]}`), "in s"},
-		"rest has moved": {update, change("update", `"before": {"n": 1, "m": 5}, "after": {"n": 2, "m": 5}`), ""},
-		"undoes drift":   {update, change("update", `"before": {"n": 1, "m": 5}, "after": {"n": 2, "m": 1}`), "in m"},
-		"now replaced":   {update, replace, "reviewed as update"},
-		"only updated":   {replace, update, ""},
-		"only deleted":   {replace, change("delete", `"before": {}`), "reviewed as delete, create"},
-		"other order":    {replace, change("create,delete", raised), "reviewed as"},
+		"same":            {create, create, ""},
+		"other value":     {create, change("create", `"after": {"n": 2}`), "in n"},
+		"one more":        {create, change("create", `"after": {"n": 1, "m": 1}`), "in m"},
+		"one fewer":       {create, change("create", `"after": {}`), "in n"},
+		"now unknown":     {create, change("create", `"after": {}, "after_unknown": {"n": true}`), "in n"},
+		"now known":       {change("create", `"after": {}, "after_unknown": {"n": true}`), create, ""},
+		"set reordered":   {inSet, change("create", `"after": {"s": [{"k": "b"}, {"k": "a", "id": 1}]}`), ""},
+		"set changed":     {inSet, change("create", `"after": {"s": [{"k": "b"}, {"k": "c", "id": 1}]}`), "in s"},
+		"rest has moved":  {update, change("update", `"before": {"n": 1, "m": 5}, "after": {"n": 2, "m": 5}`), ""},
+		"undoes drift":    {update, change("update", `"before": {"n": 1, "m": 5}, "after": {"n": 2, "m": 1}`), "in m"},
+		"now replaced":    {update, replace, "reviewed as update"},
+		"only updated":    {replace, update, ""},
+		"only deleted":    {replace, deleted, "reviewed as delete, create"},
+		"not the deposed": {deposed, deleted, "only for a deposed object"},
+		"other order":     {replace, change("create,delete", raised), "reviewed as"},
 		"other import": {
 			change("no-op", `"importing": {"id": "x"}`), change("no-op", `"importing": {"id": "y"}`), "ID to import",
 		},
@@ -114,6 +118,7 @@ func TestRead(t *testing.T) {
 // TestVersion1 holds a change to a stored record.
 func TestVersion1(t *testing.T) {
 	stored := fixture.Must(Read("testdata/v1.json"))[0].Approval
-	fixture.Error(t, stored.Admit(tfplan.Of(change("create", `"after": {"n": 1, "id": "any"}`)), nil), "")
-	fixture.Error(t, stored.Admit(tfplan.Of(change("create", `"after": {"n": 2}`)), nil), "differs from the review in n")
+	fixture.Error(t, stored.Admit(tfplan.Of(change("create", `"after": {"n": 1, "id": "any"}`)), nil, nil), "")
+	fixture.Error(t, stored.Admit(tfplan.Of(change("create", `"after": {"n": 2}`)), nil, nil),
+		"differs from the review in n")
 }

@@ -33,6 +33,7 @@ type (
 		Values  map[string]any `json:"values,omitempty"`
 		Open    map[string]any `json:"open,omitempty"`
 		Pool    string         `json:"pool,omitempty"`
+		Deposed bool           `json:"deposed,omitempty"`
 	}
 )
 
@@ -40,7 +41,7 @@ type (
 func (r Record) MarshalJSON() ([]byte, error) {
 	return json.Marshal(fileV1{version, lists.Map(r, func(root Root) rootV1 {
 		changes := lists.Map(root.Approval.Sealed, func(s review.Sealed) changeV1 {
-			return changeV1{s.Address, s.Verbs, s.Values, s.Open, string(s.Pool)}
+			return changeV1{s.Address, s.Verbs, s.Values, s.Open, string(s.Pool), s.Deposed}
 		})
 		return rootV1{
 			root.ID, root.State, string(root.Mode), root.Permit, changes, root.Approval.Deferred, root.Approval.Repeats,
@@ -61,7 +62,9 @@ func (r *Record) UnmarshalJSON(document []byte) error {
 	*r = lists.Map(file.Roots, func(root rootV1) Root {
 		sealed := lists.Map(root.Changes, func(c changeV1) review.Sealed {
 			values, _ := withDigests(c.Values).(map[string]any)
-			return review.Sealed{Address: c.Address, Verbs: c.Actions, Values: values, Open: c.Open, Pool: review.Digest(c.Pool)}
+			return review.Sealed{
+				Address: c.Address, Verbs: c.Actions, Deposed: c.Deposed, Values: values, Open: c.Open, Pool: review.Digest(c.Pool),
+			}
 		})
 		return Root{root.ID, root.State, stage.Mode(root.Mode), root.Unreviewed, review.Approval{
 			IsRecord: true, Sealed: sealed, Deferred: root.Deferred, Repeats: root.Repeats,

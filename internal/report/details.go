@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"tfstage.internal/tfstage/internal/addr"
 	"tfstage.internal/tfstage/internal/diff"
 	"tfstage.internal/tfstage/internal/lists"
 )
@@ -102,6 +103,12 @@ func (c Change) row() string {
 	row := c.verb() + ": " + code(c.Address)
 	if loses(c) {
 		row = "**" + c.verb() + "**: " + code(c.Address)
+	}
+	if c.planned.Deposed {
+		row += ", a deposed object"
+	}
+	if len(c.planned.Invokes) > 0 {
+		row += ", invoking " + strings.Join(lists.Map(lists.Sorted(addr.Strings(c.planned.Invokes)), code), ", ")
 	}
 	if c.planned.From != "" {
 		row += ", " + map[bool]string{true: "to", false: "from"}[c.planned.Leaves] + " " + code(c.planned.From)

@@ -33,23 +33,23 @@ func WithoutSecrets(plan *tfplan.Plan, secrets tfplan.Secrets) []tfplan.Change {
 		after := tfplan.Union(secrets.Mask(change.After), change.AfterSensitive)
 		shown[i].Change = &tfjson.Change{
 			Actions: change.Actions, Importing: change.Importing, AfterUnknown: change.AfterUnknown,
-			Before: tfplan.Blank(change.Before, before), BeforeSensitive: before,
-			After: tfplan.Blank(change.After, after), AfterSensitive: after,
+			Before: tfplan.Filled(change.Before, before, nil), BeforeSensitive: before,
+			After: tfplan.Filled(change.After, after, nil), AfterSensitive: after,
 		}
 	}
 	return shown
 }
 
-// Admit returns an error unless everything in a later stage's plan was shown to
-// the reviewer, or was listed as deferred and is of a permitted kind.
-func (a Approval) Admit(plan *tfplan.Plan, permit Permit) error {
+// Admit returns an error unless everything in a later stage's plan was shown to the reviewer, or was listed as
+// deferred and is of a permitted kind. A change counts as a repeat only for an instance that the run has applied.
+func (a Approval) Admit(plan *tfplan.Plan, permit Permit, applied map[string]bool) error {
 	deferred, repeats := lists.Set(addr.Strings(a.Deferred)), lists.Set(addr.Strings(a.Repeats))
 	shown, sealed := tfplan.Of(a.Shown...), lists.Group(a.Sealed, func(s Sealed) string { return s.Address.String() })
 	var lines []string
 	wider, unlisted := permit, false
 	for _, change := range plan.Effective() {
 		block := change.Address.Block().String()
-		seen := repeats[block] || isWithin(shown, change)
+		seen := (repeats[block] && applied[change.Address.String()]) || isWithin(shown, change)
 		why, difference := "", ""
 		for _, reviewed := range sealed[change.Address.String()] {
 			difference = reviewed.Difference(change)
@@ -106,17 +106,26 @@ func isWithin(shown *tfplan.Plan, change tfplan.Change) bool {
 // covers reports whether a real change stays within the one shown. Once unknown
 // values are known, a replacement may turn out to be only an update.
 func covers(s, change tfplan.Change) bool {
-	open := tfplan.Union(s.AfterUnknown, s.AfterSensitive)
+	open, after := tfplan.Union(s.AfterUnknown, s.AfterSensitive), afterOf(change)
 	switch {
+	case s.Deposed && !change.Deposed:
+		return false
 	case s.Actions.Replace() && change.Actions.Create(): // half of it has been made
-		return fits(s.After, open, change.After, false)
+		return fits(s.After, open, after, false)
 	case s.Actions.CreateBeforeDestroy() && change.Deposed:
 		return true
 	case s.Actions.Replace() && change.Actions.Update() && change.Importing == nil:
 		return fits(s.After, tfplan.Union(open, change.AfterUnknown), change.After, true)
 	}
 	return !slices.ContainsFunc(change.Verbs(), func(verb string) bool { return !slices.Contains(s.Verbs(), verb) }) &&
-		(!change.Alters() || slices.Equal(s.Actions, change.Actions)) && fits(s.After, open, change.After, false)
+		(!change.Alters() || slices.Equal(s.Actions, change.Actions)) && fits(s.After, open, after, false)
+}
+
+// unknown takes the place of a value that is known only after apply, which would pass for null.
+const unknown = "\x00unknown"
+
+func afterOf(change tfplan.Change) any {
+	return tfplan.Filled(change.After, change.AfterUnknown, unknown)
 }
 
 // fits reports whether a value has every part of shown that open does not mask.
@@ -150,7 +159,7 @@ func fits(shown, open, actual any, kept bool) bool {
 				return false
 			}
 		}
-		return len(list) <= len(shown)
+		return actual != unknown && len(list) <= len(shown)
 	}
 	return reflect.DeepEqual(shown, actual)
 }

@@ -21,6 +21,8 @@ type Digest string
 type Sealed struct {
 	Address addr.Address
 	Verbs   []string
+	// Deposed is set where the change is to an old object, and not to the one in use.
+	Deposed bool
 	// Values has each argument that the change sets: a digest, or where Open masks a part of
 	// it as unknown or secret, its shape with digests for the other parts.
 	Values, Open map[string]any
@@ -44,12 +46,15 @@ func setBy(change tfplan.Change) map[string]any {
 	for _, name := range tfplan.Names(change.Before, change.After, change.AfterUnknown) {
 		value := tfplan.Part(change.After, name)
 		if tfplan.Flagged(tfplan.Part(change.AfterUnknown, name)) || (change.Creates() && value != nil) ||
+			slices.Contains(addr.Strings(change.Invokes), name) ||
 			(change.Actions.Update() && !reflect.DeepEqual(value, tfplan.Part(change.Before, name))) {
 			set[name] = value
 		}
 	}
 	if change.Importing != nil {
-		set[importID] = change.Importing.ID
+		if set[importID] = change.Importing.ID; change.Importing.ID == "" {
+			set[importID] = change.Importing.Identity
+		}
 	}
 	if change.Moved {
 		set[origin] = change.From
@@ -59,7 +64,10 @@ func setBy(change tfplan.Change) map[string]any {
 
 // Seal takes the values out of a change.
 func Seal(change tfplan.Change, secrets tfplan.Secrets) Sealed {
-	s := Sealed{Address: change.Address, Verbs: change.Verbs(), Values: map[string]any{}, Open: map[string]any{}}
+	s := Sealed{
+		Address: change.Address, Verbs: change.Verbs(), Deposed: change.Deposed,
+		Values: map[string]any{}, Open: map[string]any{},
+	}
 	open := tfplan.Union(change.AfterUnknown, secrets.Hidden(change.Change))
 	for name, value := range setBy(change) {
 		var mask any
@@ -110,6 +118,9 @@ func (s Sealed) Pooled() Sealed {
 
 // Difference says how a change goes beyond the sealed one. It is empty if it does not.
 func (s Sealed) Difference(change tfplan.Change) string {
+	if s.Deposed && !change.Deposed {
+		return "was reviewed only for a deposed object"
+	}
 	verbs := change.Verbs()
 	alters := lists.Except(s.Verbs, func(verb string) bool { return verb == tfplan.Import || verb == tfplan.Move })
 	// Once unknown values are known, a replacement may be only an update. Or half of it has been made.
@@ -125,13 +136,14 @@ func (s Sealed) Difference(change tfplan.Change) string {
 	for _, name := range tfplan.Names(set, s.Values) {
 		value, isSet := set[name]
 		shown, wasShown := s.Values[name]
-		isUnknown := tfplan.Flagged(tfplan.Part(change.AfterUnknown, name))
+		mask := tfplan.Part(change.AfterUnknown, name)
+		value = tfplan.Filled(value, mask, unknown)
 		switch {
 		case !isSet && (!change.Creates() || s.Open[name] != nil || name == importID || name == origin):
-		case !wasShown && s.Pool != "" && !isUnknown:
+		case !wasShown && s.Pool != "" && !tfplan.Flagged(mask):
 			rest[name] = digestOf(value)
-		case !wasShown && replaces && value == nil && !isUnknown:
-		case !wasShown, isUnknown && s.Open[name] == nil, !fits(shown, s.Open[name], value, false):
+		case !wasShown && replaces && value == nil:
+		case !wasShown, !fits(shown, s.Open[name], value, false):
 			names = append(names, name)
 		}
 	}

@@ -26,6 +26,8 @@ const (
 	PlanFailed
 	Started
 	Completed
+	// Invoked ends an action, which the change at Address has triggered.
+	Invoked
 	// Asking is the last line of the question that an apply puts.
 	Asking
 	// AskingOther opens its question for a variable or a provider's setting.
@@ -45,6 +47,7 @@ func (m Message) ShowsChanges() bool {
 var jsonEvents = map[string]Event{
 	"version": Version, "resource_drift": Drifted, "planned_change": Planned, "planned_action_invocation": Planned,
 	"apply_start": Started, "apply_complete": Completed, "outputs": Outputs,
+	"action_start": Started, "action_complete": Invoked,
 }
 
 // textEvents finds each by a phrase, which is quick, and then by a pattern for the address and action.
@@ -63,6 +66,8 @@ var textEvents = []struct {
 	{PlanFailed, " planned the following actions, but then encountered a problem:", regexp.MustCompile(`^\w+ planned`)},
 	{Started, "ing...", regexp.MustCompile(`^\S.*: (?:Creating|Modifying|Destroying|Importing)\.\.\.`)},
 	{Completed, " complete after ", regexp.MustCompile(`^(.+?): (Creation|Modifications|Destruction) complete after `)},
+	{Started, "Action started: ", regexp.MustCompile(`^Action started`)},
+	{Invoked, "Action complete: ", regexp.MustCompile(`^Action complete: .+? \(triggered by (.+)\)$`)},
 	{Asking, "Only 'yes' will be accepted", regexp.MustCompile(`^  (There is no undo\. )?Only`)},
 	{AskingOther, ".", regexp.MustCompile(`^(?:var|provider)\.[\w.-]+$`)},
 	{Outputs, "Outputs:", regexp.MustCompile(`^Outputs:$`)},
@@ -98,8 +103,9 @@ func parseJSONLine(line string) Message {
 		}
 		Outputs map[string]struct{ Action string }
 		Hook    struct {
-			Action   tfjson.Action
-			Resource struct{ Addr string }
+			Action    any // an object, where it is one that a provider defines
+			Resource  struct{ Addr string }
+			Lifecycle struct{ Resource struct{ Addr string } }
 		}
 	}
 	if json.Unmarshal([]byte(line), &event) != nil {
@@ -117,7 +123,8 @@ func parseJSONLine(line string) Message {
 			message.Event = OtherChanges
 		}
 	}
-	message.Address, message.Action = event.Hook.Resource.Addr, event.Hook.Action
+	action, _ := event.Hook.Action.(string)
+	message.Address, message.Action = event.Hook.Resource.Addr+event.Hook.Lifecycle.Resource.Addr, tfjson.Action(action)
 	return message
 }
 

@@ -24,7 +24,7 @@ type Message struct {
 	// Type is set for a line of -json output.
 	Type  string
 	Event Event
-	// Address and Action are set for a change that is Planned or Completed.
+	// Address and Action are set for a change that is Planned or Completed, and Address also where it has Invoked.
 	Address string
 	Action  tfjson.Action
 }

@@ -52,6 +52,8 @@ type Change struct {
 	Leaves bool
 	// Reason is Terraform's word for why it acts, such as replace_because_tainted.
 	Reason string
+	// Invokes has the address of an action for each time that the change triggers one.
+	Invokes []addr.Address
 }
 
 // Output is what a plan does to a root output.
@@ -65,7 +67,7 @@ type Output struct {
 // would hold three copies of a large state.
 func Parse(document []byte) (*Plan, error) {
 	var raw struct {
-		Actions         []struct{} `json:"action_invocations"`
+		Actions         []invocation `json:"action_invocations"`
 		Variables       map[string]struct{ Value json.RawMessage }
 		ResourceChanges []struct {
 			tfjson.ResourceChange
@@ -85,15 +87,20 @@ func Parse(document []byte) (*Plan, error) {
 		return nil, fmt.Errorf("the plan's JSON cannot be read: %w", err)
 	}
 	changes := make([]Change, 0, len(raw.ResourceChanges))
+	triggered := lists.Group(raw.Actions, func(a invocation) string { return a.Trigger.TriggeringResourceAddress })
 	for _, change := range raw.ResourceChanges {
 		address, err := addr.Parse(change.Address)
 		if err != nil || change.Change == nil {
 			return nil, fmt.Errorf("the plan's JSON has a change to %q that cannot be read", change.Address)
 		}
-		changes = append(changes, Change{
-			address, change.PreviousAddress != "", change.DeposedKey != "", change.ProviderName, change.Change,
-			change.PreviousAddress, false, change.Reason,
-		})
+		parsed := Change{
+			Address: address, Moved: change.PreviousAddress != "", Deposed: change.DeposedKey != "",
+			Provider: change.ProviderName, Change: change.Change, From: change.PreviousAddress, Reason: change.Reason,
+		}
+		if !parsed.Deposed {
+			parsed.takeIn(triggered[change.Address])
+		}
+		changes = append(changes, parsed)
 	}
 	plan := Of(changes...)
 	plan.JSON = document

@@ -52,12 +52,29 @@ func DiffersAt(change *tfjson.Change, path graph.Path) bool {
 	return UnknownAt(change, path) || !reflect.DeepEqual(Select(change.Before, path), Select(change.After, path))
 }
 
-// Blank returns a value with nil wherever a mask is true.
-func Blank(value, mask any) any {
+// Filled returns a value with a filler wherever a mask is true.
+func Filled(value, mask, filler any) any {
 	if mask == true {
-		return nil
+		return filler
 	}
-	return rebuilt(value, value, func(key, part any) any { return Blank(part, Part(mask, key)) })
+	value = rebuilt(value, value, func(key, part any) any { return Filled(part, Part(mask, key), filler) })
+	for _, name := range Names(mask) {
+		if filler != nil && Part(mask, name) == true { // an object lacks its unknown members
+			value = with(value, name, filler)
+		}
+	}
+	return value
+}
+
+// with sets a member of an object, in place. A mask that is true covers that member already.
+func with(value any, name string, member any) any {
+	if object, isObject := value.(map[string]any); isObject {
+		object[name] = member
+		return object
+	} else if value == true {
+		return true
+	}
+	return map[string]any{name: member}
 }
 
 // Leaves returns the strings and numbers in a JSON value, leaving out empty ones.

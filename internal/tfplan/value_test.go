@@ -52,7 +52,7 @@ func TestAMaskPartsSecretsFromAllElse(t *testing.T) {
 	for range 500 {
 		value := randomValue(random, 4)
 		mask := secrets.Mask(value)
-		shown, hidden := Leaves(Blank(value, mask)), Leaves(masked(value, mask))
+		shown, hidden := Leaves(Filled(value, mask, nil)), Leaves(masked(value, mask))
 		isSecret := func(leaf string) bool { return strings.Contains(leaf, "hunter2") }
 		if slices.ContainsFunc(shown, isSecret) || len(lists.Except(hidden, isSecret)) > 0 ||
 			len(shown)+len(hidden) != len(Leaves(value)) || Flagged(mask) != (len(hidden) > 0) {

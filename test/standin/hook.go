@@ -43,6 +43,10 @@ func (ping) Metadata(_ context.Context, _ action.MetadataRequest, response *acti
 
 func (ping) Schema(context.Context, action.SchemaRequest, *action.SchemaResponse) {}
 
-func (p ping) Invoke(context.Context, action.InvokeRequest, *action.InvokeResponse) {
+func (p ping) Invoke(_ context.Context, _ action.InvokeRequest, response *action.InvokeResponse) {
+	if countDown(".throttle-ping") {
+		response.Diagnostics.AddError("ping failed", "429 Too Many Requests")
+		return
+	}
 	record("ping %s", p.provider.host.ValueString())
 }
