@@ -77,7 +77,8 @@ func chooseCut(g *graph.Graph, takes []addr.Address) (*split.Cut, error) {
 	}
 	gates, _, err := split.Cuts(g)
 	if len(gates) == 0 {
-		return nil, cmp.Or(err, errors.New("this root has no provider gate to cut at. Say what to move with -take"))
+		return nil, cmp.Or(err, errors.New(
+			"this root has no provider gate to cut at, or none that parts it cleanly. Say what to move with -take"))
 	}
 	return gates[0], nil
 }

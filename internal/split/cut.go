@@ -183,7 +183,7 @@ func (u *units) cut(why string, nodes []*graph.Node) (*Cut, error) {
 		maps.DeleteFunc(c.has[s], func(unit *graph.Node, _ bool) bool { return c.isAcross(s, unit) })
 	}
 	for _, unit := range u.all {
-		if unit.Kind == graph.Ephemeral && c.has[kept][unit] && c.has[taken][unit] {
+		if unit.Address.Mode == addr.Ephemeral && c.has[kept][unit] && c.has[taken][unit] {
 			return nil, fmt.Errorf("%s: both layers need %s, and an ephemeral value cannot cross", unit.Place(), unit)
 		}
 	}

@@ -40,6 +40,7 @@ func second(body string) string { return "resource \"x_y\" \"b\" {\n  " + body +
 
 func TestRewrites(t *testing.T) {
 	const read = "data.terraform_remote_state.site.outputs."
+	const triggering = "lifecycle {\naction_trigger { actions = [action.x_run.r] }\n}"
 	counted := strings.Replace(first, "{}", "{ count = 2 }", 1)
 	for name, c := range map[string]struct{ code, file, want string }{
 		"attribute":   {first + second("v = x_y.a.tags.name"), "new/main.tf", "v = " + read + "a_tags.name\n"},
@@ -98,6 +99,10 @@ func TestRewrites(t *testing.T) {
 		"after, which another root needs too": {
 			first + second("provider = p") + "provider \"p\" {}\n-- stages.yaml --\nproviders: { p: { after: [x_y.a] } }\n" +
 				"-- other/main.tf --\n" + first + "provider \"p\" {}\n", "stages.yaml", "depends_on:\n      - site",
+		},
+		"an action of both": {
+			strings.Replace(first, "{}", "{\n"+triggering+"\n}", 1) + second(triggering) + `action "x_run" "r" {}`,
+			"new/main.tf", `action "x_run" "r"`,
 		},
 		"import": {first + second("") + "import {\n  to = x_y.b\n  id = \"i\"\n}\n", "new/main.tf", "to = x_y.b"},
 		"comments": {first + "\n/* One\n   two */\n# three\n" + second(""), "new/main.tf",
