@@ -148,22 +148,6 @@ func IsLogical(source tfconfig.Source) bool {
 	return source == tfconfig.Builtin || slices.Contains([]string{"random", "tls", "time", "local", "pool"}, source.Type)
 }
 
-// FreshArguments lists a resource's arguments that are new on every run.
-func (n *Node) FreshArguments() []string {
-	arguments := n.ConfiguredArguments()
-	return lists.Where(lists.Keys(arguments), func(name string) bool { return TraceOf(n, arguments[name]...).Fresh != "" })
-}
-
-// MayChangeEveryRun reports whether a resource has a fresh argument, or is replaced
-// whenever a data source answers differently, which some do on every read.
-func (n *Node) MayChangeEveryRun() bool {
-	arguments := n.ConfiguredArguments()
-	triggers := TraceOf(n, slices.Concat(arguments["triggers"], arguments["triggers_replace"], arguments["keepers"])...)
-	return len(n.FreshArguments()) > 0 || slices.ContainsFunc(triggers.Reads, func(r Read) bool {
-		return r.Node.Kind == Data && r.Node.Provider.Source != tfconfig.Builtin
-	})
-}
-
 // Trigger is one entry of replace_triggered_by.
 type Trigger struct {
 	Node *Node

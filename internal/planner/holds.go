@@ -17,7 +17,7 @@ import (
 
 // stakes is what the hold rules weigh a change against.
 type stakes struct {
-	needed graph.Set
+	needed, repeating graph.Set
 	// users and triggered have, by block, the deferred resources that refer to it or that it replaces.
 	users     map[string][]*graph.Node
 	triggered map[string]addr.Address
@@ -49,8 +49,8 @@ func deletesOnGuess(at stakes, node *graph.Node, changes []tfplan.Change) string
 	return ""
 }
 
-func changesEveryRun(_ stakes, node *graph.Node, changes []tfplan.Change) string {
-	if slices.ContainsFunc(changes, tfplan.Change.Alters) && node.MayChangeEveryRun() {
+func changesEveryRun(at stakes, node *graph.Node, changes []tfplan.Change) string {
+	if slices.ContainsFunc(changes, tfplan.Change.Alters) && (at.repeating[node] || node.MayChangeEveryRun()) {
 		return fmt.Sprintf("%s may change in every plan, and waits so that it runs only once.", node.WithPlace())
 	}
 	return ""
@@ -73,7 +73,9 @@ func holding(rules ...hold) func(*search, *draft) error {
 			if err != nil {
 				return err
 			}
-			at := stakes{needed(s), deferredUsers(s, true), map[string]addr.Address{}, guess(s) != nil, s.Minimal}
+			at := stakes{
+				needed(s), s.repeating(), deferredUsers(s, true), map[string]addr.Address{}, guess(s) != nil, s.Minimal,
+			}
 			for _, replacement := range owed {
 				at.triggered[replacement.Trigger.Block().String()] = replacement.Address
 			}
@@ -87,6 +89,9 @@ func holding(rules ...hold) func(*search, *draft) error {
 				}
 			}
 			more = s.add(found...)
+		}
+		for _, node := range s.deferred.Managed() {
+			s.heldBack[node] = s.heldBack[node] || (!d.Failed && len(d.Plan.For(node.Address)) > 0)
 		}
 		held := len(s.deferrals) > before
 		s.narrowed = s.narrowed || (s.Minimal && held)

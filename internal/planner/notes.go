@@ -57,8 +57,7 @@ func noteUnheld(s *search, d *draft) (err error) {
 	users := deferredUsers(s, false)
 	for _, change := range d.Plan.Effective() {
 		block := change.Address.Block()
-		if node := s.Graph.Resource(block); node != nil && change.Alters() && !change.Actions.Delete() &&
-			len(node.FreshArguments()) > 0 {
+		if change.Alters() && !change.Actions.Delete() && s.repeating()[s.Graph.Resource(block)] {
 			d.next.Repeats = append(d.next.Repeats, block)
 			d.warn("%s changes in every plan, and deferred work depends on it, so it runs in each stage.", change.Address)
 		}

@@ -213,6 +213,11 @@ resource "s_x" "hook" { in = timestamp() }
 		code: strings.Replace(site, "{}", "{ in = uuid() }", 1), steps: steps(early + "create"),
 		want: "ordinary: p_object.web", says: "runs in each stage",
 	}
+	scenes["follows what is needed on every run"] = scene{
+		code: strings.Replace(site, "{}", "{ in = uuid() }", 1) + `resource "s_x" "a" { in = s_server.main.in }`,
+		want: "ordinary: p_object.web s_x.a", says: "runs only once",
+		steps: steps("plan s_server.main s_x.a => s_server.main create ?; s_x.a create", early+"create ?"),
+	}
 	play(t, scenes)
 }
 
@@ -227,6 +232,12 @@ func TestTerraformsRulesHold(t *testing.T) {
 			code: strings.Replace(site, "{}", "{\nlifecycle {\naction_trigger { actions = [action.p_ping.a] }\n}\n}", 1) +
 				`action "p_ping" "a" {}`,
 			want: "refused: no progress", says: "s_server.main cannot be planned without action.p_ping.a",
+		},
+		"protected user that is only held back": {
+			code:   site + "resource \"s_x\" \"a\" {\nin = s_server.main.id\nlifecycle { prevent_destroy = true }\n}",
+			stored: "s_server.main s_x.a", with: func(s *Snapshot) { s.Minimal = true }, want: "ordinary: p_object.web s_x.a",
+			steps: steps(guard+"delete,create ?", "plan s_server.main s_x.a => s_server.main delete,create ?; s_x.a update",
+				early+"delete,create ?"),
 		},
 		"protected user": {
 			code: strings.Replace(web("in = s_x.key.id\nlifecycle { prevent_destroy = true }"), "host = s_server.main.url",

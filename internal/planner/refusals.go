@@ -70,11 +70,13 @@ func servesOthers(s *search, d *draft) error {
 	return nil
 }
 
-// protectedUsers refuses a stage that would get round the prevent_destroy of a deferred resource.
+// protectedUsers refuses a stage that would get round the prevent_destroy of a deferred resource. Terraform has
+// checked that of one which is only held back.
 func protectedUsers(s *search, d *draft) error {
 	users := deferredUsers(s, false)
 	for _, change := range lists.Where(d.Plan.Effective(), tfplan.Change.Deletes) {
-		if user, found := lists.Find(users[change.Address.Block().String()], s.inv.IsProtected); found {
+		unplanned := lists.Except(users[change.Address.Block().String()], s.heldBack.Has)
+		if user, found := lists.Find(unplanned, s.inv.IsProtected); found {
 			return stage.Refuse(stage.Protected, "%s must be %s before %s can be planned. That resource refers to it "+
 				"and has prevent_destroy (%s), which cannot be checked until it is too late.",
 				change.Address, change.Participle(), user, user.Place())

@@ -3,6 +3,7 @@ package planner
 import (
 	"maps"
 	"slices"
+	"sync"
 
 	"tfstage.internal/tfstage/internal/addr"
 	"tfstage.internal/tfstage/internal/graph"
@@ -27,6 +28,8 @@ type search struct {
 	quiet []string
 	// drifted has the targets of a stage that must be planned with a refresh after all.
 	drifted []addr.Address
+	// repeating gives the resources that change on every run.
+	repeating func() graph.Set
 	progress
 }
 
@@ -35,6 +38,8 @@ type progress struct {
 	deferrals []deferral
 	// deferred has their nodes, and all that depends on those.
 	deferred graph.Set
+	// heldBack has those of them that were planned before they were deferred.
+	heldBack graph.Set
 	// unsettled has the provider gates that no guard plan has looked at yet.
 	unsettled []*graph.Gate
 	// unguarded is set when a guard plan gave no answer.
@@ -93,7 +98,7 @@ func asAsked(s *search, goal goal) *draft {
 }
 
 func newSearch(snapshot Snapshot, tf Terraform) (*search, error) {
-	s := &search{Snapshot: snapshot, tf: tf}
+	s := &search{Snapshot: snapshot, tf: tf, repeating: sync.OnceValue(snapshot.Graph.ChangingEveryRun)}
 	s.inv = &inventory.Inventory{Selection: s.Selection, Graph: s.Graph, Values: s.Values, Console: tf.Console}
 	s.inv.Load(&tfstate.State{})
 	if s.Mode != stage.Normal || s.Execution > InOneProcess {
@@ -122,7 +127,7 @@ func (s *search) loadState() error {
 }
 
 func (s *search) begin() {
-	s.progress = progress{deferred: graph.Set{}}
+	s.progress = progress{deferred: graph.Set{}, heldBack: graph.Set{}}
 	if s.Execution != Remotely && (s.Mode == stage.Normal || (s.Mode == stage.Destroy && len(s.inv.State.Managed()) > 0)) {
 		s.unsettled = slices.Clone(s.inv.Gates)
 	}
