@@ -49,6 +49,12 @@ func TestFindings(t *testing.T) {
 	}
 	for name, c := range map[string]struct{ code, want string }{
 		"quoted": {vm(`name = "p_set.one.id"`), "quoted-reference main.tf:5 fixable"},
+		"quoted with a key": {
+			vm(`name = "p_set.many[1].id"`) + `resource "p_set" "many" { count = 2 }`, "quoted-reference main.tf:5 fixable",
+		},
+		"quoted with a key that is lacking": {
+			vm(`name = "p_set.many[2].id"`) + `resource "p_set" "many" { count = 2 }`, "quoted-reference main.tf:5",
+		},
 		"quoted into a cycle": {
 			vm(`name = "p_vm.y.id"`) + `resource "p_vm" "y" { name = p_vm.x.id }`, "quoted-reference main.tf:5",
 		},

@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/hashicorp/hcl/v2/hclwrite"
 
+	"tfstage.internal/tfstage/internal/eval"
 	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/source"
@@ -153,7 +154,14 @@ func (s Subject) meant(l literal, scope *graph.Scope) (target *graph.Node, valid
 			return nil, false
 		}
 	}
-	return target, exists && (key != nil) == (target.Repetition() != nil)
+	return target, exists && (key != nil) == (target.Repetition() != nil) && s.mayHave(target, key)
+}
+
+// mayHave is false for a key that the files show a block not to have.
+func (s Subject) mayHave(target *graph.Node, key hclsyntax.Expression) (found bool) {
+	text, isKeyed := tfconfig.ConstantText(key)
+	exact := s.Values.Each(target, func(_ *eval.Module, each eval.Instance) { found = found || each.Key.Text() == text })
+	return found || !exact || !isKeyed
 }
 
 // quoted judges a literal that is written in scope for owner. Where references are
@@ -171,7 +179,7 @@ func (s Subject) quoted(l literal, owner *graph.Node, scope *graph.Scope, refere
 		if valid {
 			f.target, f.edits = target, []edit{{Range: l.at, Text: reference}}
 		} else if target.Repetition() != nil {
-			f.Advice = fmt.Sprintf("%s has %s, so the reference also needs a key.", target.Name, target.RepeatedBy())
+			f.Advice = fmt.Sprintf("%s has %s, so the reference needs the key of one of its instances.", target.Name, target.RepeatedBy())
 		}
 		return f
 	}
