@@ -50,7 +50,7 @@ func moveByHand(moving []*tfstate.Object) error {
 		return []string{"state mv", o.Stored.String(), o.Address.String()}
 	})
 	return stage.Refuse(stage.UnrecordedMove, "Terraform plans nothing until the move of %s is recorded, "+
-		"and a provider that it needs for that cannot be used yet.", addr.Listed(tfstate.AddressesOf(moving))).
+		"and a provider or a value that it needs for that is not there yet.", addr.Listed(tfstate.AddressesOf(moving))).
 		Advise("Record the moves, and run this command again:", commands...)
 }
 
