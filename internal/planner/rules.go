@@ -119,6 +119,7 @@ var notes = []rule{
 	{partial | recording | emptying | restoring | refreshing, noteDeferred},
 	{changing | destroying, noteTunnel},
 	{partial, noteUnheld},
+	{partial, noteLostOrder},
 	{whole, noteRepeated},
 	{whole, noteBootstrap},
 	{changing, noteRefresh},
