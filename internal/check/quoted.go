@@ -179,7 +179,8 @@ func (s Subject) quoted(l literal, owner *graph.Node, scope *graph.Scope, refere
 		if valid {
 			f.target, f.edits = target, []edit{{Range: l.at, Text: reference}}
 		} else if target.Repetition() != nil {
-			f.Advice = fmt.Sprintf("%s has %s, so the reference needs the key of one of its instances.", target.Name, target.RepeatedBy())
+			f.Advice = fmt.Sprintf("%s has %s, so the reference needs the key of one of its instances.",
+				target.Name, target.RepeatedBy())
 		}
 		return f
 	}

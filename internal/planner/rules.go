@@ -56,7 +56,7 @@ var refuseToPlan = []rule{
 	{destroying, siblingWithoutServer},
 	{recording, unreachableMoves},
 	{unplanned, waitingAction},
-	{guarding | partial, actionBehindItsGate},
+	{partial, actionBehindItsGate},
 }
 
 // deferRules find what a plan shows to be behind a gate.

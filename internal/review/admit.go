@@ -106,7 +106,8 @@ func isWithin(shown *tfplan.Plan, change tfplan.Change) bool {
 // covers reports whether a real change stays within the one shown. Once unknown
 // values are known, a replacement may turn out to be only an update.
 func covers(s, change tfplan.Change) bool {
-	open, after := tfplan.Union(s.AfterUnknown, s.AfterSensitive), afterOf(change)
+	open := tfplan.Union(s.AfterUnknown, s.AfterSensitive)
+	after := tfplan.Filled(change.After, change.AfterUnknown, unknown)
 	switch {
 	case s.Deposed && !change.Deposed:
 		return false
@@ -123,10 +124,6 @@ func covers(s, change tfplan.Change) bool {
 
 // unknown takes the place of a value that is known only after apply, which would pass for null.
 const unknown = "\x00unknown"
-
-func afterOf(change tfplan.Change) any {
-	return tfplan.Filled(change.After, change.AfterUnknown, unknown)
-}
 
 // fits reports whether a value has every part of shown that open does not mask.
 // With kept set, a part shown as null may keep a value that it has.
