@@ -15,11 +15,11 @@ func (n *Node) FreshArguments() []string {
 	return lists.Where(lists.Keys(arguments), func(name string) bool { return TraceOf(n, arguments[name]...).Fresh != "" })
 }
 
-// MayChangeEveryRun reports whether a resource has a fresh argument, or is replaced
-// whenever a data source answers differently, which some do on every read.
-func (n *Node) MayChangeEveryRun() bool {
+// IsTriggeredByData reports whether a resource is replaced whenever a data source answers
+// differently, which some do on every read.
+func (n *Node) IsTriggeredByData() bool {
 	triggers := TraceOf(n, replacing(n.ConfiguredArguments())...)
-	return len(n.FreshArguments()) > 0 || slices.ContainsFunc(triggers.Reads, func(r Read) bool {
+	return slices.ContainsFunc(triggers.Reads, func(r Read) bool {
 		return r.Node.Kind == Data && r.Node.Provider.Source != tfconfig.Builtin
 	})
 }

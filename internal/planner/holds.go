@@ -50,7 +50,7 @@ func deletesOnGuess(at stakes, node *graph.Node, changes []tfplan.Change) string
 }
 
 func changesEveryRun(at stakes, node *graph.Node, changes []tfplan.Change) string {
-	if slices.ContainsFunc(changes, tfplan.Change.Alters) && (at.repeating[node] || node.MayChangeEveryRun()) {
+	if slices.ContainsFunc(changes, tfplan.Change.Alters) && (at.repeating[node] || node.IsTriggeredByData()) {
 		return fmt.Sprintf("%s may change in every plan, and waits so that it runs only once.", node.WithPlace())
 	}
 	return ""
