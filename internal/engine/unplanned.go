@@ -73,8 +73,8 @@ func actionsOf(action tfjson.Action) tfjson.Actions {
 func (r *run) unstaged(s *stage.Stage) error {
 	switch {
 	case r.earlier != nil:
-		return errors.New("a review can only be held against a plan file, which remote execution and -invoke do not give")
-	case r.StageCheck != "" && r.execution == planner.Remotely:
+		return errors.New("a review can only be held against a plan file, which remote execution does not give")
+	case r.StageCheck != "":
 		return errors.New("-stage-check needs a plan file, which remote execution does not give")
 	case r.AsTyped == nil && !r.stopsAtPlan && !r.AutoApprove:
 		return errors.New("a root with remote execution cannot be asked about among others; " +

@@ -109,6 +109,9 @@ func (a *Args) validate() error {
 		return errors.New("-at is for destroying a root by name, without -out or -changed-since: destroy -root=NAME -at=REF")
 	case a.Command == "drift" && (a.Mode != stage.Normal || a.NoRefresh || len(a.Replaces)+len(a.Invokes) > 0):
 		return errors.New("drift takes no flag that changes what is planned, other than -target and -exclude")
+	case len(a.Invokes) > 0 && (a.StageCheck+a.Record+a.Reviewed != "" || a.PullRequest):
+		return errors.New("-invoke gives no plan for a policy check or a review. Save one with " +
+			"`tfstage plan -invoke=ADDRESS -out=FILE`, and have that checked: `tfstage apply -stage-check=COMMAND FILE`")
 	case a.Mode != stage.Normal && len(a.Replaces) > 0:
 		return fmt.Errorf("-replace cannot be used in %s mode", a.Mode)
 	case (a.Repo.WithDependencies || a.Repo.WithDependents) && a.Repo.ChangedSince == "" &&
