@@ -109,3 +109,14 @@ func TestFilesOfTheFirstRelease(t *testing.T) {
 		fixture.Equal(t, fixture.Must(Decode(file.Roots[0].Plan)).Roots[0].Kind, stage.Exact)
 	}
 }
+
+func TestAPreviewOfADeposedObjectAdmitsNoOther(t *testing.T) {
+	inUse, deposed := sample.Plan("a.b delete"), sample.Plan("a.b delete")
+	deposed.Changes[0].Deposed = true
+	saved := fixture.Must(Decode(fixture.Must((&File{Layered: true, Roots: []*Root{
+		{Name: "a", Kind: stage.Preview, Stage: &stage.Stage{}, Shown: deposed.Changes},
+	}}).Encode())))
+	approval := saved.Roots[0].Approval()
+	fixture.Error(t, approval.Admit(deposed, review.DefaultPermit(), nil), "")
+	fixture.Error(t, approval.Admit(inUse, review.DefaultPermit(), nil), "differs from the preview")
+}

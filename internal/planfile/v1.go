@@ -79,13 +79,14 @@ type (
 		Trigger *addr.Address `json:"trigger,omitempty"`
 		Before  string        `json:"before,omitempty"`
 	}
-	// shownV1 has the form of an entry in Terraform's resource_changes.
+	// shownV1 has the form of an entry in Terraform's resource_changes, where deposed would be a key.
 	shownV1 struct {
 		Address addr.Address   `json:"address"`
 		Mode    string         `json:"mode"`
 		Type    string         `json:"type"`
 		Name    string         `json:"name"`
 		Verbs   []string       `json:"verbs"`
+		Deposed bool           `json:"is_deposed,omitempty"`
 		Change  *tfjson.Change `json:"change"`
 	}
 )
@@ -122,7 +123,7 @@ func toV1(f *File) fileV1 {
 func toShownV1(c tfplan.Change) shownV1 {
 	change := *c.Change
 	change.Importing = nil // its id may be a secret
-	return shownV1{c.Address, "managed", c.Address.Type, c.Address.Name, c.Verbs(), &change}
+	return shownV1{c.Address, "managed", c.Address.Type, c.Address.Name, c.Verbs(), c.Deposed, &change}
 }
 
 // Preview returns what was shown as a plan, whose JSON has only resource_changes.
@@ -183,5 +184,7 @@ func (s shownV1) live() tfplan.Change {
 	if slices.Contains(s.Verbs, tfplan.Import) {
 		s.Change.Importing = &tfjson.Importing{}
 	}
-	return tfplan.Change{Address: s.Address, Moved: slices.Contains(s.Verbs, tfplan.Move), Change: s.Change}
+	return tfplan.Change{
+		Address: s.Address, Moved: slices.Contains(s.Verbs, tfplan.Move), Deposed: s.Deposed, Change: s.Change,
+	}
 }
