@@ -74,7 +74,7 @@ func (r *reviews) permit() review.Permit { return r.args.Permit(review.DefaultPe
 // terms tells a reviewer what becomes of deferred work.
 func (r *reviews) terms() string {
 	switch permit := r.permit(); {
-	case !r.args.OnlyPlans || (r.args.Record+r.args.Out == "" && !r.args.PullRequest):
+	case !r.args.IsForReview():
 		return ""
 	case len(permit) == 0:
 		return "The apply stops before what is deferred, which needs another review."

@@ -95,6 +95,8 @@ type Options struct {
 	// Invokes has the actions of -invoke.
 	Invokes    []addr.Address
 	StageCheck string
+	// StopsAtDeleting is set for a plan whose apply may delete nothing that it does not show.
+	StopsAtDeleting bool
 	// Reported is set when a report needs each plan's JSON.
 	Reported bool
 	// Brief leaves out the outputs after an apply that has nothing to do.

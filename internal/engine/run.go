@@ -132,6 +132,10 @@ func (r *run) next() (s *stage.Stage, err error) {
 	r.hideSecrets(s.Rendering)
 	r.keepQuiet(s.Quiet)
 	s.Owed, s.Duration = slices.Concat(r.owed.Replacements, s.Owed), time.Since(started)
+	if r.StopsAtDeleting && s.LeadsToDeleting() {
+		s.Warnings = append(s.Warnings, "A later stage deletes or replaces something. Unless -unreviewed has delete, "+
+			"the apply stops there, half done, and the rest needs another review.")
+	}
 	if WithMoves(s, r.Preview.Moves); r.Preview.Note != "" {
 		s.Notes = slices.Insert(s.Notes, 0, r.Preview.Note)
 	}

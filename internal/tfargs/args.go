@@ -91,6 +91,7 @@ func Parse(command string, fromEnvironment, typed []string, listed ...Listed) (*
 	}
 	a.OnlyPlans, a.Saves = p.in("plan", "drift"), a.Out != ""
 	a.Reported = a.Report+a.Summary+a.Record != "" || a.PullRequest || p.in("drift")
+	a.StopsAtDeleting = a.IsForReview() && !slices.Contains(a.Permit(review.DefaultPermit()), review.Delete)
 	a.Repo.Lists, a.Repo.Runs, a.Repo.Destroys = p.in("roots", "ci"), Runs(command), a.Mode == stage.Destroy
 	return a, a.validate()
 }
@@ -204,6 +205,9 @@ func (p *parser) in(commands ...string) bool { return slices.Contains(commands, 
 func Runs(command string) bool {
 	return slices.Contains([]string{"plan", "apply", "destroy", "drift"}, command)
 }
+
+// IsForReview reports whether a plan is kept, for an apply to be held to.
+func (a *Args) IsForReview() bool { return a.OnlyPlans && (a.Record+a.Out != "" || a.PullRequest) }
 
 // FollowsReview reports whether an earlier review stands in for the question.
 func (a *Args) FollowsReview() bool { return a.Reviewed != "" || (a.PullRequest && !a.OnlyPlans) }
