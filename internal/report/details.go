@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"tfstage.internal/tfstage/internal/addr"
 	"tfstage.internal/tfstage/internal/diff"
 	"tfstage.internal/tfstage/internal/lists"
 )
@@ -104,11 +103,11 @@ func (c Change) row() string {
 	if loses(c) {
 		row = "**" + c.verb() + "**: " + code(c.Address)
 	}
-	if c.planned.Deposed {
+	if c.Deposed {
 		row += ", a deposed object"
 	}
-	if len(c.planned.Invokes) > 0 {
-		row += ", invoking " + strings.Join(lists.Map(lists.Sorted(addr.Strings(c.planned.Invokes)), code), ", ")
+	if len(c.Invokes) > 0 {
+		row += ", invoking " + strings.Join(lists.Map(c.Invokes, code), ", ")
 	}
 	if c.planned.From != "" {
 		row += ", " + map[bool]string{true: "to", false: "from"}[c.planned.Leaves] + " " + code(c.planned.From)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"tfstage.internal/tfstage/internal/addr"
 	"tfstage.internal/tfstage/internal/engine"
 	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/stage"
@@ -69,12 +70,15 @@ type Stage struct {
 type Change struct {
 	Address string   `json:"address"`
 	Actions []string `json:"actions"`
+	Deposed bool     `json:"deposed,omitempty"`
+	Invokes []string `json:"invokes,omitempty"`
 
 	planned tfplan.Change
 }
 
 func changeOf(change tfplan.Change) Change {
-	return Change{change.Address.String(), change.Verbs(), change}
+	invokes := lists.Sorted(addr.Strings(change.Invokes))
+	return Change{change.Address.String(), change.Verbs(), change.Deposed, invokes, change}
 }
 
 // Deferred is a resource block that waits for a later stage.
