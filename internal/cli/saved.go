@@ -24,11 +24,12 @@ func (a *app) readSaved(args *tfargs.Args) (*planfile.File, error) {
 		return nil, err
 	}
 	// Terraform would ignore these in silence.
-	if len(args.Targets)+len(args.Excludes)+len(args.Replaces) > 0 || args.Mode != stage.Normal {
-		a.console.Warn("A saved plan is applied as it was made, so -target, -exclude, -replace, -destroy and " +
+	if len(args.Targets)+len(args.Excludes)+len(args.Replaces)+len(args.Invokes) > 0 || args.Mode != stage.Normal {
+		a.console.Warn("A saved plan is applied as it was made, so -target, -exclude, -replace, -invoke, -destroy and " +
 			"-refresh-only have no effect.")
 	}
-	args.Targets, args.Excludes, args.Replaces, args.Mode, args.Repo.Destroys = nil, nil, nil, stage.Normal, false
+	args.Targets, args.Excludes, args.Replaces, args.Invokes = nil, nil, nil, nil
+	args.Mode, args.Repo.Destroys = stage.Normal, false
 	if file.Foreign {
 		file.Layered = len(args.Repo.Names) == 1
 		file.Roots[0].Name = strings.Join(args.Repo.Names, "")
