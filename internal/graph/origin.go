@@ -58,7 +58,14 @@ func IsLocalSource(source string) bool {
 // IsBorrowedSource reports whether a module source is a path into what another call downloads.
 // That saves fetching one large repository for each of its modules.
 func IsBorrowedSource(source string) bool {
-	return IsLocalSource(source) && strings.Contains(strings.ReplaceAll(source, `\`, "/"), "/"+DefaultDataDir+"/modules/")
+	_, isBorrowed := Lender(source)
+	return isBorrowed
+}
+
+// Lender names the root module's call under which a borrowed source is downloaded.
+func Lender(source string) (name string, isBorrowed bool) {
+	_, path, found := strings.Cut(strings.ReplaceAll(source, `\`, "/"), "/"+DefaultDataDir+"/modules/")
+	return path[:strings.IndexAny(path+"/", "./")], found && IsLocalSource(source)
 }
 
 // DefaultDataDir is Terraform's data folder without TF_DATA_DIR.

@@ -119,8 +119,6 @@ func (w *writer) rewriteBody(s side, source []byte, block *hclsyntax.Block, use 
 			edits = append(edits, w.rewriteExpression(s, source, argument.Expr, asWritten)...)
 		case name == "module.source" && s == taken && !isText:
 			w.fail(refuse(argument.SrcRange, "this source is made from variables, and may be relative to the root"))
-		case name == "module.source" && s == taken && graph.IsBorrowedSource(text):
-			w.fail(refuse(argument.SrcRange, "this source is in what the old root downloads. Give it its own address first"))
 		case name == "module.source" && s == taken && graph.IsLocalSource(text):
 			from := w.relocated(text)
 			edits = append(edits, replacing(argument.Expr.Range(),

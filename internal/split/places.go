@@ -38,6 +38,20 @@ func (w *writer) checkPlaces() {
 	}
 }
 
+// checkDownloads keeps a source that leads into another call's download in the old root, along with that call.
+func (w *writer) checkDownloads() {
+	const refusal = "this source is in what %s downloads%s. Give it its own address first"
+	for _, call := range lists.Where(w.graph.Nodes, func(n *graph.Node) bool { return n.Kind == graph.Call }) {
+		name, isBorrowed := graph.Lender(call.Origin.Source)
+		switch lender := w.graph.Root.Node("module." + name); {
+		case isBorrowed && w.has[taken][unitOf(call)]:
+			w.fail(refuse(call.Block.Expr("source").Range(), refusal, "the old root", ""))
+		case isBorrowed && lender != nil && !w.has[kept][lender]:
+			w.fail(refuse(call.Block.Expr("source").Range(), refusal, lender, ", which would leave this root"))
+		}
+	}
+}
+
 // inNewRoot returns those of one environment's nodes that the new root has.
 func (c *Cut) inNewRoot(member *repo.Root) []*graph.Node {
 	return lists.Where(member.Graph.Nodes, func(n *graph.Node) bool {

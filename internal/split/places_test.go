@@ -164,3 +164,27 @@ func TestPathsOfEveryEnvironment(t *testing.T) {
 		"-- site/m/main.tf --\nvariable \"f\" {}\n"+second("v = file(var.f)"), "module.m")
 	fixture.Error(t, err, "this file is read from the root's folder")
 }
+
+func TestASourceInAnotherCallsDownload(t *testing.T) {
+	const (
+		lib = "module \"lib\" { source = \"git::https://example.com/lib\" }\n"
+		own = "resource \"x_y\" \"b\" {}\n"
+		// Terraform keeps a download that is no longer called, so only a new checkout would fail.
+		downloads = "-- site/.terraform/modules/lib/main.tf --\n" + own +
+			"-- site/.terraform/modules/lib/vpc/main.tf --\n" + own + "-- site/.terraform/modules/modules.json --\n" +
+			`{"Modules": [{"Key": "lib", "Source": "git::https://example.com/lib", "Dir": ".terraform/modules/lib"}]}` + "\n"
+		direct = "module \"m\" { source = \"./.terraform/modules/lib/vpc\" }\n"
+		nested = "module \"m\" { source = \"./m\" }\n-- site/m/main.tf --\n" +
+			"module \"n\" { source = \"../.terraform/modules/lib/vpc\" }\n"
+	)
+	for name, borrower := range map[string]string{"direct": direct, "nested": nested} {
+		for take, want := range map[string]string{
+			"module.m": "in what the old root downloads", "module.lib": "in what module.lib downloads", "x_y.b": "",
+		} {
+			t.Run(name+" "+take, func(t *testing.T) {
+				_, err := plan(t, first+own+lib+borrower+downloads, take)
+				fixture.Error(t, err, want)
+			})
+		}
+	}
+}

@@ -88,6 +88,7 @@ func Plan(request Request) (Files, error) {
 	w.placeChecks()
 	w.archives = lists.Where(w.has[taken].Sorted(), isOwnArchive)
 	w.checkPlaces()
+	w.checkDownloads()
 	w.checkAfter()
 	for _, s := range sides {
 		for _, file := range w.graph.Root.Files {
