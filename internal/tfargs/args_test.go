@@ -35,12 +35,13 @@ func TestParseRefuses(t *testing.T) {
 		"plan -target=a":     "is not an address", "plan -target=a.b -exclude=a.c": "cannot be used together",
 		"apply a b":            "too many arguments",
 		"destroy -replace=a.b": "destroy mode", "apply -unreviewed=none,create": "none stands alone",
-		"plan -jobs=0": "from 1 up",
+		"plan -jobs=0":          "from 1 up",
+		"plan -with-dependents": "add to -root", "explain -format=png": "dot or mermaid", "plan -out": "needs an argument",
+
 		"apply -invoke=action.a.b -stage-check=true": "-invoke gives no plan",
 		"plan -invoke=action.a.b -record=r":          "-invoke gives no plan",
 		"apply -invoke=action.a.b -reviewed=r":       "-invoke gives no plan",
 		"plan -invoke=action.a.b -pull-request":      "-invoke gives no plan",
-		"plan -with-dependents":                      "add to -root", "explain -format=png": "dot or mermaid", "plan -out": "needs an argument",
 	} {
 		words := strings.Fields(line)
 		_, err := Parse(words[0], nil, words[1:])
