@@ -132,10 +132,6 @@ func (r *run) next() (s *stage.Stage, err error) {
 	r.hideSecrets(s.Rendering)
 	r.keepQuiet(s.Quiet)
 	s.Owed, s.Duration = slices.Concat(r.owed.Replacements, s.Owed), time.Since(started)
-	if r.StopsAtDeleting && s.LeadsToDeleting() {
-		s.Warnings = append(s.Warnings, "A later stage deletes or replaces something. Unless -unreviewed has delete, "+
-			"the apply stops there, half done, and the rest needs another review.")
-	}
 	if WithMoves(s, r.Preview.Moves); r.Preview.Note != "" {
 		s.Notes = slices.Insert(s.Notes, 0, r.Preview.Note)
 	}
@@ -159,7 +155,8 @@ func (r *run) snapshot() planner.Snapshot {
 		Neighbours: r.Neighbours, History: r.History, Applies: !r.OnlyPlans, HasIdleProvider: r.tf.HasIdleProvider(),
 		Name: r.Root.Name, MayHoldHome: r.mayHoldHome(), MayBootstrap: r.Bootstrap, Outside: r.outside,
 		KeepsBackend: r.keepsBackend, Quiet: r.readQuiet(), Setting: r.tf.Setting(),
-		TakesOutline: !r.OnlyPlans && !r.Reported && r.earlier == nil && r.recovery.shown == nil && r.tf == r.TF,
+		TakesOutline:    !r.OnlyPlans && !r.Reported && r.earlier == nil && r.recovery.shown == nil && r.tf == r.TF,
+		StopsAtDeleting: r.StopsAtDeleting,
 	}
 	if r.RefreshChanged && r.isMinimal() {
 		snapshot.Refresh = planner.ChangedByTerraform

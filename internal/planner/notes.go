@@ -2,6 +2,7 @@ package planner
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/zclconf/go-cty/cty"
 
@@ -101,6 +102,21 @@ func noteRepeated(s *search, d *draft) error {
 		if change.Alters() && s.Applied[change.Address.String()] {
 			d.warn("%s was applied in an earlier stage, and changes again: it differs in every plan.", change.Address)
 		}
+	}
+	return nil
+}
+
+// noteStop tells where a later stage is known to delete or replace something, and will not be let.
+func noteStop(s *search, d *draft) error {
+	if !s.StopsAtDeleting {
+		return nil
+	}
+	deferred := lists.Set(addr.Strings(d.next.Deferred()))
+	isDeferred := func(instance addr.Address) bool { return deferred[instance.Block().String()] }
+	replaced := slices.Concat(s.Replaces, stage.Replaced(d.next.Owed))
+	if d.next.Kind == stage.Emptying || slices.ContainsFunc(replaced, isDeferred) {
+		d.warn("A later stage deletes or replaces something. Unless -unreviewed has delete, " +
+			"the apply stops there, half done, and the rest needs another review.")
 	}
 	return nil
 }

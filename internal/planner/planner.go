@@ -80,6 +80,8 @@ type Snapshot struct {
 	Refresh      Refresh
 	// Applies is set when the run is going to change the state.
 	Applies bool
+	// StopsAtDeleting is set for a plan whose apply may delete nothing that it does not show.
+	StopsAtDeleting bool
 	History
 }
 

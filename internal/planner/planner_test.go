@@ -260,6 +260,11 @@ func TestStagesThatComeFirst(t *testing.T) {
 			says:  "empties it first",
 			steps: append(replacing, "destroy stale p_object.web => p_object.web delete"),
 		},
+		"emptying, for a review": {
+			code: site, stored: deployed, want: "emptying: p_object.web s_server.main", says: "half done",
+			with:  func(s *Snapshot) { emptyFirst(s); s.StopsAtDeleting = true },
+			steps: append(replacing, "destroy stale p_object.web => p_object.web delete"),
+		},
 		"emptying nothing": {
 			code: site, stored: deployed, with: emptyFirst, steps: append(replacing, "destroy stale p_object.web =>"),
 			want: "refused: cannot empty",

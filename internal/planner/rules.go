@@ -124,6 +124,7 @@ var notes = []rule{
 	{whole, noteBootstrap},
 	{changing, noteRefresh},
 	{destroying, noteDestroy},
+	{planned, noteStop}, // after those that defer, empty or owe
 	{unplanned, noteRemoteGates},
 	{always, noteBackendLast}, // last, since it needs to know whether the stage would be final
 }

@@ -5,7 +5,6 @@
 package stage
 
 import (
-	"slices"
 	"time"
 
 	"tfstage.internal/tfstage/internal/addr"
@@ -92,13 +91,6 @@ type Wait struct {
 // Deferred lists every block that waits.
 func (s *Stage) Deferred() []addr.Address {
 	return lists.FlatMap(s.Waits, func(wait Wait) []addr.Address { return wait.Deferred })
-}
-
-// LeadsToDeleting reports whether a later stage is known to delete or replace something.
-func (s *Stage) LeadsToDeleting() bool {
-	deferred := lists.Set(addr.Strings(s.Deferred()))
-	return s.Kind == Emptying ||
-		slices.ContainsFunc(s.Owed, func(r Replacement) bool { return deferred[r.Address.Block().String()] })
 }
 
 // IsOnly reports whether the stage is the whole run, as under plain Terraform.
