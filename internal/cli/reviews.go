@@ -13,7 +13,6 @@ import (
 	"tfstage.internal/tfstage/internal/record"
 	"tfstage.internal/tfstage/internal/repo"
 	"tfstage.internal/tfstage/internal/report"
-	"tfstage.internal/tfstage/internal/review"
 	"tfstage.internal/tfstage/internal/tfargs"
 )
 
@@ -69,11 +68,9 @@ func (r *reviews) unlessHarmless(err error) error {
 	return nil
 }
 
-func (r *reviews) permit() review.Permit { return r.args.Permit(review.DefaultPermit()) }
-
 // terms tells a reviewer what becomes of deferred work.
 func (r *reviews) terms() string {
-	switch permit := r.permit(); {
+	switch permit := r.args.PermitToKeep(); {
 	case !r.args.IsForReview():
 		return ""
 	case len(permit) == 0:
@@ -88,7 +85,7 @@ func (r *reviews) keep(run *report.Report) error {
 	if r.run == nil || r.host.Stopped() || (r.args.Record == "" && r.thread == nil) {
 		return nil
 	}
-	reviewed := r.run.Record(r.permit())
+	reviewed := r.run.Record(r.args.PermitToKeep())
 	if r.args.Record != "" {
 		if err := r.writeJSON(r.args.Record, reviewed); err != nil {
 			return err

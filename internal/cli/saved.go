@@ -9,7 +9,6 @@ import (
 	"tfstage.internal/tfstage/internal/environ"
 	"tfstage.internal/tfstage/internal/planfile"
 	"tfstage.internal/tfstage/internal/repo"
-	"tfstage.internal/tfstage/internal/review"
 	"tfstage.internal/tfstage/internal/stage"
 	"tfstage.internal/tfstage/internal/tfargs"
 )
@@ -64,7 +63,7 @@ func (a *app) save(file *planfile.File, args *tfargs.Args) error {
 		a.console.Notice("There is nothing to save, so " + args.Out + " was not written.")
 		return nil
 	}
-	file.Unreviewed = args.Permit(review.DefaultPermit())
+	file.Unreviewed = args.PermitToKeep()
 	if err := file.Write(a.path(args.Out)); err != nil {
 		return fmt.Errorf("the plan was not saved: %w", err)
 	}
