@@ -40,14 +40,17 @@ func (w *writer) checkPlaces() {
 
 // checkDownloads keeps a source that leads into another call's download in the old root, along with that call.
 func (w *writer) checkDownloads() {
-	const refusal = "this source is in what %s downloads%s. Give it its own address first"
-	for _, call := range lists.Where(w.graph.Nodes, func(n *graph.Node) bool { return n.Kind == graph.Call }) {
+	for _, call := range w.graph.Nodes {
 		name, isBorrowed := graph.Lender(call.Origin.Source)
-		switch lender := w.graph.Root.Node("module." + name); {
-		case isBorrowed && w.has[taken][unitOf(call)]:
-			w.fail(refuse(call.Block.Expr("source").Range(), refusal, "the old root", ""))
-		case isBorrowed && lender != nil && !w.has[kept][lender]:
-			w.fail(refuse(call.Block.Expr("source").Range(), refusal, lender, ", which would leave this root"))
+		if !isBorrowed {
+			continue
+		}
+		at, lender := call.Block.Expr("source").Range(), w.graph.Root.Node("module."+name)
+		if w.has[taken][unitOf(call)] {
+			w.fail(refuse(at, "this source is in what the old root downloads. Give it its own address first"))
+		} else if lender != nil && !w.has[kept][lender] {
+			w.fail(refuse(at, "this source is in what %s downloads, which would leave this root. "+
+				"Give it its own address first", lender))
 		}
 	}
 }
