@@ -59,6 +59,10 @@ func TestFind(t *testing.T) {
 		"a fallback fits":    {"-- .tool-versions --\nterraform 1.9.0 1.11.0\n", "", both, "terraform", ""},
 		"any will do":        {"-- .tool-versions --\nterraform 1.9.0 system\n", "", both, "terraform", ""},
 		"a prerelease":       {"-- .terraform-version --\n1.11.0-rc1\n", "", both, "", `asks for "1.11.0-rc1"`},
+		"a minor release":    {"-- mise.toml --\ntools.opentofu = '1.11'\n", "", both, "tofu", ""},
+		"another minor":      {"-- mise.toml --\ntools.terraform = '1.1'\n", "", both, "", `mise.toml asks for "~> 1.1.0"`},
+		"a broken file":      {"-- mise.toml --\n[tools\n", "", both, "", "cannot be told"},
+		"named despite it":   {"-- mise.toml --\n[tools\n", "tofu", both, "tofu", ""},
 		"some other program": {"", "", map[string]string{"terraform": "Other"}, "", "neither Terraform nor OpenTofu"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -45,6 +45,9 @@ func (f *Finder) Find(ctx context.Context, dir string, need Need) (Program, erro
 	if need.Named != "" {
 		return f.named(ctx, dir, need)
 	}
+	if need.Unreadable != nil {
+		return Program{}, fmt.Errorf("which program this root uses cannot be told: %w", need.Unreadable)
+	}
 	if need.Terraform != "" && need.Tofu != "" {
 		return Program{}, fmt.Errorf("%s says that this root uses OpenTofu, and %s that it uses Terraform. "+
 			"Name the program in TFSTAGE_TERRAFORM, or as terraform.binary in stages.yaml", need.Tofu, need.Terraform)

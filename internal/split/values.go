@@ -46,9 +46,8 @@ func (w *writer) copyValues() {
 			w.put(s, name, part)
 		}
 	}
-	for _, name := range []string{
-		".gitignore", ".gitattributes", ".terraform-version", ".opentofu-version", ".tool-versions",
-	} {
+	whole := []string{".gitignore", ".gitattributes", ".terraform-version", ".opentofu-version"}
+	for _, name := range append(whole, source.ToolLists(w.old.Env.Get)...) {
 		w.put(taken, name, w.textOf(filepath.Join(w.old.Dir, name)))
 	}
 }
