@@ -63,6 +63,7 @@ func TestFind(t *testing.T) {
 		"another minor":      {"-- mise.toml --\ntools.terraform = '1.1'\n", "", both, "", `mise.toml asks for "~> 1.1.0"`},
 		"a broken file":      {"-- mise.toml --\n[tools\n", "", both, "", "cannot be told"},
 		"named despite it":   {"-- mise.toml --\n[tools\n", "tofu", both, "tofu", ""},
+		"a shim's reason":    {"", "", map[string]string{"terraform": "error\nnot trusted"}, "", "not trusted"},
 		"some other program": {"", "", map[string]string{"terraform": "Other"}, "", "neither Terraform nor OpenTofu"},
 	} {
 		t.Run(name, func(t *testing.T) {

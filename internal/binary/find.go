@@ -181,9 +181,9 @@ func (f *Finder) identify(ctx context.Context, dir, path string, need Need) (Pro
 	output, err := cmd.CombinedOutput()
 	match := versionLine.FindSubmatch(output)
 	if match == nil {
-		first, _, _ := bytes.Cut(bytes.TrimSpace(output), []byte("\n"))
-		return Program{}, errors.Join(fmt.Errorf("%s is neither Terraform nor OpenTofu: `version` printed %q", path, first),
-			err)
+		// A shim may give its reason only after the first line.
+		return Program{}, errors.Join(fmt.Errorf("%s is neither Terraform nor OpenTofu: `version` printed %.500q", path,
+			bytes.TrimSpace(output)), err)
 	}
 	program.Tofu = string(match[1]) == "OpenTofu"
 	if program.Version, err = version.NewVersion(string(match[2])); err != nil {
