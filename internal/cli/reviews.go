@@ -70,8 +70,8 @@ func (r *reviews) unlessHarmless(err error) error {
 
 // terms tells a reviewer what becomes of deferred work.
 func (r *reviews) terms() string {
-	switch permit := r.args.PermitToKeep(); {
-	case !r.args.IsForReview():
+	switch permit := r.args.KeptPermit; {
+	case permit == nil:
 		return ""
 	case len(permit) == 0:
 		return "The apply stops before what is deferred, which needs another review."
@@ -85,7 +85,7 @@ func (r *reviews) keep(run *report.Report) error {
 	if r.run == nil || r.host.Stopped() || (r.args.Record == "" && r.thread == nil) {
 		return nil
 	}
-	reviewed := r.run.Record(r.args.PermitToKeep())
+	reviewed := r.run.Record(r.args.KeptPermit)
 	if r.args.Record != "" {
 		if err := r.writeJSON(r.args.Record, reviewed); err != nil {
 			return err

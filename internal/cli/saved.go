@@ -63,7 +63,7 @@ func (a *app) save(file *planfile.File, args *tfargs.Args) error {
 		a.console.Notice("There is nothing to save, so " + args.Out + " was not written.")
 		return nil
 	}
-	file.Unreviewed = args.PermitToKeep()
+	file.Unreviewed = args.KeptPermit
 	if err := file.Write(a.path(args.Out)); err != nil {
 		return fmt.Errorf("the plan was not saved: %w", err)
 	}

@@ -12,6 +12,7 @@ import (
 	"tfstage.internal/tfstage/internal/addr"
 	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/planner"
+	"tfstage.internal/tfstage/internal/review"
 	"tfstage.internal/tfstage/internal/root"
 	"tfstage.internal/tfstage/internal/runner"
 	"tfstage.internal/tfstage/internal/stage"
@@ -95,8 +96,8 @@ type Options struct {
 	// Invokes has the actions of -invoke.
 	Invokes    []addr.Address
 	StageCheck string
-	// StopsAtDeleting is set for a plan whose apply may delete nothing that it does not show.
-	StopsAtDeleting bool
+	// KeptPermit is what the apply of a plan for review may do unseen. It is nil for any other run.
+	KeptPermit review.Permit
 	// Reported is set when a report needs each plan's JSON.
 	Reported bool
 	// Brief leaves out the outputs after an apply that has nothing to do.

@@ -155,8 +155,8 @@ func (r *run) snapshot() planner.Snapshot {
 		Neighbours: r.Neighbours, History: r.History, Applies: !r.OnlyPlans, HasIdleProvider: r.tf.HasIdleProvider(),
 		Name: r.Root.Name, MayHoldHome: r.mayHoldHome(), MayBootstrap: r.Bootstrap, Outside: r.outside,
 		KeepsBackend: r.keepsBackend, Quiet: r.readQuiet(), Setting: r.tf.Setting(),
-		TakesOutline:    !r.OnlyPlans && !r.Reported && r.earlier == nil && r.recovery.shown == nil && r.tf == r.TF,
-		StopsAtDeleting: r.StopsAtDeleting,
+		TakesOutline: !r.OnlyPlans && !r.Reported && r.earlier == nil && r.recovery.shown == nil && r.tf == r.TF,
+		KeptPermit:   r.KeptPermit,
 	}
 	if r.RefreshChanged && r.isMinimal() {
 		snapshot.Refresh = planner.ChangedByTerraform

@@ -9,9 +9,11 @@ import (
 	"tfstage.internal/tfstage/internal/addr"
 	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/lists"
+	"tfstage.internal/tfstage/internal/review"
 	"tfstage.internal/tfstage/internal/stage"
 	"tfstage.internal/tfstage/internal/tfconfig"
 	"tfstage.internal/tfstage/internal/tfplan"
+	"tfstage.internal/tfstage/internal/tfstate"
 )
 
 // describe makes a stage of a draft.
@@ -108,15 +110,24 @@ func noteRepeated(s *search, d *draft) error {
 
 // noteStop tells where a later stage is known to delete or replace something, and will not be let.
 func noteStop(s *search, d *draft) error {
-	if !s.StopsAtDeleting {
+	if s.KeptPermit == nil {
 		return nil
 	}
 	deferred := lists.Set(addr.Strings(d.next.Deferred()))
-	isDeferred := func(instance addr.Address) bool { return deferred[instance.Block().String()] }
+	isWaiting := func(instance addr.Address) bool {
+		return deferred[instance.Block().String()] && tfstate.FingerprintAt(s.inv.State.Objects, instance) != ""
+	}
+	needed, empties := s.KeptPermit, d.next.Kind == stage.Emptying
+	if empties {
+		needed = needed.With(review.Delete)
+	}
 	replaced := slices.Concat(s.Replaces, stage.Replaced(d.next.Owed))
-	if d.next.Kind == stage.Emptying || slices.ContainsFunc(replaced, isDeferred) {
-		d.warn("A later stage deletes or replaces something. Unless -unreviewed has delete, " +
-			"the apply stops there, half done, and the rest needs another review.")
+	if (empties && s.toEmpty.IsRebuilt()) || slices.ContainsFunc(replaced, isWaiting) {
+		needed = needed.With(review.Create).With(review.Delete)
+	}
+	if len(needed) > len(s.KeptPermit) {
+		d.warn("A later stage deletes or replaces something. Without -unreviewed=%s, "+
+			"the apply stops there, half done, and the rest needs another review.", needed)
 	}
 	return nil
 }

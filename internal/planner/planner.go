@@ -11,6 +11,7 @@ import (
 	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/homes"
 	"tfstage.internal/tfstage/internal/lists"
+	"tfstage.internal/tfstage/internal/review"
 	"tfstage.internal/tfstage/internal/stage"
 	"tfstage.internal/tfstage/internal/tfconfig"
 	"tfstage.internal/tfstage/internal/tfplan"
@@ -80,8 +81,8 @@ type Snapshot struct {
 	Refresh      Refresh
 	// Applies is set when the run is going to change the state.
 	Applies bool
-	// StopsAtDeleting is set for a plan whose apply may delete nothing that it does not show.
-	StopsAtDeleting bool
+	// KeptPermit is what the apply of a plan for review may do unseen. It is nil for any other run.
+	KeptPermit review.Permit
 	History
 }
 

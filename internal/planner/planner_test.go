@@ -12,6 +12,7 @@ import (
 	"tfstage.internal/tfstage/internal/eval"
 	"tfstage.internal/tfstage/internal/fixture"
 	"tfstage.internal/tfstage/internal/fixture/sample"
+	"tfstage.internal/tfstage/internal/review"
 	"tfstage.internal/tfstage/internal/stage"
 )
 
@@ -262,7 +263,7 @@ func TestStagesThatComeFirst(t *testing.T) {
 		},
 		"emptying, for a review": {
 			code: site, stored: deployed, want: "emptying: p_object.web s_server.main", says: "half done",
-			with:  func(s *Snapshot) { emptyFirst(s); s.StopsAtDeleting = true },
+			with:  func(s *Snapshot) { emptyFirst(s); s.KeptPermit = review.DefaultPermit() },
 			steps: append(replacing, "destroy stale p_object.web => p_object.web delete"),
 		},
 		"emptying nothing": {

@@ -145,6 +145,9 @@ func losingAccess(q Question) []*Case {
 // IsAccess reports whether what goes is no server, but the provider's way in.
 func (c *Case) IsAccess() bool { return c.after == cutOff }
 
+// IsRebuilt reports whether the server is emptied to be made again.
+func (c *Case) IsRebuilt() bool { return c.after == rebuilt }
+
 // Withdraws returns what a plan takes away from under an output that serves another root.
 func Withdraws(g *graph.Graph, plan *tfplan.Plan, served stage.Served) (what string, withdraws bool) {
 	if output := g.Root.Node("output." + served.Output); output != nil {

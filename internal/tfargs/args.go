@@ -91,7 +91,9 @@ func Parse(command string, fromEnvironment, typed []string, listed ...Listed) (*
 	}
 	a.OnlyPlans, a.Saves = p.in("plan", "drift"), a.Out != ""
 	a.Reported = a.Report+a.Summary+a.Record != "" || a.PullRequest || p.in("drift")
-	a.StopsAtDeleting = a.IsForReview() && !slices.Contains(a.PermitToKeep(), review.Delete)
+	if a.OnlyPlans && (a.Record+a.Out != "" || a.PullRequest) {
+		a.KeptPermit = a.Permit(review.DefaultPermit())
+	}
 	a.Repo.Lists, a.Repo.Runs, a.Repo.Destroys = p.in("roots", "ci"), Runs(command), a.Mode == stage.Destroy
 	return a, a.validate()
 }
@@ -206,14 +208,8 @@ func Runs(command string) bool {
 	return slices.Contains([]string{"plan", "apply", "destroy", "drift"}, command)
 }
 
-// IsForReview reports whether a plan is kept, for an apply to be held to.
-func (a *Args) IsForReview() bool { return a.OnlyPlans && (a.Record+a.Out != "" || a.PullRequest) }
-
 // FollowsReview reports whether an earlier review stands in for the question.
 func (a *Args) FollowsReview() bool { return a.Reviewed != "" || (a.PullRequest && !a.OnlyPlans) }
-
-// PermitToKeep is the one that a saved plan or a record is given.
-func (a *Args) PermitToKeep() review.Permit { return a.Permit(review.DefaultPermit()) }
 
 // Permit is the value of -unreviewed, if that was given.
 func (a *Args) Permit(otherwise review.Permit) review.Permit {
