@@ -76,6 +76,9 @@ func (a *app) runRoots(args *tfargs.Args, rev *reviews) (outcomes []*engine.Outc
 	}
 	switch {
 	case args.Command == "drift":
+		if args.StageCheck != "" {
+			a.console.Warn("drift does not run -stage-check. To have the code checked, give that flag to plan.")
+		}
 		err = run.Drift()
 	case saved != nil:
 		err = run.ApplySaved(saved, args.Permit(saved.Unreviewed))
