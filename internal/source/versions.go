@@ -14,14 +14,24 @@ import (
 	"tfstage.internal/tfstage/internal/lists"
 )
 
+var toolNames = []string{"terraform", "opentofu"}
+
 // overrides has, for each tool, the variables that tfenv, tofuenv, tenv, asdf and mise prefer to a file.
 var overrides = map[string][]string{
 	"terraform": {"TFENV_TERRAFORM_VERSION", "ASDF_TERRAFORM_VERSION", "MISE_TERRAFORM_VERSION"},
 	"opentofu":  {"TOFUENV_TOFU_VERSION", "ASDF_OPENTOFU_VERSION", "MISE_OPENTOFU_VERSION"},
 }
 
-// ToolLists names the files of asdf and mise that a folder may have. An earlier one wins.
-func ToolLists(getenv func(string) string) (names []string) {
+// VersionFileNames has all those that may say in a folder which program runs.
+func VersionFileNames(getenv func(string) string) []string {
+	return append(lists.Map(toolNames, ownVersionFile), toolLists(getenv)...)
+}
+
+// ownVersionFile is the one that tfenv, tofuenv and tenv keep for a single tool.
+func ownVersionFile(tool string) string { return "." + tool + "-version" }
+
+// toolLists names the files of asdf and mise that a folder may have. An earlier one wins.
+func toolLists(getenv func(string) string) (names []string) {
 	suffixes := []string{".local", ""}
 	for env := range strings.FieldsFuncSeq(getenv("MISE_ENV"), func(r rune) bool { return r == ',' }) {
 		suffixes = append([]string{"." + env + ".local", "." + env}, suffixes...)
@@ -36,8 +46,8 @@ func ToolLists(getenv func(string) string) (names []string) {
 
 // readVersionFiles takes in the files of version managers in one folder.
 func (s *Signs) readVersionFiles(dir string, getenv func(string) string) (found bool) {
-	for _, tool := range []string{"terraform", "opentofu"} {
-		name := "." + tool + "-version"
+	for _, tool := range toolNames {
+		name := ownVersionFile(tool)
 		s.VersionFiles = append(s.VersionFiles, filepath.Join(dir, name))
 		if text, err := os.ReadFile(filepath.Join(dir, name)); err == nil {
 			s.pin(name, tool, slices.Concat(versionLines(text)...), getenv)
@@ -47,7 +57,7 @@ func (s *Signs) readVersionFiles(dir string, getenv func(string) string) (found 
 	if found {
 		return true
 	}
-	for _, name := range ToolLists(getenv) {
+	for _, name := range toolLists(getenv) {
 		path := filepath.Join(dir, name)
 		tools, err := readToolList(path)
 		// One file of mise's often serves a whole repository, so the root's own files know better.
@@ -92,7 +102,7 @@ func readToolList(path string) (map[string][]string, error) {
 	tools := map[string][]string{}
 	add := func(name string, versions []string) {
 		// mise may put the origin first, as in aqua:hashicorp/terraform.
-		if tool := name[strings.LastIndexAny(name, ":/")+1:]; overrides[tool] != nil {
+		if tool := name[strings.LastIndexAny(name, ":/")+1:]; slices.Contains(toolNames, tool) {
 			tools[tool] = versions
 		}
 	}

@@ -46,8 +46,7 @@ func (w *writer) copyValues() {
 			w.put(s, name, part)
 		}
 	}
-	whole := []string{".gitignore", ".gitattributes", ".terraform-version", ".opentofu-version"}
-	for _, name := range append(whole, source.ToolLists(w.old.Env.Get)...) {
+	for _, name := range append([]string{".gitignore", ".gitattributes"}, source.VersionFileNames(w.old.Env.Get)...) {
 		w.put(taken, name, w.textOf(filepath.Join(w.old.Dir, name)))
 	}
 }
