@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/BurntSushi/toml"
 
@@ -112,14 +113,30 @@ func readToolList(path string) (map[string][]string, error) {
 		}
 		return tools, nil
 	}
-	var file struct{ Tools map[string]any }
-	if err := toml.Unmarshal(text, &file); err != nil {
+	listed, err := miseTools(string(text))
+	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	for _, name := range lists.Keys(file.Tools) {
-		add(name, miseVersions(file.Tools[name]))
+	for _, name := range lists.Keys(listed) {
+		add(name, miseVersions(listed[name]))
 	}
 	return tools, nil
+}
+
+// parsedMise spares each root the parsing of a file that all share. It goes by the text, so an edit is seen.
+var parsedMise sync.Map
+
+// miseTools returns the tools table of a file of mise's, which must not be changed.
+func miseTools(text string) (map[string]any, error) {
+	if tools, seen := parsedMise.Load(text); seen {
+		return tools.(map[string]any), nil
+	}
+	var file struct{ Tools map[string]any }
+	if _, err := toml.Decode(text, &file); err != nil {
+		return nil, err
+	}
+	parsedMise.Store(text, file.Tools)
+	return file.Tools, nil
 }
 
 // miseVersions takes a version, a table that has one, or a list of those.
