@@ -55,10 +55,14 @@ func Names(err error, name string) bool {
 	return hasMessage(err, func(d *Diagnostic) bool { return strings.Contains(d.text(), name) })
 }
 
-// hasMessage also tests plain lines, since some commands do not frame their errors.
+// hasMessage also tests plain lines, singly and as one text, since some commands do not frame their errors.
 func hasMessage(err error, test func(*Diagnostic) bool) bool {
 	failure := FailureIn(err)
-	return failure != nil && slices.ContainsFunc(failure.Trailer, func(m Message) bool {
+	if failure == nil {
+		return false
+	}
+	unframed := lists.Where(failure.Trailer, func(m Message) bool { return m.Stderr && m.Diagnostic == nil })
+	return slices.ContainsFunc(failure.Trailer, func(m Message) bool {
 		return test(cmp.Or(m.Diagnostic, &Diagnostic{Detail: m.Plain()}))
-	})
+	}) || test(&Diagnostic{Detail: strings.Join(lists.Map(unframed, Message.Plain), "\n")})
 }

@@ -44,6 +44,19 @@ const (
 // The summaries of an unknown value are also those of a sensitive or an invalid one.
 const unknown = `.*\n.*(cannot be determined until apply|known only after apply|known until (the )?apply|must be known)`
 
+// noHome has only the backends' own sentences: a provider says NoSuchBucket too. Init finds a home missing
+// when it lists the states. In a folder that is initialised, it is found by the lock for a first state.
+var noHome = []string{
+	`S3 bucket ("[^"]*" )?does not exist\.`,
+	`querying Cloud Storage failed: storage: bucket doesn't exist`,
+	`\.tflock" failed: googleapi: Error 404`,
+	// Only of an account: for a container, Azure also says this to a caller whom it does not know.
+	`(retrieving (keys? for )?Storage Account|access keys on the storage account).*Resource(Group)?NotFound\b`,
+	`(existing workspaces|inspecting states|load(ing)? (the )?state|refreshing state|lock azure state).*` +
+		`(ContainerNotFound|namespaces "[^"]*" not found|(?i:namespace \S+ does not exist))`,
+	`^(\n|Error: )?pq: (database|schema|relation) "[^"]*" does not exist`,
+}
+
 // wordings match a summary and a detail, each on one line.
 var wordings = compile(map[Kind]string{
 	UnknownCount:   `(?i)^invalid count argument` + unknown,
@@ -54,13 +67,9 @@ var wordings = compile(map[Kind]string{
 		`.*(no file exists|no such file|cannot find the (file|path))`,
 	CoreRule: `(?i)(cannot be destroyed|condition failed|invalid|unsupported|missing required|conflicting|cycle|` +
 		`moved resource|state lock).*\n`,
-	NeedsInit:      `(terraform|tofu) init|Required plugins are not installed|Failed to load plugin schemas`,
-	NeedsMigration: `remove the "-input=false" option`,
-	// Only the backends' own sentences count: a provider says NoSuchBucket too.
-	NoHome: `(?s)S3 bucket ("[^"]*" )?does not exist\.|querying Cloud Storage failed: storage: bucket doesn't exist|` +
-		`(existing workspaces|inspecting states|load(ing)? (the )?state|refreshing state).*` +
-		`(ContainerNotFound|Resource(Group)?NotFound\b|namespaces "[^"]*" not found|(?i:namespace \S+ does not exist))|` +
-		`^(\n|Error: )?pq: (database|relation) "[^"]*" does not exist`,
+	NeedsInit:         `(terraform|tofu) init|Required plugins are not installed|Failed to load plugin schemas`,
+	NeedsMigration:    `remove the "-input=false" option`,
+	NoHome:            `(?s)` + strings.Join(noHome, "|"),
 	Locked:            `state lock`,
 	StalePlan:         `Saved plan is stale`,
 	Sensitive:         `(?i)sensitive`,
