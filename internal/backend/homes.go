@@ -35,9 +35,11 @@ func (c Config) Homes(getenv func(string) string) []homes.Home {
 		add(homes.ConsulNamespace, getenv("CONSUL_NAMESPACE"))
 		for i, letter := range r.lenient("path") { // a consul_key_prefix deletes all that is under it
 			if letter == '/' {
+				add(homes.ConsulPrefix, r.lenient("path")[:i])
 				add(homes.ConsulPrefix, r.lenient("path")[:i+1])
 			}
 		}
+		add(homes.ConsulKey, r.lenient("path"))
 	case "kubernetes":
 		add(homes.Namespace, r.lenient("namespace", "KUBE_NAMESPACE"))
 	}

@@ -148,8 +148,9 @@ func TestHomes(t *testing.T) {
 		`gcs - {bucket="b"}`:                                      `[GCS bucket "b"]`,
 		`azurerm - {storage_account_name="a",container_name="c"}`: `[storage account "a" storage container "a/c"]`,
 		`pg - {conn_str="postgres://db/x"}`:                       `[database "x" schema "x/terraform_remote_state"]`,
-		`consul - {path="a/b/c"}`:                                 `[Consul prefix "a/" Consul prefix "a/b/"]`,
 		`kubernetes - {namespace="n"}`:                            `[namespace "n"]`,
+		`consul - {path="a/b/c"}`: `[Consul prefix "a" Consul prefix "a/" Consul prefix "a/b" Consul prefix "a/b/" ` +
+			`Consul key "a/b/c"]`,
 	} {
 		c, _ := config(text)
 		fixture.Equal(t, fmt.Sprint(c.Homes(noEnvironment)), want)

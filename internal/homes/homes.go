@@ -1,6 +1,6 @@
 // Package homes knows which resources make the place that a backend keeps states in.
 //
-// A home is such a place: a bucket, a container, a database, a namespace or a lock table.
+// A home is such a place: a bucket, a container, a database, a namespace, a key or a lock table.
 package homes
 
 import (
@@ -36,6 +36,7 @@ const (
 	Database        Kind = "database"
 	Schema          Kind = "schema"
 	ConsulPrefix    Kind = "Consul prefix"
+	ConsulKey       Kind = "Consul key"
 	ConsulNamespace Kind = "Consul namespace"
 	Namespace       Kind = "namespace"
 )
@@ -107,6 +108,28 @@ func Of(resourceType string, values any) (Home, bool) {
 		steps := strings.Split(strings.ReplaceAll(name, ".", ".0."), ".")
 		return strings.Join(tfplan.Leaves(tfplan.Select(values, steps)), "")
 	}), makes
+}
+
+// MayErase reports whether a change in place can take a state with it. A consul_key_prefix
+// takes every key under it for its own, and removes those that its code does not list.
+func MayErase(change tfplan.Change) bool {
+	return makers[change.Address.Type].kind == ConsulPrefix && change.Actions.Update()
+}
+
+// Erased returns the homes that such a change removes or overwrites.
+func Erased(change tfplan.Change) (erased []Home) {
+	if !MayErase(change) {
+		return nil
+	}
+	prefix, _ := Of(change.Address.Type, change.Before)
+	before, after := tfplan.Part(change.Before, "subkeys"), tfplan.Part(change.After, "subkeys")
+	for _, key := range tfplan.Names(before) {
+		if tfplan.Part(before, key) != tfplan.Part(after, key) {
+			name, _, _ := strings.Cut(prefix.Name+key, "-env:") // a workspace's
+			erased = append(erased, Home{ConsulKey, name})
+		}
+	}
+	return erased
 }
 
 // In returns the homes that a state holds, with their addresses.

@@ -90,25 +90,40 @@ func (t *task) otherMaker() *task {
 
 // stateWithoutBackend takes a state for empty only where its place was never made, or has been destroyed.
 func (t *task) stateWithoutBackend() (*tfstate.State, error) {
-	maker := t.otherMaker()
-	if maker == nil && t.Bootstrap && len(t.root.OwnHomes()) > 0 {
+	if maker := t.otherMaker(); maker == nil && t.Bootstrap && len(t.root.OwnHomes()) > 0 {
 		return t.PrivateState()
 	} else if maker == nil {
 		return nil, t.missing()
 	}
-	state, err := maker.consult()
-	if err != nil {
+	if err := t.checkNotLost(); err != nil {
 		return nil, err
 	}
-	held := homes.In(state)
-	for _, home := range t.root.Homes() {
-		if address, holds := held[home]; holds && home.Kind != homes.LockTable && !t.Bootstrap {
-			return nil, fmt.Errorf("the %s of root %s does not exist, although root %s has it as %s. The state may be lost.\n"+
-				"To make it again, empty:\n\n  %s", home, t.root.Name, maker.root.Name, address,
-				maker.root.Command("apply", "-bootstrap"))
+	return &tfstate.State{}, nil
+}
+
+// checkNotLost goes by the innermost home that a root makes: a new container may be put in an old account.
+func (t *task) checkNotLost() error {
+	wanted := lists.Except(t.root.Homes(), func(h homes.Home) bool { return h.Kind == homes.LockTable })
+	for _, home := range slices.Backward(wanted) {
+		isToBeMade := false
+		for _, edge := range t.root.Housing() {
+			maker := edge.From
+			state, err := t.run.tasks[maker].consult()
+			if err != nil {
+				return err
+			}
+			if address, holds := homes.In(state)[home]; holds && !t.Bootstrap {
+				return fmt.Errorf("the %s of root %s does not exist, although root %s has it as %s. The state may be lost.\n"+
+					"To make it again, empty:\n\n  %s", home, t.root.Name, maker.Name, address,
+					maker.Command("apply", "-bootstrap"))
+			}
+			isToBeMade = isToBeMade || len(maker.Making(home)) > 0
+		}
+		if isToBeMade {
+			break
 		}
 	}
-	return &tfstate.State{}, nil
+	return nil
 }
 
 // explainMissing adds to Terraform's word that a backend is missing who would make it. A
@@ -125,9 +140,10 @@ func (t *task) explainMissing(err error) error {
 
 func (t *task) missing() error {
 	if own := t.root.OwnHomes(); len(own) > 0 {
+		home, _ := lists.Find(t.root.Homes(), func(h homes.Home) bool { return h.Kind == own[0].Kind })
 		return fmt.Errorf("the %s of the backend does not exist, and %s (%s) would make it. Nothing was changed.\n"+
 			"If it has been there before, the state may be lost. If it is new, this makes it and moves the state in:\n\n  %s",
-			t.root.Homes()[0], own[0].Address, path.Join(t.root.Path, own[0].Node.Place()),
+			home, own[0].Address, path.Join(t.root.Path, own[0].Node.Place()),
 			t.root.Command("apply", "-bootstrap"))
 	}
 	for _, edge := range t.root.Housing() {

@@ -59,6 +59,20 @@ func deletesHome(s *search, d *draft) error {
 	return nil
 }
 
+// erasesState keeps a state from a change that only looks harmless.
+func erasesState(s *search, d *draft) error {
+	for _, change := range d.Plan.Effective() {
+		for _, home := range homes.Erased(change) {
+			if housed := housedIn(s, home); len(housed) > 0 {
+				return stage.Refuse(stage.HoldsState, "%s would erase the %s, which holds the state of root %s. "+
+					"Give it `lifecycle { ignore_changes = [subkeys] }`, or use consul_keys, which leaves other keys alone.",
+					change.Address, home, housed[0].Root)
+			}
+		}
+	}
+	return nil
+}
+
 // lostHome does not make a home again unasked: the roots in it would start from nothing.
 func lostHome(s *search, d *draft) error {
 	for _, change := range lists.Where(d.Plan.Effective(), tfplan.Change.Creates) {

@@ -50,3 +50,23 @@ func TestHomes(t *testing.T) {
 		},
 	})
 }
+
+func TestErasedState(t *testing.T) {
+	update := func(before, after, want string) scene {
+		return scene{
+			code: `resource "consul_key_prefix" "p" {}`, want: want,
+			with: func(s *Snapshot) {
+				s.Homes = map[homes.Home][]stage.Housed{{Kind: homes.ConsulKey, Name: "s/app"}: {{Root: "app"}}}
+			},
+			steps: steps(`plan => consul_key_prefix.p update "before": {"path_prefix": "s/", "subkeys": {` + before +
+				`}}, "after": {"path_prefix": "s/", "subkeys": {` + after + `}}`),
+		}
+	}
+	const refused = "refused: holds a state"
+	play(t, map[string]scene{
+		"removed":       update(`"app": "x"`, ``, refused),
+		"overwritten":   update(`"app": "x"`, `"app": "y"`, refused),
+		"a workspace's": update(`"app-env:prod": "x"`, ``, refused),
+		"another key":   update(`"app": "x", "apple": "x"`, `"app": "x"`, "final:"),
+	})
+}

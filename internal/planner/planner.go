@@ -188,7 +188,7 @@ func follow(rules []rule, s *search, d *draft) (err error) {
 // Recheck holds a stage that another run planned against the rules that look beyond its own state.
 func Recheck(snapshot Snapshot, saved *stage.Stage) error {
 	s, d := &search{Snapshot: snapshot}, &draft{Draft: &stage.Draft{Plan: saved.Plan}}
-	return cmp.Or(servesOthers(s, d), deletesHome(s, d))
+	return cmp.Or(servesOthers(s, d), deletesHome(s, d), erasesState(s, d))
 }
 
 // Unusable returns what lies behind providers that have neither a server nor an object yet. It makes no plan.

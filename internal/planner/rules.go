@@ -92,6 +92,7 @@ var refuseToApply = []rule{
 	{partial, lostServers},
 	{changing, servesOthers},
 	{changing | destroying | emptying, deletesHome},
+	{changing, erasesState},
 	{changing, lostHome},
 	{whole, makesNoHome},
 	{restoring, restoresAmiss},

@@ -10,6 +10,7 @@ import (
 
 	"tfstage.internal/tfstage/internal/addr"
 	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/homes"
 	"tfstage.internal/tfstage/internal/tfconfig"
 	"tfstage.internal/tfstage/internal/tfplan"
 )
@@ -78,6 +79,8 @@ func outlineFor(s *search, d *draft) func(*tfplan.Plan) bool {
 	}
 	return func(outline *tfplan.Plan) bool {
 		above := graph.Upstream(nodesOf(s.inv.Gates)...)
-		return !slices.ContainsFunc(outline.Changes, func(c tfplan.Change) bool { return above[s.Graph.Resource(c.Address)] })
+		return !slices.ContainsFunc(outline.Changes, func(c tfplan.Change) bool {
+			return above[s.Graph.Resource(c.Address)] || homes.MayErase(c)
+		})
 	}
 }

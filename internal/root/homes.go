@@ -23,15 +23,19 @@ func (r *Root) Homes() []homes.Home {
 // OwnHomes returns those of them that the root's own code may make. A lock table alone
 // does not count: the bucket is then there, and may hold a state.
 func (r *Root) OwnHomes() []homes.Made {
-	wanted := r.Homes()
-	if len(wanted) == 0 {
-		return nil
-	}
-	made := homes.Making(homes.MadeBy(r.Graph, r.Values), wanted)
+	made := r.Making(r.Homes()...)
 	if len(made) == 0 || made[0].Kind == homes.LockTable {
 		return nil
 	}
 	return made
+}
+
+// Making returns what in the root's code may make any of the homes.
+func (r *Root) Making(wanted ...homes.Home) []homes.Made {
+	if len(wanted) == 0 || r.Graph == nil {
+		return nil
+	}
+	return homes.Making(homes.MadeBy(r.Graph, r.Values), wanted)
 }
 
 // PrivateState is the file that holds the state while -bootstrap has it outside the backend.

@@ -3,6 +3,7 @@
 package real
 
 import (
+	"fmt"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -84,4 +85,57 @@ resource "terraform_data" "rest" {}
 	// With no controller here a namespace is never removed, so there is no way back to test.
 	s.says("Finished in 2 stages", "tfstage", "apply", "-auto-approve", "-bootstrap")
 	s.ok("tf", "plan", "-detailed-exitcode")
+}
+
+// A root is added in a new schema of a database that is there already, as one is in a new container on Azure.
+func TestNewHomeInAnOldOne(t *testing.T) {
+	t.Parallel()
+	needs(t, "provider:postgresql")
+	s := newSandbox(t, "")
+	postgresStates(s)
+	s.set("PGUSER=admin", "PGSSLMODE=disable")
+	must(t, s.Write(map[string]string{"base/main.tf": `terraform {
+  required_providers { postgresql = { source = "cyrilgdn/postgresql" } }
+}
+resource "postgresql_database" "states" { name = "states" }
+`}))
+	s.ok("tfstage", "apply", "-all", "-auto-approve")
+	must(t, s.Write(map[string]string{"base/app.tf": `resource "postgresql_schema" "app" {
+  name     = "app"
+  database = postgresql_database.states.name
+}`, "app/main.tf": `terraform {
+  backend "pg" {
+    conn_str             = "dbname=states"
+    schema_name          = "app"
+    skip_schema_creation = true
+  }
+}
+resource "terraform_data" "rest" {}
+`}))
+	s.says("terraform_data.rest will be created", "tfstage", "plan", "-all")
+	s.ok("tfstage", "apply", "-all", "-auto-approve")
+	s.ok("psql", "--dbname=states", "-c", "DROP SCHEMA app CASCADE")
+	if said := s.fails("tfstage", "plan", "-all"); !strings.Contains(said, "may be lost") {
+		t.Fatal(said)
+	}
+}
+
+// A consul_key_prefix removes, in place, every key that it does not list.
+func TestStateUnderConsulPrefix(t *testing.T) {
+	t.Parallel()
+	needs(t, "provider:consul")
+	s := newSandbox(t, "")
+	settings := consulStates(s)
+	const prefix = "resource \"consul_key_prefix\" \"states\" {\npath_prefix = \"states/\"\nsubkeys = { a = 1 }\n%s\n}"
+	must(t, s.Write(map[string]string{
+		"base/main.tf": fmt.Sprintf(prefix, ""),
+		"app/main.tf":  "terraform {\nbackend \"consul\" {\n" + settings("app") + "}\n}\n" + `output "n" { value = 1 }`,
+	}))
+	s.says("in order: base, app", "tfstage", "apply", "-all", "-auto-approve")
+	if said := s.fails("tfstage", "apply", "-root=base", "-auto-approve"); !strings.Contains(said, "state of root app") {
+		t.Fatal(said)
+	}
+	must(t, s.Write(map[string]string{"base/main.tf": fmt.Sprintf(prefix, "lifecycle { ignore_changes = [subkeys] }")}))
+	s.ok("tfstage", "plan", "-all", "-detailed-exitcode")
+	s.ok("tfstage", "destroy", "-all", "-auto-approve")
 }
