@@ -85,7 +85,10 @@ func (r *reviews) keep(run *report.Report) error {
 	if r.run == nil || r.host.Stopped() || (r.args.Record == "" && r.thread == nil) {
 		return nil
 	}
-	reviewed := r.run.Record(r.args.KeptPermit)
+	var reviewed record.Record
+	if r.args.OnlyPlans {
+		reviewed = r.run.Record(r.args.KeptPermit)
+	}
 	if r.args.Record != "" {
 		if err := r.writeJSON(r.args.Record, reviewed); err != nil {
 			return err
