@@ -43,7 +43,7 @@ func (r *Repo) changedSince(ref string) ([]*Root, error) {
 			touched = append(touched, r.changedEntries(top, ref, name)...)
 			continue
 		}
-		touched = append(touched, used.users(path)...)
+		touched = append(append(touched, used.users(path)...), r.unpinned(top, ref, name)...)
 		dir := filepath.Dir(path)
 		if tfconfig.IsCode(name) && len(source.CodeFiles(dir)) == 0 && !r.isExcluded(dir) {
 			deleted[disk.Relative(source.RealPath(r.Dir, "."), dir)] = true
@@ -64,6 +64,23 @@ func (r *Repo) changedSince(ref string) ([]*Root, error) {
 		}
 	}
 	return touched, nil
+}
+
+// unpinned returns the roots whose program a list of tools chose at a commit, and no longer does.
+func (r *Repo) unpinned(top, commit, name string) []*Root {
+	if !source.MayListTools(name) {
+		return nil
+	}
+	path := filepath.Join(top, name)
+	roots := lists.Where(r.Roots, func(l *Root) bool { return slices.Contains(l.Signs.PassedOver, path) })
+	if len(roots) == 0 {
+		return nil
+	}
+	text, _ := r.git(top, "", "show", commit+":"+name) // a new file was not there
+	if !source.NamesProgram(name, []byte(strings.Join(text, ""))) {
+		return nil
+	}
+	return roots
 }
 
 // warnIfBehind cannot tell an outdated branch from one that was forced back, where those roots have really gone.

@@ -15,6 +15,8 @@ import (
 	"tfstage.internal/tfstage/internal/lists"
 )
 
+const asdfList = ".tool-versions"
+
 var toolNames = []string{"terraform", "opentofu"}
 
 // overrides has, for each tool, the variables that tfenv, tofuenv, tenv, asdf and mise prefer to a file.
@@ -42,7 +44,7 @@ func toolLists(getenv func(string) string) (names []string) {
 			names = append(names, stem+suffix+".toml")
 		}
 	}
-	return append(names, ".tool-versions")
+	return append(names, asdfList)
 }
 
 // readVersionFiles takes in the files of version managers in one folder.
@@ -60,10 +62,12 @@ func (s *Signs) readVersionFiles(dir string, getenv func(string) string) (found 
 	}
 	for _, name := range toolLists(getenv) {
 		path := filepath.Join(dir, name)
-		tools, err := readToolList(path)
+		text, _ := os.ReadFile(path) // most are not there
+		tools, err := parseToolList(path, text)
 		// One file of mise's often serves a whole repository, so the root's own files know better.
 		names := lists.Except(lists.Keys(tools), func(tool string) bool { return isTOML(name) && s.rulesOut(tool) })
 		if len(names) == 0 && err == nil {
+			s.PassedOver = append(s.PassedOver, path)
 			continue
 		}
 		s.VersionFiles = append(s.VersionFiles, path)
@@ -97,9 +101,17 @@ func versionLines(text []byte) (lines [][]string) {
 	return lines
 }
 
-// readToolList returns the versions that a file, if it is there, gives Terraform and OpenTofu.
-func readToolList(path string) (map[string][]string, error) {
-	text, _ := os.ReadFile(path)
+// MayListTools goes by a file's name alone.
+func MayListTools(path string) bool { return isTOML(path) || filepath.Base(path) == asdfList }
+
+// NamesProgram reports whether the text of such a file has a say in which program runs.
+func NamesProgram(path string, text []byte) bool {
+	tools, err := parseToolList(path, text)
+	return len(tools) > 0 || err != nil
+}
+
+// parseToolList returns the versions that a file gives Terraform and OpenTofu.
+func parseToolList(path string, text []byte) (map[string][]string, error) {
 	tools := map[string][]string{}
 	add := func(name string, versions []string) {
 		// mise may put the origin first, as in aqua:hashicorp/terraform.
