@@ -5,7 +5,7 @@ import (
 	"testing"
 )
 
-// The texts are shortened from those of Terraform 1.5.7, 1.11 and 1.15, and OpenTofu 1.9 and 1.11.
+// Most texts are shortened from those of Terraform 1.5.7, 1.11 and 1.15, and OpenTofu 1.9 and 1.11.
 func TestNoHome(t *testing.T) {
 	const listing, loading = "Failed to get existing workspaces: ", "Error loading the state: "
 	const account = "retrieving Storage Account (Subscription: \"s\"\nStorage Account Name: \"a\"): unexpected status "
@@ -17,6 +17,7 @@ func TestNoHome(t *testing.T) {
 			listing + `S3 bucket does not exist.`,
 			listing + `querying Cloud Storage failed: storage: bucket doesn't exist`,
 			lock + "404: Not Found, notFound",
+			lock + "404: The specified bucket does not exist., notFound",
 			listing + `listing blobs: 404 with ContainerNotFound: no such container`,
 			"failed to lock azure state: unexpected status 404 with ContainerNotFound",
 			loading + "failed to lock azure state: 2 errors occurred:\n\t* Status=404 Code=\"ContainerNotFound\"",
@@ -32,6 +33,7 @@ func TestNoHome(t *testing.T) {
 			listing + `StatusCode: 301, api error PermanentRedirect`,
 			listing + `StatusCode: 403, api error AccessDenied`,
 			lock + "403: forbidden",
+			lock + "404: no such encryption key",
 			lock + "412: conditionNotMet",
 			listing + `dial tcp: lookup a.blob.core.windows.net: no such host`,
 			listing + "StatusCode=404, ErrorCode=ResourceNotFound", // a SAS token that Azure does not take

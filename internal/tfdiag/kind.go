@@ -49,7 +49,7 @@ const unknown = `.*\n.*(cannot be determined until apply|known only after apply|
 var noHome = []string{
 	`S3 bucket ("[^"]*" )?does not exist\.`,
 	`querying Cloud Storage failed: storage: bucket doesn't exist`,
-	`\.tflock" failed: googleapi: Error 404`,
+	`\.tflock" failed: googleapi: Error 404: (Not Found|The specified bucket does not exist)`,
 	// Only of an account: for a container, Azure also says this to a caller whom it does not know.
 	`(retrieving (keys? for )?Storage Account|access keys on the storage account).*Resource(Group)?NotFound\b`,
 	`(existing workspaces|inspecting states|load(ing)? (the )?state|refreshing state|lock azure state).*` +
