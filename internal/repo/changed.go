@@ -66,13 +66,13 @@ func (r *Repo) changedSince(ref string) ([]*Root, error) {
 	return touched, nil
 }
 
-// unpinned returns the roots whose program a list of tools chose at a commit, and no longer does.
+// unpinned returns the roots whose program a list of tools may have chosen at a commit. Now it may be gone.
 func (r *Repo) unpinned(top, commit, name string) []*Root {
 	if !source.MayListTools(name) {
 		return nil
 	}
 	path := filepath.Join(top, name)
-	roots := lists.Where(r.Roots, func(l *Root) bool { return slices.Contains(l.Signs.PassedOver, path) })
+	roots := lists.Where(r.Roots, func(l *Root) bool { return l.Signs.LookedFor(path, l.Env.Get) })
 	if len(roots) == 0 {
 		return nil
 	}

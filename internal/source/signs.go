@@ -21,8 +21,6 @@ type Signs struct {
 	PinnedIn string
 	// VersionFiles has the paths that say which program it is, or would if there were a file.
 	VersionFiles []string
-	// PassedOver has the lists of tools that were looked for, and are missing or say nothing of it.
-	PassedOver []string
 	// Unreadable is about a version file that could have said so.
 	Unreadable error
 }

@@ -67,7 +67,6 @@ func (s *Signs) readVersionFiles(dir string, getenv func(string) string) (found 
 		// One file of mise's often serves a whole repository, so the root's own files know better.
 		names := lists.Except(lists.Keys(tools), func(tool string) bool { return isTOML(name) && s.rulesOut(tool) })
 		if len(names) == 0 && err == nil {
-			s.PassedOver = append(s.PassedOver, path)
 			continue
 		}
 		s.VersionFiles = append(s.VersionFiles, path)
@@ -99,6 +98,14 @@ func versionLines(text []byte) (lines [][]string) {
 		}
 	}
 	return lines
+}
+
+// LookedFor reports whether the search came to the folder for which path is a list of tools.
+func (s *Signs) LookedFor(path string, getenv func(string) string) bool {
+	return slices.ContainsFunc(toolLists(getenv), func(name string) bool {
+		dir, isList := strings.CutSuffix(path, filepath.FromSlash("/"+name))
+		return isList && slices.Contains(s.VersionFiles, filepath.Join(dir, ownVersionFile(toolNames[0])))
+	})
 }
 
 // MayListTools goes by a file's name alone.
