@@ -3,6 +3,7 @@ package planner
 import (
 	"testing"
 
+	"tfstage.internal/tfstage/internal/fixture"
 	"tfstage.internal/tfstage/internal/fixture/sample"
 	"tfstage.internal/tfstage/internal/homes"
 	"tfstage.internal/tfstage/internal/stage"
@@ -69,4 +70,19 @@ func TestErasedState(t *testing.T) {
 		"a workspace's": update(`"app-env:prod": "x"`, ``, refused),
 		"another key":   update(`"app": "x", "apple": "x"`, `"app": "x"`, "final:"),
 	})
+}
+
+func TestRecheckKeepsStates(t *testing.T) {
+	housed := []stage.Housed{{Root: "app", IsEmpty: func() (bool, error) { return false, nil }}}
+	var snapshot Snapshot
+	snapshot.Homes = map[homes.Home][]stage.Housed{
+		{Kind: homes.S3Bucket, Name: "n"}: housed, {Kind: homes.ConsulKey, Name: "s/app"}: housed,
+	}
+	for plan, want := range map[string]string{
+		`aws_s3_bucket.b delete "before": {"bucket": "n"}`:                                    "serves the state of root app",
+		`aws_s3_bucket.b delete "before": {"bucket": "logs"}`:                                 "",
+		`consul_key_prefix.p update "before": {"path_prefix": "s/", "subkeys": {"app": "x"}}`: "would erase",
+	} {
+		fixture.Error(t, Recheck(snapshot, &stage.Stage{Plan: sample.Plan(plan)}), want)
+	}
 }

@@ -3,7 +3,6 @@
 package planner
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 
@@ -187,8 +186,8 @@ func follow(rules []rule, s *search, d *draft) (err error) {
 
 // Recheck holds a stage that another run planned against the rules that look beyond its own state.
 func Recheck(snapshot Snapshot, saved *stage.Stage) error {
-	s, d := &search{Snapshot: snapshot}, &draft{Draft: &stage.Draft{Plan: saved.Plan}}
-	return cmp.Or(servesOthers(s, d), deletesHome(s, d), erasesState(s, d))
+	d := &draft{goal: rechecking, Draft: &stage.Draft{Plan: saved.Plan}}
+	return follow(refuseToApply, &search{Snapshot: snapshot}, d)
 }
 
 // Unusable returns what lies behind providers that have neither a server nor an object yet. It makes no plan.

@@ -20,10 +20,11 @@ const (
 	restoring                   // the files that providers read, before their objects are destroyed
 	renewing                    // nothing: tokens are fetched anew
 	unplanned                   // nothing: the apply makes its own plan
+	rechecking                  // nothing: another run made the plan, and other roots may have changed since
 
 	changing = whole | partial
 	always   = ^goal(0)
-	planned  = always &^ (renewing | unplanned)
+	planned  = always &^ (renewing | unplanned | rechecking)
 )
 
 // A rule returns nil to let a draft pass, errAgain to ask for another, and any other error to end the run.
@@ -90,9 +91,9 @@ var refuseToApply = []rule{
 	{recording, unrecordedMoves},
 	{planned, planFailed},
 	{partial, lostServers},
-	{changing, servesOthers},
-	{changing | destroying | emptying, deletesHome},
-	{changing, erasesState},
+	{changing | rechecking, servesOthers},
+	{changing | destroying | emptying | rechecking, deletesHome},
+	{changing | rechecking, erasesState},
 	{changing, lostHome},
 	{whole, makesNoHome},
 	{restoring, restoresAmiss},
