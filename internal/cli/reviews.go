@@ -85,10 +85,13 @@ func (r *reviews) keep(run *report.Report) error {
 	if r.run == nil || r.host.Stopped() || (r.args.Record == "" && r.thread == nil) {
 		return nil
 	}
-	var reviewed record.Record
-	if r.args.OnlyPlans {
-		reviewed = r.run.Record(r.args.KeptPermit)
+	if !r.args.OnlyPlans {
+		if err := r.thread.AddResults(r.host.Context, r.withIDs(run).Roots); err != nil {
+			r.console.Warn("The result could not be added to the comment: " + err.Error())
+		}
+		return nil
 	}
+	reviewed := r.run.Record(r.args.KeptPermit)
 	if r.args.Record != "" {
 		if err := r.writeJSON(r.args.Record, reviewed); err != nil {
 			return err
@@ -97,7 +100,11 @@ func (r *reviews) keep(run *report.Report) error {
 	if r.thread == nil {
 		return nil
 	}
-	// Jobs in other folders share the comment.
+	return r.unlessHarmless(r.thread.Publish(r.host.Context, r.withIDs(run).Sections(), reviewed))
+}
+
+// withIDs names each root from the top of the repository, since jobs in other folders share the comment.
+func (r *reviews) withIDs(run *report.Report) *report.Report {
 	named := *run
 	named.Roots = lists.Map(run.Roots, func(root report.Root) report.Root {
 		for _, member := range lists.Where(r.roots.Selection(), func(l *repo.Root) bool { return l.Name == root.Name }) {
@@ -105,10 +112,5 @@ func (r *reviews) keep(run *report.Report) error {
 		}
 		return root
 	})
-	if r.args.OnlyPlans {
-		return r.unlessHarmless(r.thread.Publish(r.host.Context, named.Sections(), reviewed))
-	} else if err := r.thread.AddResults(r.host.Context, named.Roots); err != nil {
-		r.console.Warn("The result could not be added to the comment: " + err.Error())
-	}
-	return nil
+	return &named
 }
