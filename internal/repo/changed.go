@@ -76,8 +76,8 @@ func (r *Repo) unpinned(top, commit, name string) []*Root {
 	if len(roots) == 0 {
 		return nil
 	}
-	text, _ := r.git(top, "", "show", commit+":"+name) // a new file was not there
-	if !source.NamesProgram(name, []byte(strings.Join(text, ""))) {
+	text, _ := r.textAt(top, commit, name) // a new file was not there
+	if !source.NamesProgram(name, text) {
 		return nil
 	}
 	return roots
@@ -103,11 +103,11 @@ func isWorkingData(name string, untracked bool) bool {
 
 // changedEntries returns the roots whose settings differ from those at a commit.
 func (r *Repo) changedEntries(top, commit, name string) []*Root {
-	text, err := r.git(top, "", "show", commit+":"+name)
+	text, err := r.textAt(top, commit, name)
 	if err != nil {
 		return r.Roots
 	}
-	before, err := settings.Parse([]byte(strings.Join(text, "")), name)
+	before, err := settings.Parse(text, name)
 	if err != nil || before.Summary() != r.Settings.Summary() ||
 		(len(before.Roots)+len(before.Rules) > 0 && !r.isDescribed()) {
 		return r.Roots

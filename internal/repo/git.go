@@ -33,6 +33,12 @@ func (r *Repo) gitWith(env []string, dir, stdin string, args ...string) ([]strin
 	return strings.FieldsFunc(string(output), func(r rune) bool { return r == 0 }), nil
 }
 
+// textAt returns a file as it was at a commit.
+func (r *Repo) textAt(top, commit, name string) ([]byte, error) {
+	parts, err := r.git(top, "", "show", commit+":"+name)
+	return []byte(strings.Join(parts, "")), err
+}
+
 // gitIgnored returns the folders all of whose code git ignores.
 func (r *Repo) gitIgnored(dir string, folders []string) map[string]bool {
 	var files []string
