@@ -48,12 +48,18 @@ func (s sandbox) lifeOfOwnBackend(maker, code string) {
 	}
 }
 
-func TestOwnDatabase(t *testing.T) {
-	t.Parallel()
+// asPostgresAdmin points the pg backend and the postgresql provider at one server.
+func asPostgresAdmin(t *testing.T) sandbox {
 	needs(t, "provider:postgresql")
 	s := newSandbox(t, "")
 	postgresStates(s)
 	s.set("PGUSER=admin", "PGSSLMODE=disable")
+	return s
+}
+
+func TestOwnDatabase(t *testing.T) {
+	t.Parallel()
+	s := asPostgresAdmin(t)
 	s.lifeOfOwnBackend("postgresql_database.states", `terraform {
   required_providers { postgresql = { source = "cyrilgdn/postgresql" } }
   backend "pg" { conn_str = "dbname=states" }
@@ -90,10 +96,7 @@ resource "terraform_data" "rest" {}
 // A root is added in a new schema of a database that is there already, as one is in a new container on Azure.
 func TestNewHomeInAnOldOne(t *testing.T) {
 	t.Parallel()
-	needs(t, "provider:postgresql")
-	s := newSandbox(t, "")
-	postgresStates(s)
-	s.set("PGUSER=admin", "PGSSLMODE=disable")
+	s := asPostgresAdmin(t)
 	must(t, s.Write(map[string]string{"base/main.tf": `terraform {
   required_providers { postgresql = { source = "cyrilgdn/postgresql" } }
 }
