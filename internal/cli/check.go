@@ -55,13 +55,21 @@ func subjectOf(tf *terraform.Client, unavailable map[string]error) check.Subject
 	}
 }
 
-// hints returns what `check` has to say about Terraform's errors.
+// hints returns what `check` has to say about Terraform's errors, and how to have a resource wait for its type.
 func hints(tf *terraform.Client, errors []*tfdiag.Diagnostic) []string {
 	var texts []string
 	for _, finding := range subjectOf(tf, map[string]error{}).Explain(errors) {
 		text := finding.String()
 		if finding.Fixable {
 			text += "  `" + tf.Root.Command("check", "-fix") + "` makes this correction."
+		}
+		texts = append(texts, text)
+	}
+	if d, found := lists.Find(errors, func(d *tfdiag.Diagnostic) bool { return d.Is(tfdiag.UnknownType) }); found {
+		text := "The server does not have that kind. If a resource of this root installs it, such as a helm_release, " +
+			"name that in depends_on, and tfstage applies it first."
+		if d.Address == "" {
+			text += " If the kind is gone for good, `" + tf.Root.Command("state rm") + "` forgets its objects."
 		}
 		texts = append(texts, text)
 	}

@@ -136,8 +136,13 @@ func (n *Node) Range() hcl.Range {
 // Place is its file and line.
 func (n *Node) Place() string { return tfconfig.Place(n.Range()) }
 
-// WithPlace names the node and where it is declared.
-func (n *Node) WithPlace() string { return n.String() + " (" + n.Place() + ")" }
+// WithPlace names the node and where it is declared, if it still is.
+func (n *Node) WithPlace() string {
+	if n.IsOrphan() {
+		return n.String()
+	}
+	return n.String() + " (" + n.Place() + ")"
+}
 
 // Repetition returns the node's count or for_each argument, or nil.
 func (n *Node) Repetition() *hclsyntax.Attribute { return n.Block.Repetition() }

@@ -172,6 +172,66 @@ func TestFailedPlans(t *testing.T) {
 	})
 }
 
+// An error that names no resource, as the kubernetes provider gives for a stored object whose kind has gone.
+func TestUnnamedFailures(t *testing.T) {
+	const (
+		source    = "resource \"s_x\" \"source\" {}\nresource \"s_x\" \"old\" {}\n"
+		declared  = "resource \"s_x\" \"n\" { depends_on = [s_x.source] }\n"
+		loose     = "resource \"s_x\" \"n\" {}\n"
+		empty     = "resource \"s_x\" \"none\" { count = s_x.old.url }\n"
+		changes   = "s_x.source create; s_x.old no-op"
+		noKind    = ` ! 0 - Plugin error: no matches for kind "Widget"`
+		crash     = " ! 0 - Plugin error"
+		fails     = "plan => " + changes + noKind
+		cure      = "plan s_x.old s_x.source => " + changes
+		withEmpty = "plan s_x.none s_x.old s_x.source => " + changes
+		stored    = "s_x.old s_x.n"
+		waits     = "ordinary: s_x.n"
+	)
+	play(t, map[string]scene{
+		"beside a count of zero": {
+			code: source + declared + empty, stored: stored, want: waits,
+			steps: steps("plan => "+changes+crash, withEmpty),
+		},
+		"new, beside a count of zero": {
+			code: source + declared + empty, stored: "s_x.old", want: waits,
+			steps: steps("plan => "+changes+crash, withEmpty),
+		},
+		"behind a count of zero": {
+			code: source + strings.Replace(declared, "]", ", s_x.none]", 1) + empty, stored: stored, want: waits,
+			steps: steps("plan => "+changes+crash, withEmpty),
+		},
+		"a count of zero is not held up": {
+			code: source + declared + strings.Replace(empty, "old", "source", 1), stored: stored, want: waits,
+			steps: steps(fails, withEmpty),
+		},
+		"the wrong one was deferred": {
+			code: source + declared + `resource "s_x" "bad" {}`, stored: stored + " s_x.bad", want: "failed: Plugin error",
+			steps: steps("plan => "+changes+crash, "plan s_x.bad s_x.old s_x.source => "+changes+crash),
+		},
+		"a stored type comes back with the rest": {
+			code: source + loose, stored: stored, steps: steps(fails, cure), want: waits, says: "once s_x.source is applied",
+		},
+		"also for an object that is to go": {
+			code: source, stored: stored, steps: steps(fails, cure), want: waits, says: "s_x.n cannot be planned yet",
+		},
+		"not by an update": {
+			code: source + loose, stored: stored, steps: steps("plan => s_x.source update; s_x.old no-op" + noKind),
+			want: "failed: Plugin error",
+		},
+		"nor twice": {
+			code: source + loose, stored: stored, with: after("s_x.source create"), steps: steps(fails),
+			want: "failed: Plugin error",
+		},
+		"a new type may be a slip": {
+			code: source + loose, stored: "s_x.old", steps: steps(fails), want: "failed: Plugin error",
+		},
+		"another error": {
+			code: source + loose, stored: stored, steps: steps("plan => " + changes + crash), want: "failed: Plugin error",
+		},
+	})
+}
+
 func TestHolds(t *testing.T) {
 	const code = `resource "s_server" "main" { in = s_x.needed.id }
 provider "p" { host = s_server.main.url }

@@ -19,6 +19,8 @@ const (
 	UnknownForEach
 	UnknownImport
 	MissingFile
+	// UnknownType is a Kubernetes server that does not have the kind of a custom resource.
+	UnknownType
 	// CoreRule is one of Terraform's own rules, as opposed to a provider's complaint.
 	CoreRule
 	NeedsInit
@@ -65,6 +67,7 @@ var wordings = compile(map[Kind]string{
 	UnknownImport:  `(?i)import` + unknown,
 	MissingFile: `(Invalid function argument|Error in function call).*\n` +
 		`.*(no file exists|no such file|cannot find the (file|path))`,
+	UnknownType: `no matches for kind "`,
 	CoreRule: `(?i)(cannot be destroyed|condition failed|invalid|unsupported|missing required|conflicting|cycle|` +
 		`moved resource|state lock).*\n`,
 	NeedsInit:         `(terraform|tofu) init|Required plugins are not installed|Failed to load plugin schemas`,
