@@ -105,6 +105,11 @@ func (n *Node) IsScript() bool {
 		!slices.ContainsFunc(n.Block.Nested("provisioner"), func(b *tfconfig.Block) bool { return b.Expr("when") != nil })
 }
 
+// IsInert reports whether deleting a resource reaches no server, so that nothing need go before it.
+func (n *Node) IsInert() bool {
+	return n.Provider != nil && IsLogical(n.Provider.Source) && len(n.Block.Nested("provisioner")) == 0
+}
+
 // Feeders returns the locals, variables, outputs and data sources that an expression is made from.
 func (s *Scope) Feeders(expr hclsyntax.Expression) Set {
 	isFeeder := func(n *Node) bool { return n.Kind != Managed && n.Kind != Provider && n.Kind != Call }

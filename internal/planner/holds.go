@@ -50,10 +50,14 @@ func deletesOnGuess(at stakes, node *graph.Node, changes []tfplan.Change) string
 }
 
 func changesEveryRun(at stakes, node *graph.Node, changes []tfplan.Change) string {
-	if slices.ContainsFunc(changes, tfplan.Change.Alters) && (at.repeating[node] || node.IsTriggeredByData()) {
+	if mayRepeat(at.repeating, node, changes) {
 		return fmt.Sprintf("%s may change in every plan, and waits so that it runs only once.", node.WithPlace())
 	}
 	return ""
+}
+
+func mayRepeat(repeating graph.Set, node *graph.Node, changes []tfplan.Change) bool {
+	return slices.ContainsFunc(changes, tfplan.Change.Alters) && (repeating[node] || node.IsTriggeredByData())
 }
 
 func notNeeded(at stakes, _ *graph.Node, _ []tfplan.Change) string {
@@ -61,6 +65,32 @@ func notNeeded(at stakes, _ *graph.Node, _ []tfplan.Change) string {
 		return "-scope=minimal leaves it for a later stage."
 	}
 	return ""
+}
+
+// takeAlong keeps Terraform's order around a deletion that a gate needs: a cluster's nodes go before the
+// cluster. What uses it is deleted first or, under create_before_destroy, also updated first.
+func takeAlong(s *search, d *draft) error {
+	for more := !d.Failed; more; {
+		inStage, deleted, succeeded := needed(s), map[string]bool{}, map[string]bool{}
+		for _, change := range d.Plan.Effective() {
+			if node := s.Graph.Resource(change.Address); inStage[node] && loses(node, change) && !node.IsInert() {
+				deleted[node.String()] = true
+				succeeded[node.String()] = succeeded[node.String()] || change.Actions.CreateBeforeDestroy()
+			}
+		}
+		rest := lists.Except(ready(s).Managed(), inStage.Has)
+		onlyOnce := s.inv.Downstream(lists.Where(rest, func(node *graph.Node) bool {
+			return mayRepeat(s.repeating(), node, d.Plan.For(node.Address))
+		})...)
+		found := lists.Where(lists.Except(rest, onlyOnce.Has), func(node *graph.Node) bool {
+			return slices.ContainsFunc(d.Plan.For(node.Address), func(c tfplan.Change) bool {
+				return (c.Deletes() || c.Actions.Update()) && slices.ContainsFunc(blocksUsedBy(s, node, true),
+					func(used string) bool { return succeeded[used] || (deleted[used] && c.Deletes()) })
+			})
+		})
+		s.along, more = append(s.along, found...), len(found) > 0
+	}
+	return nil
 }
 
 // holding applies the rules to each resource that changes and that no gate needs, until
@@ -106,18 +136,22 @@ func deferredExisting(s *search) []*graph.Node {
 	})
 }
 
-// deferredUsers maps each block to the deferred resources that exist and refer to
-// it. With recorded set, references that only the state still has count too.
+// blocksUsedBy lists what a resource refers to. With recorded set, references that only the state still has count too.
+func blocksUsedBy(s *search, node *graph.Node, recorded bool) []string {
+	blocks := addr.Strings(graph.AddressesOf(node.RefersTo()))
+	for _, object := range s.inv.Objects[node] {
+		if recorded {
+			blocks = append(blocks, object.Dependencies...)
+		}
+	}
+	return lists.Distinct(blocks)
+}
+
+// deferredUsers maps each block to the deferred resources that exist and use it.
 func deferredUsers(s *search, recorded bool) map[string][]*graph.Node {
 	users := map[string][]*graph.Node{}
 	for _, node := range deferredExisting(s) {
-		blocks := addr.Strings(graph.AddressesOf(node.RefersTo()))
-		for _, object := range s.inv.Objects[node] {
-			if recorded {
-				blocks = append(blocks, object.Dependencies...)
-			}
-		}
-		for _, used := range lists.Distinct(blocks) {
+		for _, used := range blocksUsedBy(s, node, recorded) {
 			users[used] = append(users[used], node)
 		}
 	}

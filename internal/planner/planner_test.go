@@ -159,7 +159,7 @@ func TestFailedPlans(t *testing.T) {
 		},
 		"a guess deletes nothing": {
 			code: custom, steps: steps(pending+"2 s_x.n no such kind", "plan s_x.source => s_x.source delete,create"),
-			want: "failed: no such kind",
+			want: "refused: a guess that deletes", says: "apply -target=s_x.source",
 		},
 		"nor beside it": {
 			code: custom, stored: "s_x.old", want: "ordinary: s_x.n s_x.old",
@@ -280,6 +280,55 @@ resource "s_x" "hook" { in = timestamp() }
 		steps: steps("plan s_server.main s_x.a => s_server.main create ?; s_x.a create", early+"create ?"),
 	}
 	play(t, scenes)
+}
+
+func TestWhatUsesADeletionGoesWithIt(t *testing.T) {
+	const (
+		code = `resource "s_server" "main" {}
+provider "p" { host = s_server.main.url }
+resource "p_object" "web" { depends_on = [s_x.nodes] }
+resource "s_x" "nodes" { in = [s_server.main.url, s_x.image.url] }
+resource "s_x" "image" {}
+`
+		stored   = "s_server.main s_x.image s_x.nodes p_object.web"
+		replaced = "s_server.main delete,create ?; "
+		guard    = "guard stale s_server.main => " + replaced
+		all      = "plan s_server.main s_x.image s_x.nodes => "
+		nodes    = "s_x.nodes delete,create"
+		waits    = "ordinary: p_object.web"
+	)
+	minimal := func(s *Snapshot) { s.Minimal = true }
+	play(t, map[string]scene{
+		"nodes before their cluster": {code: code, stored: stored, steps: steps(guard, all+replaced+nodes), want: waits},
+		"and all that they need": {
+			code: code + `resource "s_x" "disk" { in = s_x.image.url }`, stored: stored + " s_x.disk", with: minimal,
+			want: waits, steps: steps(guard, "plan s_server.main s_x.disk s_x.image s_x.nodes => "+replaced+nodes+
+				"; s_x.image delete,create; s_x.disk delete,create"),
+		},
+		"by a reference in the state": {
+			code: code, stored: stored + " s_x.old<s_server.main", with: minimal, want: waits,
+			steps: steps(guard, "plan s_server.main s_x.image s_x.nodes s_x.old => "+replaced+"s_x.old delete"),
+		},
+		"an update after a deletion can wait": {
+			code: code, stored: stored, with: minimal, want: waits + " s_x.nodes",
+			steps: steps(guard, all+replaced+"s_x.nodes update", "plan s_server.main => "+replaced),
+		},
+		"one before it cannot": {
+			code: code, stored: stored, with: minimal, want: waits,
+			steps: steps(guard, all+"s_server.main create,delete ?; s_x.nodes update"),
+		},
+		"nothing is made twice for it": {
+			code: strings.Replace(code, `"image" {}`, `"image" { in = uuid() }`, 1), stored: stored,
+			want:  waits + " s_x.nodes s_x.image",
+			steps: steps(guard, all+replaced+nodes+"; s_x.image update", "plan s_server.main => "+replaced),
+		},
+		"a password needs no order": {
+			code: strings.ReplaceAll(code, "s_server", "random_password"), stored: "s_x.image s_x.nodes p_object.web",
+			want: waits + " s_x.nodes",
+			steps: steps("plan random_password.main s_x.image s_x.nodes => random_password.main delete,create ?; "+nodes,
+				"plan random_password.main s_x.image => random_password.main delete,create ?"),
+		},
+	})
 }
 
 func TestTerraformsRulesHold(t *testing.T) {

@@ -31,11 +31,16 @@ func lostServers(s *search, d *draft) (err error) {
 
 // guessThatDeletes lets nothing be lost for a stage that may not help.
 func guessThatDeletes(s *search, d *draft) error {
-	if cause := guess(s); cause != nil && len(s.Upstream) == 0 &&
-		slices.ContainsFunc(d.Plan.Effective(), func(c tfplan.Change) bool { return loses(s.Graph.Resource(c.Address), c) }) {
-		return d.failure(*cause)
+	lost := lists.Where(d.Plan.Effective(), func(c tfplan.Change) bool { return loses(s.Graph.Resource(c.Address), c) })
+	if guess(s) == nil || len(s.Upstream) > 0 || len(lost) == 0 {
+		return nil
 	}
-	return nil
+	addresses := addr.Distinct(lists.Map(lost, func(c tfplan.Change) addr.Address { return c.Address }))
+	refusal := stage.Refuse(stage.GuessDeletes, "a stage might cure that error, but it would delete or replace %s, "+
+		"and nothing is deleted on a guess.", addr.Listed(addresses)).
+		Advise("If that is meant, apply it first:", stage.Targeting("apply", addresses))
+	refusal.After = d.failure(*guess(s))
+	return refusal
 }
 
 // loses reports whether a change deletes anything. A script that is only run again does not.

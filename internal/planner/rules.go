@@ -71,6 +71,7 @@ var deferRules = []rule{
 
 // holdRules keep back what could be applied now, but not apart from what is deferred.
 var holdRules = []rule{
+	{partial, takeAlong}, // first, since what it takes is not held
 	{partial, holding(
 		triggersDeferred, // a trigger fires only in its own plan
 		deletesReferred,  // create_before_destroy must keep its order

@@ -40,6 +40,8 @@ type progress struct {
 	deferred graph.Set
 	// heldBack has those of them that were planned before they were deferred.
 	heldBack graph.Set
+	// along has the resources that must change with a deletion that the deferrals need.
+	along []*graph.Node
 	// unsettled has the provider gates that no guard plan has looked at yet.
 	unsettled []*graph.Gate
 	// unguarded is set when a guard plan gave no answer.

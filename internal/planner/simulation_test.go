@@ -52,6 +52,11 @@ func (r *simulated) basis() (counts [2]int) {
 	return counts
 }
 
+// mayWait reports whether a gate can defer it.
+func (r *simulated) mayWait() bool {
+	return r != nil && (r.server != nil || r.counted != nil || r.input.mayWait())
+}
+
 func (r *simulated) instance() string {
 	if r.counted != nil {
 		return r.address + "[0]"
@@ -156,6 +161,9 @@ func (s *simulation) run(minimal bool) {
 		}
 		for _, r := range s.resources {
 			if !next.Plan.Alters(sample.Addresses(r.address)[0]) {
+				if r.stored > 0 && r.on != r.basis() && !r.mayWait() {
+					s.t.Fatalf("%s is held back, and outlives %s, which it uses", r.address, r.input.address)
+				}
 				continue
 			}
 			if snapshot.Applied[r.address] || slices.Contains(addr.Strings(next.Deferred()), r.address) {
@@ -170,7 +178,8 @@ func (s *simulation) run(minimal bool) {
 }
 
 // TestRandomRuns checks that every run ends settled, that no provider gets unknown settings,
-// that nothing happens twice, and that nothing is applied which was neither shown nor deferred.
+// that deletions keep their order, that nothing happens twice, and that nothing is applied which was
+// neither shown nor deferred.
 func TestRandomRuns(t *testing.T) {
 	for seed := range uint64(300) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {

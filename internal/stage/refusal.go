@@ -20,6 +20,7 @@ const (
 	Protected      Cause = "prevent_destroy"
 	FalseCondition Cause = "false condition"
 	UnrecordedMove Cause = "unrecorded move"
+	GuessDeletes   Cause = "a guess that deletes"
 	NeverSettles   Cause = "never settles"
 	UnknownTrigger Cause = "unknown trigger"
 	MissingFile    Cause = "missing file"
@@ -34,6 +35,8 @@ type Refusal struct {
 	Cause  Cause
 	Why    string
 	Advice []Advice
+	// After is the failure of Terraform's that led to it, if one did.
+	After error
 	// Late is set when the run has already applied a stage.
 	Late bool
 	// Spell writes out a command for the root at hand.
@@ -66,6 +69,8 @@ func Targeting(command string, addresses []addr.Address) []string {
 func Forgetting(addresses []addr.Address) []string {
 	return append([]string{"state rm"}, addr.Strings(addresses)...)
 }
+
+func (r *Refusal) Unwrap() error { return r.After }
 
 func (r *Refusal) Error() string {
 	text := r.Why + "\nNothing was changed."

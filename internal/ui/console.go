@@ -233,12 +233,10 @@ func (c *Console) Fail(err error) {
 	c.setActivity("", false)
 	if failure := tfdiag.FailureIn(err); failure != nil && len(failure.Trailer) > 0 {
 		c.writeWhole("", failure.Trailer, "")
-		if c.Hints != nil {
-			for _, hint := range c.Hints(failure.Errors()) {
-				c.hint(hint)
-			}
+		if !errors.As(err, new(*stage.Refusal)) { // which says for itself what to do
+			c.explain(failure)
+			return
 		}
-		return
 	}
 	if login, failed := errors.AsType[*terraform.LoginError](err); failed && login.Said != "" {
 		c.say(d.err, login.Said)
@@ -251,11 +249,16 @@ func (c *Console) Fail(err error) {
 	c.say(d.err, "\n"+d.err.bad.Render("Error:")+" "+strings.TrimRight(err.Error(), "\n"))
 }
 
-func (c *Console) hint(text string) {
-	if d := c.display; d.JSON {
-		d.write(c, d.out, c.event("info", "tfstage_hint", text, nil))
-	} else {
-		c.say(d.err, "\n"+d.err.accent.Render("Hint:")+" "+text)
+func (c *Console) explain(failure *tfdiag.Failure) {
+	if c.Hints == nil {
+		return
+	}
+	for _, text := range c.Hints(failure.Errors()) {
+		if d := c.display; d.JSON {
+			d.write(c, d.out, c.event("info", "tfstage_hint", text, nil))
+		} else {
+			c.say(d.err, "\n"+d.err.accent.Render("Hint:")+" "+text)
+		}
 	}
 }
 

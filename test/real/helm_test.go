@@ -23,8 +23,17 @@ provider "helm" {
   kubernetes = { host = terraform_data.server.output.host, token = terraform_data.token.output, insecure = true }
 }
 resource "helm_release" "widgets" {
-  name  = "widgets"
-  chart = "./chart"
+  name       = "widgets"
+  chart      = "./chart"
+  depends_on = [terraform_data.nodes]
+}
+resource "terraform_data" "nodes" {
+  triggers_replace = terraform_data.server.id
+  input            = terraform_data.server.output.dir
+  provisioner "local-exec" { # it fails once the first cluster has gone
+    when    = destroy
+    command = "test -f ${self.output}/first-generation"
+  }
 }
 resource "kubernetes_manifest" "widget" {
   manifest = { apiVersion = "example.com/v1", kind = "Widget", metadata = { name = "first", namespace = "default" } }
@@ -60,6 +69,7 @@ func TestKindFromAChart(t *testing.T) {
 
 	// A resource that was added after its chart has never needed depends_on.
 	must(t, s.Write(map[string]string{"helm.tf": helmRoot}))
+	must(t, s.Write(map[string]string{".servers/kubernetes/first-generation": ""}))
 	s.set("TF_VAR_generation=2")
 	s.says("Finished in 3 stages", "tfstage", "apply", "-auto-approve")
 	s.says(`"kind": "Widget"`, "curl", "--silent", "--insecure", "--noproxy", "*", "--header", "Authorization: Bearer own",
