@@ -86,7 +86,18 @@ func (r *Run) noteUpstreamServers(t *task) error {
 			t.Fresh = append(t.Fresh, stage.Upstream{Root: edge.From.Name})
 		}
 	}
+	// An earlier root may have replaced a server that this one only looks up, and taken its objects.
+	t.RefreshChanged = t.RefreshChanged && !r.followsChange(t.root)
 	return nil
+}
+
+func (r *Run) followsChange(member *repo.Root) bool {
+	for earlier := range graph.Reach(member.Upstream(), (*repo.Root).Upstream) {
+		if len(r.tasks[earlier].History.Applied) > 0 {
+			return true
+		}
+	}
+	return false
 }
 
 func (r *Run) hasChanged(use repo.Use) bool {

@@ -14,6 +14,12 @@ import (
 // With -refresh=changed, guard plans refresh what the gates read, and the stage is planned without a
 // refresh. That plan stands if a refresh of just what it changes finds nothing. In doubt, all is refreshed.
 
+// hasChangedServer reports whether this run has changed what a provider reads. The state
+// may then have objects that went with the old server, and nothing else would show it.
+func hasChangedServer(s *search) bool {
+	return slices.ContainsFunc(graph.NodesOf(lists.FlatMap(s.Graph.ProviderGates(), (*graph.Gate).Sources)), s.wasApplied)
+}
+
 // hasDriftedSource reports whether a guard plan found a server gone, or other than the state has it.
 func hasDriftedSource(d *draft) bool {
 	return len(d.gates) > 0 && len(d.Plan.Vanished) > 0 || slices.ContainsFunc(d.gates, func(gate *graph.Gate) bool {
@@ -73,6 +79,10 @@ func refreshChanged(s *search, d *draft) error {
 }
 
 func noteRefresh(s *search, d *draft) error {
+	if s.sparesRefresh && len(d.servers.Warnings) > 0 {
+		d.warn("Only a full refresh shows what went with that server. After -refresh=false, or a run that stops, " +
+			"apply again without -refresh.")
+	}
 	if d.goal == whole && d.narrowed && s.drifted != nil {
 		d.next.Waits = []stage.Wait{
 			{Reason: "Something that is about to change has drifted, so this stage is limited to it."},

@@ -24,6 +24,8 @@ type search struct {
 	hasState bool
 	// refreshGuards is set once a guard plan without a refresh has misled.
 	refreshGuards bool
+	// sparesRefresh is set by either -refresh flag, whatever this stage makes of it.
+	sparesRefresh bool
 	// quiet has the digests of this search's guard plans that found nothing to do, or were known to.
 	quiet []string
 	// drifted has the targets of a stage that must be planned with a refresh after all.
@@ -103,7 +105,8 @@ func newSearch(snapshot Snapshot, tf Terraform) (*search, error) {
 	s := &search{Snapshot: snapshot, tf: tf, repeating: sync.OnceValue(snapshot.Graph.ChangingEveryRun)}
 	s.inv = &inventory.Inventory{Selection: s.Selection, Graph: s.Graph, Values: s.Values, Console: tf.Console}
 	s.inv.Load(&tfstate.State{})
-	if s.Mode != stage.Normal || s.Execution > InOneProcess {
+	s.sparesRefresh = s.NoRefresh || s.Refresh != Everything
+	if s.Mode != stage.Normal || s.Execution > InOneProcess || (s.sparesRefresh && hasChangedServer(s)) {
 		s.Refresh = Everything
 	}
 	s.refreshGuards = s.Refresh != Everything

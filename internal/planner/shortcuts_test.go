@@ -63,6 +63,16 @@ func TestRefreshChanged(t *testing.T) {
 			code: site, stored: deployed, with: changed, want: "ordinary: p_object.web",
 			steps: steps(fresh+"create ?; s_server.main vanished", early+"create ?; s_server.main vanished"),
 		},
+		"server replaced": {
+			code: site, stored: deployed, with: changed, want: "ordinary: p_object.web", says: "Only a full refresh",
+			steps: steps(fresh+"delete,create ?", "plan stale s_server.main => s_server.main delete,create ?",
+				"guard s_server.main =>"),
+		},
+		"and then": {
+			code: site, stored: deployed, want: "final:",
+			with:  func(s *Snapshot) { changed(s); after("s_server.main delete,create")(s) },
+			steps: steps("guard stale s_server.main =>", "plan => p_object.web create"),
+		},
 		"left to Terraform": {
 			code: site, stored: deployed, with: func(s *Snapshot) { s.Refresh = ChangedByTerraform }, want: "final:",
 			steps: steps(fresh+"no-op", "plan minimal => p_object.web update"), says: "not looked for",
