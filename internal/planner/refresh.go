@@ -8,6 +8,7 @@ import (
 	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/stage"
+	"tfstage.internal/tfstage/internal/tfdiag"
 	"tfstage.internal/tfstage/internal/tfplan"
 )
 
@@ -56,8 +57,10 @@ func refreshChanged(s *search, d *draft) error {
 		Selection: stage.Selection{Mode: stage.RefreshOnly, Targets: existing}, Guard: true, Aside: true,
 		Suffices: func(outline *tfplan.Plan) bool { return !outline.Drifted },
 	})
-	if err != nil || found.Failed {
-		return cmp.Or(err, errAgain)
+	if tfdiag.FailureIn(err) != nil || (err == nil && found.Failed) {
+		return errAgain // it may be for the targets, as with a move: the full plan will tell
+	} else if err != nil {
+		return err
 	}
 	drifted := tfplan.AddressesOf(lists.Where(found.Plan.Drift, diff.IsDrift))
 	if len(drifted) == 0 {
