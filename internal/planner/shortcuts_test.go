@@ -63,6 +63,11 @@ func TestRefreshChanged(t *testing.T) {
 			code: site, stored: deployed, with: changed, want: "ordinary: p_object.web",
 			steps: steps(fresh+"create ?; s_server.main vanished", early+"create ?; s_server.main vanished"),
 		},
+		"server gone, and switched off": {
+			code:   strings.NewReplacer(`"main" {}`, `"main" { count = 0 }`, "main.url", "main[0].url").Replace(site),
+			stored: "s_server.main[0] p_object.web", with: changed, want: "refused: server gone",
+			steps: steps("guard s_server.main => s_server.main[0] vanished"),
+		},
 		"server replaced": {
 			code: site, stored: deployed, with: changed, want: "ordinary: p_object.web", says: "Only a full refresh",
 			steps: steps(fresh+"delete,create ?", "plan stale s_server.main => s_server.main delete,create ?",

@@ -105,7 +105,8 @@ func (q Question) Lacks(read graph.Read) bool {
 	return q.hasVanished(read) || (len(q.Covered(read)) == 0 && q.MayExist(read))
 }
 
-// touched finds the waiting providers whose objects are to be reached as the state has them.
+// touched finds the waiting providers whose objects are to be reached as the state has them. A server that has
+// vanished and is not made again shows no change: its provider does not wait, and all its objects are reached.
 func touched(q Question) []*Case {
 	isTouched := q.Touched
 	if q.Plan != nil {
@@ -113,10 +114,14 @@ func touched(q Question) []*Case {
 	}
 	var cases []*Case
 	for _, gate := range q.Gates {
-		if isTouched == nil || !q.Waiting[gate.Node] {
+		var objects []*tfstate.Object
+		if waits := q.Waiting[gate.Node]; waits && isTouched != nil {
+			objects = lists.Where(q.ObjectsOn(gate), isTouched)
+		} else if !waits && slices.ContainsFunc(gate.Servers(), q.hasVanished) {
+			objects = q.ObjectsOn(gate)
+		} else {
 			continue
 		}
-		objects := lists.Where(q.ObjectsOn(gate), isTouched)
 		isLive := func(read graph.Read) bool { return len(q.Live(read)) > 0 }
 		missing := lists.Except(gate.Servers(), isLive)
 		hasOther := slices.ContainsFunc(gate.Servers(), func(read graph.Read) bool { return read.Chosen && isLive(read) })

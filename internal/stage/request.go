@@ -41,8 +41,8 @@ type Request struct {
 	Guard bool
 	// Aside is set for one that is made while the last draft is still wanted.
 	Aside bool
-	// NeedsDrift has a plan read in full if its refresh found anything. Suffices, where set, says
-	// whether an outline of the plan will do, which saves starting every provider again.
+	// NeedsDrift has a plan read in full if its refresh found anything, and not only if something is gone.
+	// Suffices, where set, says whether an outline of the plan will do, which saves starting every provider again.
 	NeedsDrift bool
 	Suffices   func(outline *tfplan.Plan) bool
 	// State, where set, stands in for the root's own.

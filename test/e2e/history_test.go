@@ -53,8 +53,12 @@ func (s *site) code() string {
 	if s.isOn() {
 		count, names = 1, `["`+strings.Join(s.segments, `", "`)+`"]`
 	}
-	url, password := "one("+s.server()+"[*].url)", "null"
+	url, password, nodes := "one("+s.server()+"[*].url)", "null", ""
 	if s.parent == nil {
+		// Its nodes need no gate, and must go before it.
+		nodes = "vmc_sddc." + s.name + "_nodes"
+		write("resource \"vmc_sddc\" \"%s_nodes\" {\n count = %d\n sddc_name = \"nodes\"\n"+
+			" hostname = \"nodes-${%s[0].id}\"\n}", s.name, count, s.server())
 		url, password = "one("+s.server()+"[*].nsxt_reverse_proxy_url)", "one("+s.server()+"[*].password)"
 		write("resource \"vmc_sddc\" \"%s_%d\" {\n count = %d\n sddc_name = %[1]q\n region = \"r%[4]d\"\n"+
 			" password = \"p%d\"\n num_host = %d\n}",
@@ -81,14 +85,15 @@ func (s *site) code() string {
 	switch s.layout {
 	case 0:
 		write("module %q {\n source = \"./segment\"\n for_each = toset(%s)\n providers = { nsxt = nsxt.%s }\n"+
-			" name = each.key\n text = \"d%d\"\n}", label, names, s.name, s.described)
+			" name = each.key\n text = \"d%d\"\n depends_on = [%s]\n}", label, names, s.name, s.described, nodes)
 	case 1:
 		write("resource \"terraform_data\" \"%s_ids\" { for_each = toset([for s in %s : s.id]) }", s.name,
 			s.segmentsAt(s.segmentMoves))
 		fallthrough
 	default:
 		write("resource \"nsxt_policy_segment\" %q {\n for_each = toset(%s)\n provider = nsxt.%s\n"+
-			" display_name = each.key\n description = \"d%d\"\n}", label, names, s.name, s.described)
+			" display_name = each.key\n description = \"d%d\"\n depends_on = [%s]\n}",
+			label, names, s.name, s.described, nodes)
 	}
 	for i := range s.serverMoves {
 		write("moved {\n from = %s\n to = %s\n}", s.serverAt(i), s.serverAt(i+1))
@@ -198,13 +203,13 @@ func (s sandbox) liveOn(sites []*site, random *rand.Rand) {
 		slices.ContainsFunc(sites, func(site *site) bool { return site.off }) {
 		forbidden, edits = "^(create|update|delete) fallback", append(edits, fmt.Sprint("lost: ", lost))
 	}
-	scope, said := "-scope="+[]string{"ready", "minimal"}[random.IntN(2)], ""
+	scope, refresh, said := "-scope="+pick(random, "ready", "minimal"), pick(random, "true", "changed"), ""
 	if random.IntN(3) == 0 { // a run that is stopped after its first stage
 		cmd := s.Command(withFallback, "tfstage", "apply", scope)
 		cmd.Stdin = strings.NewReader("yes\nno\n")
-		said = testbed.Finish(cmd).Said()
+		said, refresh = testbed.Finish(cmd).Said(), "true"
 	}
-	result := s.Run(withFallback, "tfstage", "apply", "-auto-approve", scope)
+	result := s.Run(withFallback, "tfstage", "apply", "-auto-approve", scope, "-refresh="+refresh)
 	for range 3 { // as its user would, where a server is gone
 		commands := stateCommand.FindAllString(result.Stderr, -1)
 		if commands == nil || strings.Contains(result.Stderr, "destroy -target") {
@@ -213,12 +218,19 @@ func (s sandbox) liveOn(sites []*site, random *rand.Rand) {
 		s.ok("sh", "-ec", strings.Join(commands, "\n"))
 		result = s.Run(withFallback, "tfstage", "apply", "-auto-approve", scope)
 	}
-	s.t.Logf("%q:\n%s\n%s%s", edits, s.read("main.tf"), said, result.Said())
+	s.t.Logf("%q, -refresh=%s:\n%s\n%s%s", edits, refresh, s.read("main.tf"), said, result.Said())
 	if used := s.Calls(forbidden); len(used) > 0 {
 		s.t.Fatalf("the fallback was used: %q", used)
 	}
 	if made := s.Calls("^create "); len(slices.Compact(slices.Sorted(slices.Values(made)))) != len(made) {
 		s.t.Fatalf("something was made twice: %q", made)
+	}
+	// Terraform itself loses that order for a server that is moved and switched off at once.
+	deleted, moved := s.Calls("^delete sddc "), strings.Contains(fmt.Sprint(edits), "move s")
+	for i, call := range deleted {
+		if !moved && slices.Contains(deleted[i:], strings.Replace(call, "sddc ", "sddc nodes-", 1)) {
+			s.t.Fatalf("a server went before its nodes: %q", deleted)
+		}
 	}
 	if result.Status == 0 {
 		return
@@ -243,6 +255,7 @@ func TestRandomHistories(t *testing.T) {
 		sites := randomSites(random)
 		s := newSandbox(t, map[string]string{
 			"versions.tf": testbed.Versions, "segment/versions.tf": testbed.Versions, "../cloud/fallback/.password": "",
+			"../cloud/fallback/segment.a": "", "../cloud/fallback/segment.b": "", // which a stray plan would delete
 			"relay/main.tf": "variable \"in\" {}\noutput \"out\" { value = var.in }",
 			"segment/main.tf": "variable \"name\" {}\nvariable \"text\" {}\nresource \"nsxt_policy_segment\" \"this\" {\n" +
 				" display_name = var.name\n description = var.text\n}",
