@@ -78,6 +78,9 @@ func takeAlong(s *search, d *draft) error {
 				succeeded[node.String()] = succeeded[node.String()] || change.Actions.CreateBeforeDestroy()
 			}
 		}
+		if len(deleted) == 0 {
+			return nil
+		}
 		rest := lists.Except(ready(s).Managed(), inStage.Has)
 		onlyOnce := s.inv.Downstream(lists.Where(rest, func(node *graph.Node) bool {
 			return mayRepeat(s.repeating(), node, d.Plan.For(node.Address))

@@ -31,15 +31,19 @@ func lostServers(s *search, d *draft) (err error) {
 
 // guessThatDeletes lets nothing be lost for a stage that may not help.
 func guessThatDeletes(s *search, d *draft) error {
-	lost := lists.Where(d.Plan.Effective(), func(c tfplan.Change) bool { return loses(s.Graph.Resource(c.Address), c) })
-	if guess(s) == nil || len(s.Upstream) > 0 || len(lost) == 0 {
+	cause := guess(s)
+	if cause == nil || len(s.Upstream) > 0 {
 		return nil
 	}
-	addresses := addr.Distinct(lists.Map(lost, func(c tfplan.Change) addr.Address { return c.Address }))
+	lost := lists.Where(d.Plan.Effective(), func(c tfplan.Change) bool { return loses(s.Graph.Resource(c.Address), c) })
+	if len(lost) == 0 {
+		return nil
+	}
+	addresses := tfplan.AddressesOf(lost)
 	refusal := stage.Refuse(stage.GuessDeletes, "a stage might cure that error, but it would delete or replace %s, "+
 		"and nothing is deleted on a guess.", addr.Listed(addresses)).
 		Advise("If that is meant, apply it first:", stage.Targeting("apply", addresses))
-	refusal.After = d.failure(*guess(s))
+	refusal.After = d.failure(*cause)
 	return refusal
 }
 
