@@ -24,8 +24,8 @@ import (
 type Glance struct {
 	// Idle is set when the plan surely changes no resource or output, and runs no action.
 	Idle bool
-	// Drifted is set when its refresh found a difference.
-	Drifted bool
+	// Drifted is set when its refresh found a difference, and FoundGone when that may be an object that is gone.
+	Drifted, FoundGone bool
 	// Start is the version of the state that it was made from, where that is known.
 	Start *tfstate.Version
 
@@ -71,7 +71,8 @@ func GlanceAt(planFile string) Glance {
 		return Glance{}
 	}
 	fields := decode(plan)
-	g := Glance{isIdle(fields), len(fields[fieldDrift]) > 0, nil, fields, parseSnapshot(state)}
+	drift, mayBeGone := fields[fieldDrift], func(entry []byte) bool { return decode(entry).resourceAction() == "" }
+	g := Glance{isIdle(fields), len(drift) > 0, slices.ContainsFunc(drift, mayBeGone), nil, fields, parseSnapshot(state)}
 	if g.refreshed != nil {
 		g.Start = &g.refreshed.Version
 	}
@@ -114,18 +115,19 @@ var outlined = map[string]tfjson.Action{"": tfjson.ActionNoop, "\x01": tfjson.Ac
 
 // Outline lists what a plan creates and updates. It is nil if the plan does anything else, or finds anything gone.
 func (g Glance) Outline() *tfplan.Plan {
-	if !g.plan.hasOnly(append(slices.Clip(inertInPlan), fieldApplyable)) || g.plan.text(fieldVersion) != knownVersion {
+	known := append(slices.Clip(inertInPlan), fieldApplyable)
+	if g.FoundGone || !g.plan.hasOnly(known) || g.plan.text(fieldVersion) != knownVersion {
 		return nil
 	}
 	var changes []tfplan.Change
-	for i, entry := range slices.Concat(g.plan[fieldResource], g.plan[fieldDrift]) {
+	for _, entry := range g.plan[fieldResource] {
 		resource := decode(entry)
 		action := resource.resourceAction()
 		address, err := addr.Parse(resource.text(fieldAddress))
 		if action == "" || err != nil {
 			return nil
 		}
-		if i < len(g.plan[fieldResource]) && action != tfjson.ActionNoop {
+		if action != tfjson.ActionNoop {
 			changes = append(changes, tfplan.Outlined(address, action))
 		}
 	}

@@ -126,8 +126,8 @@ func (c *Client) readDraft(d *stage.Draft, request stage.Request, inspect bool) 
 	}
 	if outline != nil && request.Suffices(outline) {
 		d.Plan = outline
-	} else if d.Status != 0 || inspect || mode == stage.RefreshOnly || !glance.Idle ||
-		(glance.Drifted && (request.NeedsDrift || glance.Outline() == nil)) { // it has none if something is gone
+	} else if d.Status != 0 || inspect || mode == stage.RefreshOnly || !glance.Idle || glance.FoundGone ||
+		(glance.Drifted && request.NeedsDrift) {
 		var err error
 		if d.Plan, err = c.Inspect(d.File); err != nil && d.Failed {
 			return d.Err("plan")
