@@ -156,7 +156,7 @@ func (r *run) snapshot() planner.Snapshot {
 		Name: r.Root.Name, MayHoldHome: r.mayHoldHome(), MayBootstrap: r.Bootstrap, Outside: r.outside,
 		KeepsBackend: r.keepsBackend, Quiet: r.readQuiet(), Setting: r.tf.Setting(),
 		TakesOutline: !r.OnlyPlans && !r.Reported && r.earlier == nil && r.recovery.shown == nil && r.tf == r.TF,
-		KeptPermit:   r.KeptPermit,
+		KeptPermit:   r.KeptPermit, Unfinished: tfplan.AddressesOf(r.recovery.left.Shown),
 	}
 	if r.RefreshChanged && r.isMinimal() {
 		snapshot.Refresh = planner.ChangedByTerraform

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 
+	"tfstage.internal/tfstage/internal/addr"
 	"tfstage.internal/tfstage/internal/eval"
 	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/homes"
@@ -80,6 +81,8 @@ type Snapshot struct {
 	Refresh      Refresh
 	// Applies is set when the run is going to change the state.
 	Applies bool
+	// Unfinished has what is left of an approved stage that is being planned again.
+	Unfinished []addr.Address
 	// KeptPermit is what the apply of a plan for review may do unseen. It is nil for any other run.
 	KeptPermit review.Permit
 	History

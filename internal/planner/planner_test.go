@@ -343,6 +343,11 @@ func TestTerraformsRulesHold(t *testing.T) {
 				`action "p_ping" "a" {}`,
 			want: "refused: no progress", says: "s_server.main cannot be planned without action.p_ping.a",
 		},
+		"what is left of a stage that failed": {
+			code: site + `resource "s_x" "a" {}`, want: "ordinary: p_object.web",
+			with:  func(s *Snapshot) { s.Minimal, s.Unfinished = true, sample.Addresses("s_x.a") },
+			steps: steps("plan s_server.main s_x.a => s_server.main create ?; s_x.a create"),
+		},
 		"protected user that is only held back": {
 			code:   site + "resource \"s_x\" \"a\" {\nin = s_server.main.id\nlifecycle { prevent_destroy = true }\n}",
 			stored: "s_server.main s_x.a", with: func(s *Snapshot) { s.Minimal = true }, want: "ordinary: p_object.web s_x.a",

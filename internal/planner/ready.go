@@ -53,7 +53,8 @@ func planRefresh(s *search) *draft {
 // needed returns what the stage must hold for the run to get further: what the
 // deferrals need, what goes along with that, what waiting providers read, and what is being moved.
 func needed(s *search) graph.Set {
-	nodes := append(lists.FlatMap(s.deferrals, func(b deferral) []*graph.Node { return b.needs }), s.along...)
+	nodes := append(lists.FlatMap(s.deferrals, func(b deferral) []*graph.Node { return b.needs }),
+		lists.Except(s.along, s.deferred.Has)...)
 	for _, gate := range s.inv.Gates {
 		if s.deferred[gate.Node] {
 			nodes = append(nodes, lists.Except(graph.NodesOf(gate.Sources()), s.wasApplied)...)

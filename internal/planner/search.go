@@ -42,7 +42,7 @@ type progress struct {
 	deferred graph.Set
 	// heldBack has those of them that were planned before they were deferred.
 	heldBack graph.Set
-	// along has the resources that must change with a deletion that the deferrals need.
+	// along has the resources that must change with a deletion that the deferrals need, or to finish a stage.
 	along []*graph.Node
 	// unsettled has the provider gates that no guard plan has looked at yet.
 	unsettled []*graph.Gate
@@ -133,6 +133,7 @@ func (s *search) loadState() error {
 
 func (s *search) begin() {
 	s.progress = progress{deferred: graph.Set{}, heldBack: graph.Set{}}
+	s.along = lists.FlatMap(s.Unfinished, s.Graph.Select)
 	if s.Execution != Remotely && (s.Mode == stage.Normal || (s.Mode == stage.Destroy && len(s.inv.State.Managed()) > 0)) {
 		s.unsettled = slices.Clone(s.inv.Gates)
 	}
