@@ -55,6 +55,13 @@ func (g *Graph) ClearTies() {
 	}
 }
 
+// Untied is Upstream as Terraform knows it, without the ties.
+func Untied(nodes ...*Node) Set {
+	return Reach(nodes, func(n *Node) []*Node {
+		return lists.Except(n.Deps, func(dep *Node) bool { return slices.Contains(n.tiedTo, dep) })
+	})
+}
+
 // Tie makes a provider wait for resources. Those that need the provider themselves are left out.
 func (n *Node) Tie(ties ...*Tie) {
 	if len(ties) == 0 {

@@ -24,7 +24,8 @@ func gatesBeyondTargets(s *search, d *draft) error {
 	failed := d.Draft
 	d.request.SwitchedOff = gates
 	switch err := makePlan(s, d); {
-	case errors.Is(err, stage.ErrNoStandIn), err == nil && !d.Failed && !haveSameActions(failed.Plan, d.Plan):
+	case errors.Is(err, stage.ErrNoStandIn),
+		err == nil && !d.Failed && !haveSameActions(failed.Plan, d.Plan, tfplan.Change.String):
 		d.Draft = failed // the real code has the last word
 		return nil
 	case err != nil:
@@ -53,9 +54,9 @@ func closedGatesReached(s *search, d *draft) (gates []*graph.Gate) {
 	return gates
 }
 
-func haveSameActions(a, b *tfplan.Plan) bool {
+func haveSameActions(a, b *tfplan.Plan, describe func(tfplan.Change) string) bool {
 	actions := func(plan *tfplan.Plan) []string {
-		return lists.Sorted(lists.Map(lists.Where(plan.Changes, tfplan.Change.Alters), tfplan.Change.String))
+		return lists.Sorted(lists.Map(lists.Where(plan.Changes, tfplan.Change.Alters), describe))
 	}
 	return slices.Equal(actions(a), actions(b))
 }

@@ -4,14 +4,11 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/zclconf/go-cty/cty"
-
 	"tfstage.internal/tfstage/internal/addr"
 	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/review"
 	"tfstage.internal/tfstage/internal/stage"
-	"tfstage.internal/tfstage/internal/tfconfig"
 	"tfstage.internal/tfstage/internal/tfplan"
 	"tfstage.internal/tfstage/internal/tfstate"
 )
@@ -68,9 +65,9 @@ func noteUnheld(s *search, d *draft) (err error) {
 			d.warn("%s changes in every plan, and deferred work depends on it, so it runs in each stage.", change.Address)
 		}
 		if referring := users[block.String()]; loses(s.Graph.Resource(block), change) && len(referring) > 0 {
-			d.warn("%s is %s now, while %s still refers to it "+
-				"and can only be planned afterwards.", change.Address, change.Participle(),
-				addr.Listed(graph.AddressesOf(referring)))
+			verb := map[bool]string{true: "refers", false: "refer"}[len(referring) == 1]
+			d.warn("%s is %s now, while %s still %s to it and can only be planned afterwards.",
+				change.Address, change.Participle(), addr.Listed(graph.AddressesOf(referring)), verb)
 		}
 	}
 	d.next.Repeats = addr.Distinct(d.next.Repeats)
@@ -79,24 +76,6 @@ func noteUnheld(s *search, d *draft) (err error) {
 		d.note("%s will be replaced in a later stage, triggered by %s.", owed.Address, owed.Trigger)
 	}
 	return err
-}
-
-// noteLostOrder tells where a replacement deletes first only because of the targets. Terraform passes
-// create_before_destroy on to what a resource depends on, but not from a resource that is left out.
-func noteLostOrder(s *search, d *draft) error {
-	keeping := lists.Where(s.deferred.Managed(), func(node *graph.Node) bool {
-		value, _ := tfconfig.Constant(node.Block.Lifecycle("create_before_destroy"), cty.Bool)
-		return value == cty.True && s.inv.Includes(node)
-	})
-	above := graph.UpTo(keeping, graph.Provider)
-	for _, change := range d.Plan.Effective() {
-		if node := s.Graph.Resource(change.Address); above[node] && change.Actions.DestroyBeforeCreate() {
-			user, _ := lists.Find(keeping, graph.Downstream(node).Has)
-			d.warn("%s is deleted before it is created again, because %s is deferred and cannot pass on its "+
-				"create_before_destroy. To keep that order, set it on %s too.", change.Address, user, node.WithPlace())
-		}
-	}
-	return nil
 }
 
 func noteRepeated(s *search, d *draft) error {

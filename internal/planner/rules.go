@@ -60,12 +60,13 @@ var refuseToPlan = []rule{
 	{partial, actionBehindItsGate},
 }
 
-// deferRules find what a plan shows to be behind a gate.
+// deferRules find what a plan shows to be behind a gate, and make up for what targets cannot say.
 var deferRules = []rule{
 	// First, since a provider that was given unknown settings makes even the errors mean nothing.
 	{guarding | changing, unsettledProviders},
 	{refreshing, sourcelessProviders},
 	{guarding | partial, gatesBeyondTargets},
+	{guarding | changing, passOrderOn}, // before the errors are judged, since it may cure a cycle
 	{guarding | changing, failedAtGates},
 }
 
@@ -122,7 +123,7 @@ var notes = []rule{
 	{partial | recording | emptying | restoring | refreshing, noteDeferred},
 	{changing | destroying, noteTunnel},
 	{partial, noteUnheld},
-	{partial, noteLostOrder},
+	{changing, noteLostOrder},
 	{whole, noteRepeated},
 	{whole, noteBootstrap},
 	{changing, noteRefresh},

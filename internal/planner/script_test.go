@@ -47,6 +47,9 @@ func requestText(r stage.Request) string {
 	for _, gate := range r.SwitchedOff {
 		words = append(words, "without "+gate.Node.String())
 	}
+	for _, node := range r.CreateFirst {
+		words = append(words, "first "+node.String())
+	}
 	return strings.Join(append(words, addr.Strings(r.Targets)...), " ")
 }
 

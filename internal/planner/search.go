@@ -48,6 +48,8 @@ type progress struct {
 	unsettled []*graph.Gate
 	// unguarded is set when a guard plan gave no answer.
 	unguarded bool
+	// losesOrder is set when no copy could pass create_before_destroy on.
+	losesOrder bool
 	// vanished has the instances that a refresh found gone.
 	vanished []addr.Address
 	// narrowed is set once the stage holds only what the deferrals need, and tooLong

@@ -105,7 +105,11 @@ func Perishables(g *graph.Graph, plan *tfplan.Plan) []graph.Read {
 
 func isTunnel(read graph.Read) bool { return read.Locates() && naming.IsTunnel(read.Node.Address.Type) }
 
+func needsTunnel(s *search, d *draft) bool {
+	return slices.ContainsFunc(Perishables(s.Graph, d.Plan), isTunnel)
+}
+
 func noteTunnel(s *search, d *draft) error {
-	d.next.InOneProcess = slices.ContainsFunc(Perishables(s.Graph, d.Plan), isTunnel)
+	d.next.InOneProcess = needsTunnel(s, d)
 	return nil
 }

@@ -90,6 +90,18 @@ func (c Changes) SwitchingOff(gates []*graph.Gate) Changes {
 
 var noInstances = map[graph.GateKind]string{graph.CountGate: "0", graph.ForEachGate: "{}", graph.EnabledGate: "false"}
 
+// CreatingFirst returns the changes with create_before_destroy set on some resources, in every call of their modules.
+func (c Changes) CreatingFirst(resources []*graph.Node) Changes {
+	files := map[string]string{}
+	maps.Copy(files, c.Files)
+	for _, node := range resources {
+		files[path.Join(node.Scope.Dir, Prefix+"order_override.tf")] += fmt.Sprintf(
+			"resource %q %q {\nlifecycle { create_before_destroy = true }\n}\n", node.Address.Type, node.Address.Name)
+	}
+	c.Files = files
+	return c
+}
+
 // AsStored returns a live copy in which some data sources have the instances and the
 // arguments that the state holds, whatever the files now say.
 func AsStored(g *graph.Graph, objects []*tfstate.Object) (Changes, error) {

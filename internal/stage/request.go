@@ -49,6 +49,8 @@ type Request struct {
 	State []byte
 	// SwitchedOff has closed gates that the plan is to do without, and that no target lies behind.
 	SwitchedOff []*graph.Gate
+	// CreateFirst has resources that the plan is to treat as if they set create_before_destroy.
+	CreateFirst []*graph.Node
 	// Awaits has the providers that the plan configures, whose servers this run has made or changed.
 	Awaits []Awaited
 }
@@ -71,7 +73,7 @@ type Served struct {
 	Spell   func(words ...string) string
 }
 
-// ErrNoStandIn answers a request with a State, or with gates switched off, where the root can be used only as it is.
+// ErrNoStandIn answers a request with a State, or one for other code, where the root can be used only as it is.
 var ErrNoStandIn = errors.New("no other state or code can stand in for this root's")
 
 // Draft is the answer. The plan may have failed, and may be thrown away.

@@ -9,7 +9,6 @@ import (
 
 	"tfstage.internal/tfstage/internal/addr"
 	"tfstage.internal/tfstage/internal/backend"
-	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/runner"
 	"tfstage.internal/tfstage/internal/shadow"
@@ -70,8 +69,8 @@ func (c *Client) Plan(request stage.Request, flags Flags, inspect bool) (*stage.
 		defer remove()
 		c = twin
 	}
-	if request.SwitchedOff != nil {
-		twin, remove, err := c.switchingOff(request.SwitchedOff, flags)
+	if len(request.SwitchedOff)+len(request.CreateFirst) > 0 {
+		twin, remove, err := c.withOtherCode(request, flags)
 		if err != nil {
 			return nil, err
 		}
@@ -149,12 +148,13 @@ func (c *Client) withState(state []byte) (*Client, func(), error) {
 	return c.standIn(shadow.Changes{State: state})
 }
 
-// switchingOff returns a client for a copy with this one's state. Its plan holds its code, and is applied here.
-func (c *Client) switchingOff(gates []*graph.Gate, flags Flags) (*Client, func(), error) {
+// withOtherCode returns a client for a copy with this one's state. Its plan holds its code, and is applied here.
+func (c *Client) withOtherCode(request stage.Request, flags Flags) (*Client, func(), error) {
 	if flags.GenerateConfigOut != "" { // it would be written in the copy
 		return nil, nil, stage.ErrNoStandIn
 	}
-	twin, remove, err := c.standIn(cmp.Or(c.changes, &shadow.Changes{Live: true}).SwitchingOff(gates))
+	changes := cmp.Or(c.changes, &shadow.Changes{Live: true})
+	twin, remove, err := c.standIn(changes.SwitchingOff(request.SwitchedOff).CreatingFirst(request.CreateFirst))
 	if err == nil && c.isCopy {
 		twin.StatePath, twin.isCopy = c.StatePath, true
 	}

@@ -61,7 +61,11 @@ func randomSteps(random *rand.Rand) (gated, plain string) {
 				count = fmt.Sprintf("length(split(\"!\", %s[0].id))", from.address)
 			}
 		}
-		block := "resource \"" + strings.Replace(own.address, ".", `" "`, 1) + "\" {\ncount = %s\n" + body +
+		spare := "" // an instance that the second run deletes
+		if i != 3 && random.IntN(3) == 0 {
+			spare = ` + (var.round == "first" ? 1 : 0)`
+		}
+		block := "resource \"" + strings.Replace(own.address, ".", `" "`, 1) + "\" {\ncount = %s" + spare + "\n" + body +
 			"depends_on = [" + after + "]\nlifecycle {\n" + lifecycle + "}\n}\n"
 		gated, plain, steps = gated+fmt.Sprintf(block, count), plain+fmt.Sprintf(block, "1"), append(steps, own)
 	}
@@ -69,8 +73,9 @@ func randomSteps(random *rand.Rand) (gated, plain string) {
 }
 
 var (
-	completion = regexp.MustCompile(`(?m)(\w+\.\w+)\[0\]: (\w+) complete after`)
-	repetition = regexp.MustCompile(`Warning: (\w+\.\w+)\[0\] changes in every plan`)
+	// An object is deposed where its successor is created first.
+	completion = regexp.MustCompile(`(\w+\.\w+)\[\d\](?:: (\w+) complete after| \((deposed) object \w+\): Destroying)`)
+	repetition = regexp.MustCompile(`Warning: (\w+\.\w+)\[\d\] changes in every plan`)
 )
 
 // effects counts what a run did to each resource, apart from some.
@@ -78,17 +83,17 @@ func effects(said string, apart map[string]bool) map[string]int {
 	counts := map[string]int{}
 	for _, match := range completion.FindAllStringSubmatch(said, -1) {
 		if !apart[match[1]] {
-			counts[match[1]+" "+match[2]]++
+			counts[match[1]+" "+match[2]+match[3]]++
 		}
 	}
 	return counts
 }
 
 // TestRandomStagesHaveOneEffect checks that stages, reviews and a retry make just the changes that one plan of
-// Terraform's makes where there is no gate. Only what a warning names may happen more often.
+// Terraform's makes where there is no gate, and replace in its order. Only what a warning names may happen more often.
 func TestRandomStagesHaveOneEffect(t *testing.T) {
 	t.Parallel()
-	forSeeds(t, 4, func(t *testing.T, random *rand.Rand) {
+	forSeeds(t, 8, func(t *testing.T, random *rand.Rand) {
 		gated, plain := randomSteps(random)
 		t.Log(gated)
 		root := func(code string) sandbox {
@@ -102,6 +107,12 @@ func TestRandomStagesHaveOneEffect(t *testing.T) {
 		twin.ok("tf", "init")
 		for _, round := range []string{"first", "second"} {
 			variable, scope := "TF_VAR_round="+round, "-scope="+pick(random, "ready", "minimal")
+			reference := twin.Run(variable, "tf", "apply", "-auto-approve", "-no-color")
+			if strings.Contains(reference.Stderr, "Error: Cycle") {
+				t.Skip("Terraform itself cannot order the changes of the", round, "run")
+			} else if reference.Status != 0 {
+				t.Fatal(reference.Said())
+			}
 			if !strings.Contains(gated, "uuid") { // which would end a retry
 				must(t, staged.Write(map[string]string{"../cloud/.throttle-" + round: "1"}))
 			}
@@ -120,7 +131,7 @@ func TestRandomStagesHaveOneEffect(t *testing.T) {
 			for _, match := range repetition.FindAllStringSubmatch(said, -1) {
 				repeats[match[1]] = true
 			}
-			want := effects(twin.ok(variable, "tf", "apply", "-auto-approve", "-no-color").Said(), repeats)
+			want := effects(reference.Said(), repeats)
 			if diff := cmp.Diff(want, effects(said, repeats)); diff != "" || len(want) == 0 {
 				t.Fatalf("the %s run: (-terraform +tfstage)\n%s\n%s", round, diff, said)
 			}
