@@ -19,7 +19,7 @@ import (
 
 // passOrderOn plans such a stage again, from a copy in which the setting is written where Terraform would put it.
 func passOrderOn(s *search, d *draft) error {
-	if !d.narrowed || s.losesOrder || (d.goal == guarding && !d.Failed) || needsTunnel(s, d) ||
+	if !d.narrowed || s.losesOrder || (d.goal == guarding && !d.Failed) || s.MayNeedTunnel || needsTunnel(s, d) ||
 		slices.ContainsFunc(d.Errors(), (*tfdiag.Diagnostic).MayBeCurable) {
 		return nil
 	}

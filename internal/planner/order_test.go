@@ -21,6 +21,9 @@ func TestOrderIsPassedOn(t *testing.T) {
 		"a cycle that stays": {
 			steps: steps(gate, own+lost+cycle, copied+kept+cycle, own+lost+cycle), want: "failed: Cycle",
 		},
+		"not for an apply that plans again": {
+			with: func(s *Snapshot) { s.MayNeedTunnel = true }, steps: steps(gate, own+lost), want: waits, says: warning,
+		},
 		"no replacement": {steps: steps(gate, own+" => s_x.source update ?"), want: waits, says: "[] stale"},
 	}
 	for name, answer := range map[string]string{

@@ -83,6 +83,8 @@ type Snapshot struct {
 	Applies bool
 	// Unfinished has what is left of an approved stage that is being planned again.
 	Unfinished []addr.Address
+	// MayNeedTunnel is set once a failure has called for OneProcess, whose apply plans from the real code.
+	MayNeedTunnel bool
 	// KeptPermit is what the apply of a plan for review may do unseen. It is nil for any other run.
 	KeptPermit review.Permit
 	History
