@@ -8,6 +8,7 @@ import (
 
 	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/lists"
+	"tfstage.internal/tfstage/internal/servers"
 	"tfstage.internal/tfstage/internal/stage"
 	"tfstage.internal/tfstage/internal/tfconfig"
 	"tfstage.internal/tfstage/internal/tfdiag"
@@ -19,7 +20,7 @@ import (
 
 // passOrderOn plans such a stage again, from a copy in which the setting is written where Terraform would put it.
 func passOrderOn(s *search, d *draft) error {
-	if !d.narrowed || s.losesOrder || (d.goal == guarding && !d.Failed) || s.MayNeedTunnel || needsTunnel(s, d) ||
+	if !mayLoseOrder(d) || s.losesOrder || (d.goal == guarding && !d.Failed) || s.MayNeedTunnel || needsTunnel(s, d) ||
 		slices.ContainsFunc(d.Errors(), (*tfdiag.Diagnostic).MayBeCurable) {
 		return nil
 	}
@@ -53,7 +54,7 @@ func passOrderOn(s *search, d *draft) error {
 
 // noteLostOrder tells where a replacement still deletes first only because of the targets.
 func noteLostOrder(s *search, d *draft) error {
-	if !d.narrowed {
+	if !mayLoseOrder(d) {
 		return nil
 	}
 	from := creatingFirst(s)
@@ -64,6 +65,11 @@ func noteLostOrder(s *search, d *draft) error {
 			"create_before_destroy. To keep that order, set it on %s too.", change.Address, user, node.WithPlace())
 	}
 	return nil
+}
+
+// mayLoseOrder spares most stages the walks of the graph.
+func mayLoseOrder(d *draft) bool {
+	return d.narrowed && slices.ContainsFunc(d.Plan.Effective(), deletesFirst)
 }
 
 // creatingFirst lists the resources of the run that set create_before_destroy.
@@ -80,15 +86,15 @@ func heirsOf(resources []*graph.Node) graph.Set {
 	return graph.SetOf(lists.Except(graph.UpTo(resources, graph.Provider).Managed(), (*graph.Node).IsFile)...)
 }
 
+func deletesFirst(c tfplan.Change) bool { return c.Actions.DestroyBeforeCreate() }
+
 func deletedFirst(s *search, plan *tfplan.Plan, among graph.Set) []tfplan.Change {
 	return lists.Where(plan.Effective(), func(c tfplan.Change) bool {
-		return c.Actions.DestroyBeforeCreate() && among[s.Graph.Resource(c.Address)]
+		return deletesFirst(c) && among[s.Graph.Resource(c.Address)]
 	})
 }
 
 func behindLostServers(s *search, d *draft) graph.Set {
-	isLost := func(read graph.Read) bool { return slices.ContainsFunc(d.Plan.Covered(read), tfplan.Change.Deletes) }
-	return graph.Downstream(nodesOf(lists.Where(s.inv.Gates, func(gate *graph.Gate) bool {
-		return slices.ContainsFunc(gate.Servers(), isLost)
-	}))...)
+	lost := lists.Where(s.inv.Gates, func(gate *graph.Gate) bool { return servers.LosesServer(gate, d.Plan) })
+	return graph.Downstream(nodesOf(lost)...)
 }

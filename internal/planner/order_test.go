@@ -47,6 +47,14 @@ func TestOrderIsPassedOn(t *testing.T) {
 		steps: steps(guard+replaced+cycle, "plan s_server.main => s_server.main "+replaced+cycle,
 			"plan first s_server.main s_server.main => s_server.main "+succeeded),
 	}
+	const login = `; s_x.login delete,create "replace_paths": [["nonce"]]`
+	scenes["from what is behind a login step"] = scene{
+		code: "resource \"s_x\" \"source\" {}\nresource \"s_x\" \"login\" {\nnonce = uuid()\nin = s_x.source.id\n}\n" +
+			"provider \"p\" { host = s_x.login.url }\nresource \"p_object\" \"web\" {\nin = s_x.source.id\n" + first,
+		stored: "s_x.source s_x.login p_object.web<s_x.login", want: "ordinary: p_object.web", says: "runs in each stage",
+		steps: steps("guard stale s_x.login"+lost+login, "plan s_x.login s_x.source"+lost+login,
+			"plan first s_x.source s_x.login s_x.source"+kept+login),
+	}
 	scenes["not through a provider"] = scene{
 		code: "resource \"s_x\" \"key\" {}\nprovider \"p\" { token = s_x.key.url }\n" +
 			"resource \"p_object\" \"web\" {\n" + first,

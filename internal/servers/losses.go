@@ -50,6 +50,13 @@ func isLossOf(read graph.Read) func(tfplan.Change) bool {
 	}
 }
 
+// LosesServer reports whether a plan deletes or replaces a server that a provider may use.
+func LosesServer(gate *graph.Gate, plan *tfplan.Plan) bool {
+	return slices.ContainsFunc(gate.Servers(), func(read graph.Read) bool {
+		return slices.ContainsFunc(plan.Covered(read), isLossOf(read))
+	})
+}
+
 func futureOf(gate *graph.Gate, change tfplan.Change, plan *tfplan.Plan) future {
 	switch {
 	case change.Creates() && gate.Node.Policy.EmptyFirst:
