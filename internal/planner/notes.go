@@ -57,17 +57,15 @@ func noteDeferred(s *search, d *draft) error {
 // noteUnheld tells of the changes that a gate needs, so that no rule could hold them.
 func noteUnheld(s *search, d *draft) (err error) {
 	d.next.Warnings = d.servers.Warnings
-	users := deferredUsers(s, false)
+	stillUsed := deferredUse(s, d.Plan)
 	for _, change := range d.Plan.Effective() {
 		block := change.Address.Block()
 		if change.Alters() && !change.Actions.Delete() && s.repeating()[s.Graph.Resource(block)] {
 			d.next.Repeats = append(d.next.Repeats, block)
 			d.warn("%s changes in every plan, and deferred work depends on it, so it runs in each stage.", change.Address)
 		}
-		if referring := users[block.String()]; loses(s.Graph.Resource(block), change) && len(referring) > 0 {
-			verb := map[bool]string{true: "refers", false: "refer"}[len(referring) == 1]
-			d.warn("%s is %s now, while %s still %s to it and can only be planned afterwards.",
-				change.Address, change.Participle(), addr.Listed(graph.AddressesOf(referring)), verb)
+		if use := stillUsed(change); use != "" {
+			d.warn("%s is %s now, while %s and can only be planned afterwards.", change.Address, change.Participle(), use)
 		}
 	}
 	d.next.Repeats = addr.Distinct(d.next.Repeats)
@@ -76,6 +74,43 @@ func noteUnheld(s *search, d *draft) (err error) {
 		d.note("%s will be replaced in a later stage, triggered by %s.", owed.Address, owed.Trigger)
 	}
 	return err
+}
+
+// deferredUse gives the words for the deferred resources that use what a change deletes, or none.
+func deferredUse(s *search, plan *tfplan.Plan) func(tfplan.Change) string {
+	direct, indirect := deferredUsers(s, false), usersThroughChanges(s, plan)
+	return func(change tfplan.Change) string {
+		node := s.Graph.Resource(change.Address)
+		switch users := direct[change.Address.Block().String()]; {
+		case !loses(node, change):
+		case len(users) > 0:
+			verb := map[bool]string{true: "refers", false: "refer"}[len(users) == 1]
+			return fmt.Sprintf("%s still %s to it", addr.Listed(graph.AddressesOf(users)), verb)
+		case indirect[node] != nil:
+			return fmt.Sprintf("%s still depends on it", indirect[node])
+		}
+		return ""
+	}
+}
+
+// usersThroughChanges maps each node to a deferred resource that may hold its old value. That passes through a
+// resource only if the plan changes it. One that the plan deletes has a warning of its own.
+func usersThroughChanges(s *search, plan *tfplan.Plan) map[*graph.Node]*graph.Node {
+	users := map[*graph.Node]*graph.Node{}
+	for _, user := range deferredExisting(s) {
+		graph.Reach(user.Deps, func(node *graph.Node) []*graph.Node {
+			if users[node] != nil || node.Kind == graph.Provider {
+				return nil
+			}
+			users[node] = user
+			passes := func(c tfplan.Change) bool { return c.Alters() && !loses(node, c) }
+			if node.IsManaged() && !slices.ContainsFunc(plan.For(node.Address), passes) {
+				return nil
+			}
+			return node.Deps
+		})
+	}
+	return users
 }
 
 func noteRepeated(s *search, d *draft) error {
