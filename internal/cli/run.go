@@ -168,6 +168,7 @@ func (a *app) runAsTyped(args *tfargs.Args, roots *repo.Repo) ([]*engine.Outcome
 		ready = job.TF.Start
 	}
 	job.AsTyped = func() error { return a.attach(job.TF, append([]string{args.Command}, args.Native...), a.streams.Out) }
+	job.Outcome.Invokes = args.Invokes
 	status := runner.Status(0)
 	if err = ready(); err == nil {
 		err = run.Turn(roots.Selection()[0], func() error {

@@ -49,6 +49,8 @@ type Outcome struct {
 	// Kind is set by plan.
 	Kind   stage.Exactness
 	Stages []*stage.Stage
+	// Invokes has the actions of -invoke, which no stage shows.
+	Invokes []addr.Address
 	// Reason says why the root did not succeed, or is not exact. It holds no secret.
 	Reason  string
 	Retries []Retry

@@ -16,6 +16,9 @@ func details(root Root, terms string) string {
 	if root.Reason != "" {
 		rows = append(rows, "- "+Escaped(root.Reason))
 	}
+	if len(root.Invokes) > 0 {
+		rows = append(rows, "- Invokes "+strings.Join(lists.Map(root.Invokes, code), ", "))
+	}
 	for i, retry := range root.Retries {
 		if i == 0 || retry.Reason != root.Retries[i-1].Reason {
 			rows = append(rows, fmt.Sprintf("- Stage %d: %s.", retry.Stage, Escaped(retry.Reason)))

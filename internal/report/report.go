@@ -36,6 +36,7 @@ type Root struct {
 	Plan     stage.Exactness `json:"plan,omitempty"`
 	Reason   string          `json:"reason,omitempty"`
 	Stages   []Stage         `json:"stages"`
+	Invokes  []string        `json:"invokes,omitempty"`
 	Retries  []Retry         `json:"retries,omitempty"`
 	Drift    []Change        `json:"drift,omitempty"`
 	Duration float64         `json:"duration_seconds"`
@@ -94,10 +95,12 @@ func New(command string, outcomes []*engine.Outcome) *Report {
 
 // RootOf describes one root.
 func RootOf(outcome *engine.Outcome) Root {
+	saved := lists.FlatMap(outcome.Stages, func(s *stage.Stage) []addr.Address { return s.Plan.Invokes })
 	root := Root{
 		Name: outcome.Name, Path: outcome.Path, Status: outcome.Status, Plan: outcome.Kind, Reason: outcome.Reason,
 		Stages: lists.Map(outcome.Stages, StageOf), Duration: seconds(outcome.Duration),
 		Drift: lists.Map(outcome.Drift, changeOf), secrets: outcome.Secrets,
+		Invokes: addr.Strings(addr.Distinct(slices.Concat(outcome.Invokes, saved))),
 	}
 	for _, r := range outcome.Retries {
 		root.Retries = append(root.Retries, Retry{r.Stage, string(r.Kind), r.Reason, seconds(r.Waited)})

@@ -5,9 +5,11 @@ import (
 	"os"
 	"testing"
 
+	"tfstage.internal/tfstage/internal/engine"
 	"tfstage.internal/tfstage/internal/fixture"
 	"tfstage.internal/tfstage/internal/fixture/sample"
 	"tfstage.internal/tfstage/internal/stage"
+	"tfstage.internal/tfstage/internal/tfplan"
 )
 
 // TestVersion1 finds every field in a report of the first release still there.
@@ -25,4 +27,18 @@ func TestChangesTellOfOldObjectsAndActions(t *testing.T) {
 	fixture.Equal(t, string(fixture.Must(json.Marshal(StageOf(&stage.Stage{Plan: plan}).Changes))),
 		`[{"address":"a.b","actions":["delete"],"deposed":true},`+
 			`{"address":"a.b","actions":["update"],"invokes":["action.p.a","action.p.z"]}]`)
+}
+
+func TestRootTellsOfActionsThatNoChangeTriggers(t *testing.T) {
+	plan := fixture.Must(tfplan.Parse([]byte(`{"action_invocations": [
+		{"address": "action.p.z", "invoke_action_trigger": {}}, {"address": "action.p.a[0]", "invoke_action_trigger": {}},
+		{"address": "action.p.b", "lifecycle_action_trigger": {"triggering_resource_address": "a.b"}}]}`)))
+	for want, outcome := range map[string]*engine.Outcome{
+		"":                                      {Stages: []*stage.Stage{{Plan: tfplan.Of()}}},
+		"\n### `r`\n\n- Invokes `action.p.a`\n": {Invokes: sample.Addresses("action.p.a action.p.a")},
+		"\n### `r`\n\n- Invokes `action.p.a[0]`, `action.p.z`\n": {Stages: []*stage.Stage{{Plan: plan}}},
+	} {
+		outcome.Name = "r"
+		fixture.Equal(t, details(RootOf(outcome), ""), want)
+	}
 }

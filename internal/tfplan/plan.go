@@ -23,6 +23,8 @@ type Plan struct {
 	Acts, Drifted bool
 	// Changes has every instance that was planned, also those left as they are. A plan that failed has some.
 	Changes []Change
+	// Invokes has the actions that no change triggers, since -invoke asked for them.
+	Invokes []addr.Address
 	// Vanished lists the instances that the refresh found gone.
 	Vanished []addr.Address
 	// Drift has what the refresh found changed, and Relevant the instances whose values the plan's changes use.
@@ -103,7 +105,7 @@ func Parse(document []byte) (*Plan, error) {
 		changes = append(changes, parsed)
 	}
 	plan := Of(changes...)
-	plan.JSON = document
+	plan.JSON, plan.Invokes = document, lists.Map(triggered[""], func(a invocation) addr.Address { return a.Address })
 	plan.Acts = len(raw.Actions) > 0 || slices.ContainsFunc(changes,
 		func(c Change) bool { return c.Acts() || c.Actions.Read() })
 	for _, relevant := range raw.Relevant {
