@@ -169,6 +169,7 @@ func (a *app) runAsTyped(args *tfargs.Args, roots *repo.Repo) ([]*engine.Outcome
 	}
 	job.AsTyped = func() error { return a.attach(job.TF, append([]string{args.Command}, args.Native...), a.streams.Out) }
 	job.Outcome.Invokes = args.Invokes
+	job.Begin()
 	status := runner.Status(0)
 	if err = ready(); err == nil {
 		err = run.Turn(roots.Selection()[0], func() error {
@@ -179,13 +180,8 @@ func (a *app) runAsTyped(args *tfargs.Args, roots *repo.Repo) ([]*engine.Outcome
 			return err
 		})
 	}
-	switch {
-	case err != nil:
-		job.Outcome.Status = engine.Failed
-	case args.OnlyPlans:
-		job.Outcome.Status = engine.Planned
-	default:
-		job.Outcome.Status = engine.Applied
+	if job.Conclude(err); errors.Is(err, runner.ErrInterrupted) { // that is no refusal of the whole run
+		err = exitFailed
 	}
 	return run.Outcomes(), cmp.Or(err, error(status))
 }

@@ -223,16 +223,21 @@ func (j *Job) HasChanges() bool {
 
 // End records and shows how the job ended, and reports whether it succeeded.
 func (j *Job) End(err error) bool {
-	outcome := &j.Outcome
-	if !j.started.IsZero() {
-		outcome.Duration = time.Since(j.started)
-	}
-	if outcome.Status = j.statusAfter(err); outcome.Status == Failed {
-		outcome.Reason = err.Error()
+	if j.Conclude(err); j.Outcome.Status == Failed {
 		j.Console.Fail(err)
 	}
-	j.Console.Finish(outcome)
-	return outcome.Status.Succeeded()
+	j.Console.Finish(&j.Outcome)
+	return j.Outcome.Status.Succeeded()
+}
+
+// Conclude only records how the job ended.
+func (j *Job) Conclude(err error) {
+	if !j.started.IsZero() {
+		j.Outcome.Duration = time.Since(j.started)
+	}
+	if j.Outcome.Status = j.statusAfter(err); j.Outcome.Status == Failed {
+		j.Outcome.Reason = err.Error()
+	}
 }
 
 func (j *Job) statusAfter(err error) Status {

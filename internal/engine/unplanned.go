@@ -2,6 +2,7 @@ package engine
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"tfstage.internal/tfstage/internal/addr"
 	"tfstage.internal/tfstage/internal/planner"
 	"tfstage.internal/tfstage/internal/pool"
+	"tfstage.internal/tfstage/internal/runner"
 	"tfstage.internal/tfstage/internal/stage"
 	"tfstage.internal/tfstage/internal/tfdiag"
 	"tfstage.internal/tfstage/internal/tfplan"
@@ -85,11 +87,21 @@ func (r *run) unstaged(s *stage.Stage) error {
 	}
 	r.Console.Working("")
 	if r.changed = !r.stopsAtPlan || r.AsTyped != nil; r.AsTyped != nil {
-		return r.AsTyped()
+		return r.asTyped()
 	}
 	_, err := r.tf.Unplanned(!r.stopsAtPlan, s.Selection, r.Flags, func(message tfdiag.Message) {
 		r.changed = r.changed || message.ShowsChanges()
 		r.Console.Output(message)
 	})
+	return err
+}
+
+// asTyped does not see the output, and Terraform may report success for an action that an interrupt has cut short.
+func (r *run) asTyped() error {
+	err := r.AsTyped()
+	if err == nil && len(r.Invokes) > 0 && !r.OnlyPlans && r.tf.Host.Stopped() {
+		r.Console.Notice(fmt.Sprintf("The interrupt came before %s was seen to finish.", addr.Listed(r.Invokes)))
+		return runner.ErrInterrupted
+	}
 	return err
 }

@@ -20,6 +20,7 @@ import (
 
 	"tfstage.internal/tfstage/internal/binary"
 	"tfstage.internal/tfstage/internal/environ"
+	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/plugins"
 	"tfstage.internal/tfstage/internal/pool"
 	"tfstage.internal/tfstage/internal/root"
@@ -152,7 +153,9 @@ func (c *Client) stream(
 		return result, err
 	}
 	var jsonErrors []tfdiag.Message
+	invocations := tfdiag.Invocations{}
 	take := func(message tfdiag.Message) {
+		invocations.Note(message)
 		left := true
 		if c.Root.StatePath == "" { // any -state is then tfstage's own
 			message, left = message.Without(tfdiag.StateFlag)
@@ -167,6 +170,12 @@ func (c *Client) stream(
 		func(lines iter.Seq[string]) { tfdiag.Split(lines, slices.Contains(args, "-json"), take) },
 		func(lines iter.Seq[string]) { result.Trailer = c.trailer(lines) })
 	result.Trailer = append(result.Trailer, jsonErrors...)
+	// Terraform drops the error of an action that it has stopped, and may then report success.
+	if unfinished := invocations.Unfinished(); len(unfinished) > 0 && c.Host.Stopped() {
+		c.Observer.Notice(fmt.Sprintf("The interrupt came before %s had finished. A new plan may lack that action, and "+
+			"any that were to follow it. `%s` runs one.", lists.Some(unfinished), c.Root.Command("apply", "-invoke=ADDRESS")))
+		return result, runner.ErrInterrupted
+	}
 	return result, c.check(command, result, err)
 }
 

@@ -50,7 +50,7 @@ var jsonEvents = map[string]Event{
 	"action_start": Started, "action_complete": Invoked,
 }
 
-// textEvents finds each by a phrase, which is quick, and then by a pattern for the address and action.
+// textEvents finds each by a phrase, which is quick, and then by a pattern whose groups name what it is about.
 var textEvents = []struct {
 	event   Event
 	phrase  string
@@ -60,14 +60,16 @@ var textEvents = []struct {
 	{Actions, " the following action", regexp.MustCompile(`^\w+ will (?:perform|invoke) the following action`)},
 	{OtherChanges, "Changes to Outputs:", regexp.MustCompile(`^Changes`)},
 	{OtherChanges, "This is a refresh-only plan", regexp.MustCompile(`^This`)},
-	{Planned, " be ", regexp.MustCompile(`^  # (.+?)(?: \(deposed object \w+\))? (?:is tainted, so (?:it )?)?` +
-		`(?:will|must) be (created|updated|destroyed|replaced)`)},
+	{Planned, " be ", regexp.MustCompile(`^  # (?P<address>.+?)(?: \(deposed object \w+\))? ` +
+		`(?:is tainted, so (?:it )?)?(?:will|must) be (?P<verb>created|updated|destroyed|replaced)`)},
 	{PlanFailed, "Planning failed.", regexp.MustCompile(`^Planning`)},
 	{PlanFailed, " planned the following actions, but then encountered a problem:", regexp.MustCompile(`^\w+ planned`)},
 	{Started, "ing...", regexp.MustCompile(`^\S.*: (?:Creating|Modifying|Destroying|Importing)\.\.\.`)},
-	{Completed, " complete after ", regexp.MustCompile(`^(.+?): (Creation|Modifications|Destruction) complete after `)},
-	{Started, "Action started: ", regexp.MustCompile(`^Action started`)},
-	{Invoked, "Action complete: ", regexp.MustCompile(`^Action complete: .+? \(triggered by (.+)\)$`)},
+	{Completed, " complete after ", regexp.MustCompile(
+		`^(?P<address>.+?): (?P<verb>Creation|Modifications|Destruction) complete after `)},
+	{Started, "Action started: ", regexp.MustCompile(`^Action started: (?P<invocation>.+?) \(triggered by `)},
+	{Invoked, "Action complete: ", regexp.MustCompile(
+		`^Action complete: (?P<invocation>.+?) \(triggered by (?P<address>.+)\)$`)},
 	{Asking, "Only 'yes' will be accepted", regexp.MustCompile(`^  (There is no undo\. )?Only`)},
 	{AskingOther, ".", regexp.MustCompile(`^(?:var|provider)\.[\w.-]+$`)},
 	{Outputs, "Outputs:", regexp.MustCompile(`^Outputs:$`)},
@@ -84,8 +86,16 @@ func parseTextLine(line, plain string) Message {
 			continue
 		}
 		if match := known.pattern.FindStringSubmatch(plain); match != nil {
-			match = append(match, "", "")
-			return Message{Text: line, Event: known.event, Address: match[1], Action: textActions[match[2]]}
+			group := func(name string) string {
+				if i := known.pattern.SubexpIndex(name); i > 0 {
+					return match[i]
+				}
+				return ""
+			}
+			return Message{
+				Text: line, Event: known.event, Address: group("address"), Action: textActions[group("verb")],
+				Invocation: group("invocation"),
+			}
 		}
 	}
 	return Message{Text: line}
@@ -124,6 +134,8 @@ func parseJSONLine(line string) Message {
 		}
 	}
 	action, _ := event.Hook.Action.(string)
+	invocation, _ := event.Hook.Action.(map[string]any)
+	message.Invocation, _ = invocation["addr"].(string)
 	message.Address, message.Action = event.Hook.Resource.Addr+event.Hook.Lifecycle.Resource.Addr, tfjson.Action(action)
 	return message
 }

@@ -27,6 +27,8 @@ type Message struct {
 	// Address and Action are set for a change that is Planned or Completed, and Address also where it has Invoked.
 	Address string
 	Action  tfjson.Action
+	// Invocation is the address of the action that has Started or been Invoked.
+	Invocation string
 }
 
 // Diagnostic is an error or a warning.

@@ -53,7 +53,8 @@ func TestEvents(t *testing.T) {
 			Action: Replace},
 		"a.b: Destruction complete after 0s": {Event: Completed, Address: "a.b",
 			Action: "delete"},
-		`Action complete: action.a.b (triggered by a.b["x"])`:            {Event: Invoked, Address: `a.b["x"]`},
+		`Action complete: action.a.b (triggered by a.b["x"])`: {Event: Invoked, Address: `a.b["x"]`,
+			Invocation: "action.a.b"},
 		"Planning failed. Terraform encountered an error":                {Event: PlanFailed},
 		`      + text = "Terraform will perform the following actions:"`: {},
 	} {

@@ -43,9 +43,14 @@ func (ping) Metadata(_ context.Context, _ action.MetadataRequest, response *acti
 
 func (ping) Schema(context.Context, action.SchemaRequest, *action.SchemaResponse) {}
 
-func (p ping) Invoke(_ context.Context, _ action.InvokeRequest, response *action.InvokeResponse) {
+func (p ping) Invoke(ctx context.Context, _ action.InvokeRequest, response *action.InvokeResponse) {
 	if countDown(".throttle-ping") {
 		response.Diagnostics.AddError("ping failed", "429 Too Many Requests")
+		return
+	}
+	if countDown(".hang-ping") {
+		<-ctx.Done()
+		response.Diagnostics.AddError("ping failed", ctx.Err().Error())
 		return
 	}
 	record("ping %s", p.provider.host.ValueString())
