@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"tfstage.internal/tfstage/internal/report"
 	"tfstage.internal/tfstage/internal/source"
@@ -29,12 +28,12 @@ func (a *app) keepPipedVariables(args *tfargs.Args) error {
 			content); err != nil {
 			return err
 		}
-		for j, word := range args.Native {
-			if flag, found := strings.CutSuffix(word, variable.File); found &&
-				(flag == "" || strings.HasSuffix(flag, "-var-file=")) {
-				args.Native[j] = flag + args.Repo.Variables[i].File
+		args.Repoint("var-file", func(file string) string {
+			if file == variable.File {
+				return args.Repo.Variables[i].File
 			}
-		}
+			return file
+		})
 	}
 	return nil
 }

@@ -12,6 +12,7 @@ import (
 	"tfstage.internal/tfstage/internal/repo"
 	"tfstage.internal/tfstage/internal/report"
 	"tfstage.internal/tfstage/internal/runner"
+	"tfstage.internal/tfstage/internal/source"
 	"tfstage.internal/tfstage/internal/stage"
 	"tfstage.internal/tfstage/internal/terraform"
 	"tfstage.internal/tfstage/internal/tfargs"
@@ -59,9 +60,10 @@ func (a *app) runRoots(args *tfargs.Args, rev *reviews) (outcomes []*engine.Outc
 	saved, savedErr := a.readSaved(args)
 	roots, err := a.openAt(args)
 	isTerraforms := args.Command != "drift" && !args.FollowsReview() && !args.PullRequest && args.Record == ""
-	if err == nil && !roots.Layered && isTerraforms && (roots.Selection()[0].IsRemote() || len(args.Invokes) > 0) {
+	invokes := len(args.Invokes) > 0 && len(args.Operands) == 0
+	if err == nil && isTerraforms && (invokes || (!roots.Layered && roots.Selection()[0].IsRemote())) {
 		outcomes, err = a.runAsTyped(args, roots)
-		return outcomes, false, err
+		return outcomes, roots.Layered, err
 	}
 	if err = cmp.Or(savedErr, err); err == nil {
 		err = checkFlags(args, saved, roots.Layered, len(roots.Selection()))
@@ -105,8 +107,8 @@ func checkFlags(args *tfargs.Args, saved *planfile.File, layered bool, selected 
 		problem = "-unreviewed is for a saved plan or a record: give it to the plan that saves one, or to its apply"
 	case !layered:
 		return nil
-	case len(args.Invokes) > 0:
-		problem = "-invoke runs in one root, from its own folder"
+	case selected != 1 && len(args.Invokes) > 0:
+		problem = "-invoke runs in one root. Say which with -root=NAME"
 	case saved != nil && !saved.Layered:
 		problem = "this plan was made in one root's folder, and is applied there, without -all or -root"
 	case destroys && !args.Repo.Chooses():
@@ -158,6 +160,14 @@ func (a *app) consoles(roots *repo.Repo) orchestrate.Consoles {
 
 // runAsTyped is for a command that cannot be staged. It ends with Terraform's own status.
 func (a *app) runAsTyped(args *tfargs.Args, roots *repo.Repo) ([]*engine.Outcome, error) {
+	if roots.Layered { // Terraform starts in the root's folder, and the flags name files from this one
+		if err := checkFlags(args, nil, true, len(roots.Selection())); err != nil {
+			return nil, err
+		}
+		for _, flag := range []string{"var-file", "out"} {
+			args.Repoint(flag, func(file string) string { return source.Resolve(roots.Dir, file) })
+		}
+	}
 	run := orchestrate.New(a.host, roots, args.Options, a.consoles(roots))
 	job, err := run.HandInputs(true)
 	if err != nil {

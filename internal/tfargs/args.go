@@ -164,6 +164,18 @@ func pieces(words []string, takesValue func(flag string) bool) (all [][]string) 
 	return all
 }
 
+// Repoint changes the file that each use of a flag names in Native.
+func (a *Args) Repoint(flag string, to func(file string) string) {
+	var words []string
+	for _, piece := range pieces(a.Native, newParser(a.Command).takesValue) {
+		if name, file, _ := strings.Cut(strings.Join(piece, "="), "="); flagName(name) == flag && file != "" {
+			piece = []string{name + "=" + to(file)}
+		}
+		words = append(words, piece...)
+	}
+	a.Native = words
+}
+
 // UnknownFlagError is about a flag that the program in use may still have.
 type UnknownFlagError struct{ error }
 

@@ -52,6 +52,18 @@ func TestParseRefuses(t *testing.T) {
 	}
 }
 
+func TestRepoint(t *testing.T) {
+	for typed, want := range map[string]string{
+		"-var-file=a -jobs=2 --var-file b=c": "-var-file=/d/a --var-file=/d/b=c",
+		"-var a=b -out a -var-file a":        "-var a=b -out a -var-file=/d/a",
+		"-var -var-file=a":                   "-var -var-file=a",
+	} {
+		args := fixture.Must(Parse("plan", nil, strings.Fields(typed)))
+		args.Repoint("var-file", func(file string) string { return "/d/" + file })
+		fixture.Equal(t, strings.Join(args.Native, " "), want)
+	}
+}
+
 func TestTake(t *testing.T) {
 	for line, want := range map[string]string{
 		"-chdir=a plan -chdir=b": "a: plan -chdir=b", "--chdir a plan": "a: plan", "-help": ": -help", "": ": ",
