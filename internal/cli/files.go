@@ -15,8 +15,8 @@ import (
 func (a *app) path(name string) string { return source.Resolve(a.chdir, name) }
 
 // keepPipedVariables copies a -var-file such as <(sops -d ...), which can be read only once.
-func (a *app) keepPipedVariables(args *tfargs.Args) error {
-	for i, variable := range args.Repo.Variables {
+func (a *app) keepPipedVariables(variables []source.Assignment) error {
+	for i, variable := range variables {
 		if info, err := os.Stat(a.path(variable.File)); variable.File == "" || err != nil || info.Mode().IsRegular() {
 			continue
 		}
@@ -24,16 +24,9 @@ func (a *app) keepPipedVariables(args *tfargs.Args) error {
 		if err != nil {
 			return err
 		}
-		if args.Repo.Variables[i].File, err = a.host.Scratch.Write("piped-*"+filepath.Ext(variable.File),
-			content); err != nil {
+		if variables[i].File, err = a.host.Scratch.Write("piped-*"+filepath.Ext(variable.File), content); err != nil {
 			return err
 		}
-		args.Repoint("var-file", func(file string) string {
-			if file == variable.File {
-				return args.Repo.Variables[i].File
-			}
-			return file
-		})
 	}
 	return nil
 }

@@ -16,6 +16,7 @@ import (
 	"tfstage.internal/tfstage/internal/repo"
 	"tfstage.internal/tfstage/internal/root"
 	"tfstage.internal/tfstage/internal/runner"
+	"tfstage.internal/tfstage/internal/source"
 	"tfstage.internal/tfstage/internal/terraform"
 	"tfstage.internal/tfstage/internal/tfargs"
 	"tfstage.internal/tfstage/internal/ui"
@@ -69,11 +70,13 @@ func (a *app) passWith(out io.Writer, r *root.Root, name string, words []string)
 	if err := r.CheckSettled(); err != nil && usesState {
 		return err
 	}
-	if variables := terraform.TakesVariables(command); (len(r.Inputs) > 0 && variables) ||
-		(len(r.BackendInputs) > 0 && usesState) {
-		if tf, err = a.withInputs(name, variables); err != nil {
-			return err
-		}
+	if variables := terraform.TakesVariables(command); len(r.Inputs) > 0 && variables {
+		tf, words, err = a.withVariables(r, name, words)
+	} else if len(r.BackendInputs) > 0 && usesState {
+		tf, err = a.withInputs(name, nil, variables)
+	}
+	if err != nil {
+		return err
 	}
 	// A root that is run by name may have a data folder that only tfstage fills.
 	if name != "" && r.Graph != nil && r.CheckStore() == nil && terraform.NeedsInit(command) {
@@ -90,9 +93,29 @@ func (a *app) passWith(out io.Writer, r *root.Root, name string, words []string)
 	return a.attach(tf, words, out)
 }
 
+// withVariables reads a command's variables as a plan would, since the root's inputs rank between
+// the files and -var. It returns the words that are left, with those of TF_CLI_ARGS.
+func (a *app) withVariables(r *root.Root, name string, words []string) (*terraform.Client, []string, error) {
+	fromEnvironment, envErr := tfargs.FromEnvironment(words[0], r.Env.Get)
+	given, rest, err := tfargs.TakeVariables(fromEnvironment, words[1:])
+	for i := range given {
+		if given[i].File != "" { // like every other path of such a command
+			given[i].File = source.Resolve(r.Dir, given[i].File)
+		}
+	}
+	if err := cmp.Or(envErr, err, a.keepPipedVariables(given)); err != nil {
+		return nil, nil, err
+	}
+	tf, err := a.withInputs(name, given, true)
+	if err == nil {
+		tf.Root.Env = tf.Root.Env.Without("TF_CLI_ARGS")
+	}
+	return tf, slices.Concat(words[:1], rest), err
+}
+
 // withInputs returns a root that has been given the outputs of those that it reads.
-func (a *app) withInputs(name string, variables bool) (*terraform.Client, error) {
-	var options repo.Options
+func (a *app) withInputs(name string, given []source.Assignment, variables bool) (*terraform.Client, error) {
+	options := repo.Options{Variables: given}
 	if name != "" {
 		options.Names = []string{name}
 	}

@@ -54,7 +54,8 @@ func (a *app) run(args *tfargs.Args) error {
 
 func (a *app) runRoots(args *tfargs.Args, rev *reviews) (outcomes []*engine.Outcome, layered bool, err error) {
 	layered = args.Repo.Chooses()
-	if err := errors.Join(args.ReadAddressFiles(a.chdir), a.checkWritable(args), a.keepPipedVariables(args)); err != nil {
+	err = errors.Join(args.ReadAddressFiles(a.chdir), a.checkWritable(args), a.keepPipedVariables(args.Repo.Variables))
+	if err != nil {
 		return nil, layered, err
 	}
 	saved, savedErr := a.readSaved(args)
@@ -160,13 +161,15 @@ func (a *app) consoles(roots *repo.Repo) orchestrate.Consoles {
 
 // runAsTyped is for a command that cannot be staged. It ends with Terraform's own status.
 func (a *app) runAsTyped(args *tfargs.Args, roots *repo.Repo) ([]*engine.Outcome, error) {
-	if roots.Layered { // Terraform starts in the root's folder, and the flags name files from this one
+	words, out := append([]string{args.Command}, args.Native...), args.Out
+	if roots.Layered { // Terraform starts in the root's folder, and -out names a file from this one
 		if err := checkFlags(args, nil, true, len(roots.Selection())); err != nil {
 			return nil, err
 		}
-		for _, flag := range []string{"var-file", "out"} {
-			args.Repoint(flag, func(file string) string { return source.Resolve(roots.Dir, file) })
-		}
+		out = source.Resolve(roots.Dir, out)
+	}
+	if args.Saves {
+		words = slices.Insert(words, 1, "-out="+out)
 	}
 	run := orchestrate.New(a.host, roots, args.Options, a.consoles(roots))
 	job, err := run.HandInputs(true)
@@ -177,7 +180,7 @@ func (a *app) runAsTyped(args *tfargs.Args, roots *repo.Repo) ([]*engine.Outcome
 	if job.Root.IsRemote() {
 		ready = job.TF.Start
 	}
-	job.AsTyped = func() error { return a.attach(job.TF, append([]string{args.Command}, args.Native...), a.streams.Out) }
+	job.AsTyped = func() error { return a.attach(job.TF, words, a.streams.Out) }
 	job.Outcome.Invokes = args.Invokes
 	job.Begin()
 	status := runner.Status(0)

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"tfstage.internal/tfstage/internal/environ"
-	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/runner"
 	"tfstage.internal/tfstage/internal/source"
 )
@@ -41,21 +40,32 @@ func (c *Client) PassThrough(words []string, streams runner.Streams) error {
 	}
 	var variables []source.Assignment
 	if TakesVariables(words[0]) || c.needsEarlyVariables(strings.Join(words[:length], " ")) {
-		// The user's own are among the words already.
-		handed := lists.Where(c.Root.Variables, func(a source.Assignment) bool { return a.Values != nil })
-		variables = slices.Concat(c.Root.Assignments()[:len(c.Root.VarFiles)], handed)
+		variables = c.Root.Assignments()
 	}
 	added, err := c.varFlags(variables)
 	if err != nil {
 		return err
 	}
+	env, added := placeVariables(slices.Concat(c.Env(), through.added), words[:length], added)
 	if c.StatePath != c.Root.StatePath { // a live copy's
 		added = append(added, c.stateFlag()...)
 	}
-	cmd := runner.Command(c.Root.WorkingDir, slices.Concat(c.Env(), through.added),
-		cmp.Or(c.Program.Wrapper, c.Program.Path),
+	cmd := runner.Command(c.Root.WorkingDir, env, cmp.Or(c.Program.Wrapper, c.Program.Path),
 		slices.Concat(valued("-chdir", c.chdir), words[:length], added, words[length:])...)
 	return c.Host.Attach(cmd, streams)
+}
+
+// placeVariables keeps a root's variable flags from winning over those of TF_CLI_ARGS, which
+// Terraform puts first. It returns the environment, and the flags that are left for the command line.
+func placeVariables(env environ.Env, command, flags []string) (environ.Env, []string) {
+	name := "TF_CLI_ARGS_" + strings.ReplaceAll(strings.Join(command, "_"), "-", "_")
+	switch {
+	case slices.Contains([]string{"plan", "apply", "destroy"}, command[0]): // tfstage has read those itself
+		return env.Without("TF_CLI_ARGS"), flags
+	case len(flags) > 0 && strings.Contains(env.Get(name)+env.Get("TF_CLI_ARGS"), "-var"):
+		return env.With(name, environ.ShellLine(flags)+" "+env.Get(name)), nil
+	}
+	return env, flags
 }
 
 // TakesVariables reports whether one of Terraform's commands evaluates the configuration.

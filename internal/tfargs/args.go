@@ -49,7 +49,7 @@ type Args struct {
 	Takes []addr.Address
 	// Operands are the words that are no flags.
 	Operands []string
-	// Native is the command line as typed, without tfstage's own flags.
+	// Native has the words that can go to Terraform as they are: not tfstage's own flags, the variables or -out.
 	Native []string
 }
 
@@ -77,7 +77,7 @@ func Parse(command string, fromEnvironment, typed []string, listed ...Listed) (*
 	if err := p.parse(fromEnvironment); err != nil {
 		return nil, fmt.Errorf("in TF_CLI_ARGS: %w", err)
 	}
-	p.private, a.Native = false, nil
+	p.private = false
 	if err := p.parse(typed); err != nil {
 		return nil, err
 	}
@@ -143,7 +143,7 @@ func (p *parser) parse(words []string) error {
 			return p.explain(err)
 		}
 		p.Operands = append(p.Operands, p.set.Args()...)
-		if !p.own[flagName(piece[0])] {
+		if name := flagName(piece[0]); !p.own[name] && !setsVariables(name) && name != "out" {
 			p.Native = append(p.Native, piece...)
 		}
 	}
@@ -162,18 +162,6 @@ func pieces(words []string, takesValue func(flag string) bool) (all [][]string) 
 		all, words = append(all, words[:length]), words[length:]
 	}
 	return all
-}
-
-// Repoint changes the file that each use of a flag names in Native.
-func (a *Args) Repoint(flag string, to func(file string) string) {
-	var words []string
-	for _, piece := range pieces(a.Native, newParser(a.Command).takesValue) {
-		if name, file, _ := strings.Cut(strings.Join(piece, "="), "="); flagName(name) == flag && file != "" {
-			piece = []string{name + "=" + to(file)}
-		}
-		words = append(words, piece...)
-	}
-	a.Native = words
 }
 
 // UnknownFlagError is about a flag that the program in use may still have.

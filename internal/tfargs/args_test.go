@@ -25,7 +25,7 @@ func TestParse(t *testing.T) {
 		[]any{stage.Destroy, true, true, true, 2})
 	fixture.Equal(t, args.Shared, []string{"-lock-timeout=3s", "-compact-warnings"})
 	fixture.Equal(t, strings.Join(args.Native, " "),
-		"--var b==1 -target=a.b -destroy -lock-timeout 3s -compact-warnings file")
+		"-auto-approve -target=a.b -destroy -lock-timeout 3s -compact-warnings file")
 }
 
 func TestParseRefuses(t *testing.T) {
@@ -52,16 +52,15 @@ func TestParseRefuses(t *testing.T) {
 	}
 }
 
-func TestRepoint(t *testing.T) {
-	for typed, want := range map[string]string{
-		"-var-file=a -jobs=2 --var-file b=c": "-var-file=/d/a --var-file=/d/b=c",
-		"-var a=b -out a -var-file a":        "-var a=b -out a -var-file=/d/a",
-		"-var -var-file=a":                   "-var -var-file=a",
-	} {
-		args := fixture.Must(Parse("plan", nil, strings.Fields(typed)))
-		args.Repoint("var-file", func(file string) string { return "/d/" + file })
-		fixture.Equal(t, strings.Join(args.Native, " "), want)
-	}
+func TestTakeVariables(t *testing.T) {
+	variables, rest, err := TakeVariables(strings.Fields("-var a=1 -lock=false"),
+		strings.Fields("-config x --var-file f -var=b=2 a.b id -- -var=c=3"))
+	fixture.Error(t, err, "")
+	fixture.Equal(t, variables,
+		[]source.Assignment{{Name: "a", Text: "1", Private: true}, {File: "f"}, {Name: "b", Text: "2"}})
+	fixture.Equal(t, strings.Join(rest, " "), "-lock=false -config x a.b id -- -var=c=3")
+	_, _, err = TakeVariables(nil, []string{"-var-file"})
+	fixture.Error(t, err, "needs an argument")
 }
 
 func TestTake(t *testing.T) {
@@ -87,7 +86,7 @@ func TestAddressFiles(t *testing.T) {
 	fixture.Error(t, (&Args{TargetFiles: []string{"empty"}}).ReadAddressFiles(dir), "holds no address")
 }
 
-// FuzzParse checks that a line which parses still does without tfstage's flags, to the same effect.
+// FuzzParse checks that a line which parses still does without tfstage's flags and the variables, to the same effect.
 func FuzzParse(f *testing.F) {
 	f.Add("-var a=b --target a.b -scope=minimal -all -lock=false -- file")
 	f.Add("-root -- -report -- -parallelism 1")
@@ -101,8 +100,8 @@ func FuzzParse(f *testing.F) {
 		}
 		again, err := Parse("apply", nil, args.Native)
 		fixture.Error(t, err, "")
-		fixture.Equal(t, []any{again.Repo.Variables, again.Shared, again.Operands},
-			[]any{args.Repo.Variables, args.Shared, args.Operands})
+		fixture.Equal(t, []any{len(again.Repo.Variables), again.Targets, again.Shared, again.Operands},
+			[]any{0, args.Targets, args.Shared, args.Operands})
 	})
 }
 

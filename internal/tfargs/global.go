@@ -45,6 +45,25 @@ func TakeSelection(words []string) (selection repo.Selection, rest []string, err
 	return p.Repo.Selection, rest, cmp.Or(err, p.validate())
 }
 
+// TakeVariables removes the variables from the flags of a command that is passed through. What
+// is left has the environment's words first.
+func TakeVariables(fromEnvironment, typed []string) (variables []source.Assignment, rest []string, err error) {
+	p := newParser("explain")
+	for i, words := range [][]string{fromEnvironment, typed} {
+		p.private = i == 0
+		for _, piece := range pieces(words, setsVariables) {
+			if !setsVariables(flagName(piece[0])) {
+				rest = append(rest, piece...)
+			} else if err := p.parse(piece); err != nil {
+				return nil, nil, err
+			}
+		}
+	}
+	return p.Repo.Variables, rest, nil
+}
+
+func setsVariables(flag string) bool { return flag == "var" || flag == "var-file" }
+
 // SuitsMany reports whether one of Terraform's commands may run in several roots. One that
 // edits a state by address, or takes over the terminal, may not.
 func SuitsMany(words []string) bool {
