@@ -83,7 +83,7 @@ func (r *run) apply(s *stage.Stage) error {
 		planner.FailedOnlyPrematurely(r.Root.Graph, s.Plan, result.Errors(), done) {
 		result, err = tfdiag.Result{Trailer: slices.DeleteFunc(result.Trailer, tfdiag.Message.IsError)}, nil
 	}
-	if r.showTrailer(result); err != nil {
+	if r.showTrailer(result, err); err != nil {
 		r.noteFailure(s, done)
 		r.owed.Replacements = append(r.owed.Replacements, stage.Replacing(done.Untriggered(r.Root.Graph, s.Plan))...)
 	}

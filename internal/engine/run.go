@@ -221,8 +221,8 @@ func (r *run) isRepeatedVersion(message tfdiag.Message) bool {
 
 // showTrailer shows what a failure does not carry. After an interrupt it is all
 // that tells what was left undone.
-func (r *run) showTrailer(result tfdiag.Result) {
-	if result.Status == 0 || r.tf.Host.Stopped() {
+func (r *run) showTrailer(result tfdiag.Result, err error) {
+	if result.Status == 0 || r.tf.Host.Stopped() || errors.Is(err, runner.ErrInterrupted) {
 		r.output(result.Trailer)
 	}
 }

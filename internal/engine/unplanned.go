@@ -57,7 +57,7 @@ func (r *run) inOneProcess(s *stage.Stage) error {
 		return result.Err("plan")
 	}
 	show()
-	r.showTrailer(result)
+	r.showTrailer(result, err)
 	if s.Applied, s.Duration = err == nil, time.Since(started); s.Applied {
 		r.History.Record(s)
 	}
@@ -99,7 +99,7 @@ func (r *run) unstaged(s *stage.Stage) error {
 // asTyped does not see the output, and Terraform may report success for an action that an interrupt has cut short.
 func (r *run) asTyped() error {
 	err := r.AsTyped()
-	if err == nil && len(r.Invokes) > 0 && !r.OnlyPlans && r.tf.Host.Stopped() {
+	if len(r.Invokes) > 0 && !r.OnlyPlans && r.tf.Host.Stopped() {
 		r.Console.Notice(fmt.Sprintf("The interrupt came before %s was seen to finish.", addr.Listed(r.Invokes)))
 		return runner.ErrInterrupted
 	}

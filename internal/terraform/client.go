@@ -153,9 +153,10 @@ func (c *Client) stream(
 		return result, err
 	}
 	var jsonErrors []tfdiag.Message
-	invocations := tfdiag.Invocations{}
+	invocations, interrupted := tfdiag.Invocations{}, false
 	take := func(message tfdiag.Message) {
 		invocations.Note(message)
+		interrupted = interrupted || message.Event == tfdiag.Interrupted // the signal may have gone to Terraform alone
 		left := true
 		if c.Root.StatePath == "" { // any -state is then tfstage's own
 			message, left = message.Without(tfdiag.StateFlag)
@@ -171,7 +172,7 @@ func (c *Client) stream(
 		func(lines iter.Seq[string]) { result.Trailer = c.trailer(lines) })
 	result.Trailer = append(result.Trailer, jsonErrors...)
 	// Terraform drops the error of an action that it has stopped, and may then report success.
-	if unfinished := invocations.Unfinished(); len(unfinished) > 0 && c.Host.Stopped() {
+	if unfinished := invocations.Unfinished(); len(unfinished) > 0 && (interrupted || c.Host.Stopped()) {
 		c.Observer.Notice(fmt.Sprintf("The interrupt came before %s had finished. A new plan may lack that action, and "+
 			"any that were to follow it. `%s` runs one.", lists.Some(unfinished), c.Root.Command("apply", "-invoke=ADDRESS")))
 		return result, runner.ErrInterrupted

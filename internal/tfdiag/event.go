@@ -28,6 +28,8 @@ const (
 	Completed
 	// Invoked ends an action, which the change at Address has triggered.
 	Invoked
+	// Interrupted says that the program has had a signal.
+	Interrupted
 	// Asking is the last line of the question that an apply puts.
 	Asking
 	// AskingOther opens its question for a variable or a provider's setting.
@@ -50,6 +52,8 @@ var jsonEvents = map[string]Event{
 	"action_start": Started, "action_complete": Invoked,
 }
 
+const interruptPhrase = "Interrupt received."
+
 // textEvents finds each by a phrase, which is quick, and then by a pattern whose groups name what it is about.
 var textEvents = []struct {
 	event   Event
@@ -70,6 +74,7 @@ var textEvents = []struct {
 	{Started, "Action started: ", regexp.MustCompile(`^Action started: (?P<invocation>.+?) \(triggered by `)},
 	{Invoked, "Action complete: ", regexp.MustCompile(
 		`^Action complete: (?P<invocation>.+?) \(triggered by (?P<address>.+)\)$`)},
+	{Interrupted, interruptPhrase, regexp.MustCompile(`^Interrupt`)},
 	{Asking, "Only 'yes' will be accepted", regexp.MustCompile(`^  (There is no undo\. )?Only`)},
 	{AskingOther, ".", regexp.MustCompile(`^(?:var|provider)\.[\w.-]+$`)},
 	{Outputs, "Outputs:", regexp.MustCompile(`^Outputs:$`)},
@@ -104,6 +109,7 @@ func parseTextLine(line, plain string) Message {
 func parseJSONLine(line string) Message {
 	var event struct {
 		Type       string
+		Message    string `json:"@message"`
 		Diagnostic *struct {
 			Severity, Summary, Detail, Address string
 			Range                              struct {
@@ -122,6 +128,9 @@ func parseJSONLine(line string) Message {
 		return Message{Text: line}
 	}
 	message := Message{Text: line, Type: event.Type, Event: jsonEvents[event.Type]}
+	if event.Type == "log" && strings.HasPrefix(strings.TrimSpace(event.Message), interruptPhrase) {
+		message.Event = Interrupted
+	}
 	if d := event.Diagnostic; d != nil {
 		message.Diagnostic = &Diagnostic{
 			Error: d.Severity == "error", Summary: d.Summary, Detail: strings.Join(strings.Fields(d.Detail), " "),

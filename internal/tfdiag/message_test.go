@@ -61,4 +61,12 @@ func TestEvents(t *testing.T) {
 		want.Text = line
 		fixture.Equal(t, messagesOf(line, false)[0], want)
 	}
+	for line, want := range map[string]Event{
+		"Interrupt received.":                                               Interrupted,
+		"a.b (local-exec): Interrupt received.":                             NoEvent,
+		`{"type": "log", "@message": "\nInterrupt received.\nPlease wait"}`: Interrupted,
+		`{"type": "provision_progress", "@message": "Interrupt received."}`: NoEvent,
+	} {
+		fixture.Equal(t, messagesOf(line, true)[0].Event, want)
+	}
 }

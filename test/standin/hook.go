@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"os"
 
 	"github.com/hashicorp/terraform-plugin-framework/action"
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
@@ -49,6 +50,9 @@ func (p ping) Invoke(ctx context.Context, _ action.InvokeRequest, response *acti
 		return
 	}
 	if countDown(".hang-ping") {
+		if terraform, err := os.FindProcess(os.Getppid()); err == nil && countDown(".signal-terraform") {
+			_ = terraform.Signal(os.Interrupt) // without it the test times out
+		}
 		<-ctx.Done()
 		response.Diagnostics.AddError("ping failed", ctx.Err().Error())
 		return
