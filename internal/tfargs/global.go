@@ -31,14 +31,7 @@ func TakeChdir(words []string) (dir string, rest []string, err error) {
 // TakeSelection removes the flags that choose roots from a command that is passed through.
 func TakeSelection(words []string) (selection repo.Selection, rest []string, err error) {
 	p := newParser("roots")
-	var own []string
-	for _, piece := range pieces(words, p.takesValue) {
-		if p.own[flagName(piece[0])] {
-			own = append(own, piece...)
-		} else {
-			rest = append(rest, piece...)
-		}
-	}
+	own, rest := separate(words, p.takesValue, func(flag string) bool { return p.own[flag] })
 	if err = p.parse(own); err == nil && slices.Contains(p.Repo.Names, "") {
 		err = errors.New("-root needs a value")
 	}
@@ -51,18 +44,28 @@ func TakeVariables(fromEnvironment, typed []string) (variables []source.Assignme
 	p := newParser("explain")
 	for i, words := range [][]string{fromEnvironment, typed} {
 		p.private = i == 0
-		for _, piece := range pieces(words, setsVariables) {
-			if !setsVariables(flagName(piece[0])) {
-				rest = append(rest, piece...)
-			} else if err := p.parse(piece); err != nil {
-				return nil, nil, err
-			}
+		taken, left := separate(words, setsVariables, setsVariables)
+		if err := p.parse(taken); err != nil {
+			return nil, nil, err
 		}
+		rest = append(rest, left...)
 	}
 	return p.Repo.Variables, rest, nil
 }
 
 func setsVariables(flag string) bool { return flag == "var" || flag == "var-file" }
+
+// separate parts the wanted flags, with their values, from the other words. Both keep their order.
+func separate(words []string, takesValue, wanted func(flag string) bool) (taken, rest []string) {
+	for _, piece := range pieces(words, takesValue) {
+		if wanted(flagName(piece[0])) {
+			taken = append(taken, piece...)
+		} else {
+			rest = append(rest, piece...)
+		}
+	}
+	return taken, rest
+}
 
 // SuitsMany reports whether one of Terraform's commands may run in several roots. One that
 // edits a state by address, or takes over the terminal, may not.
