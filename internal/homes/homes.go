@@ -1,6 +1,6 @@
 // Package homes knows which resources make the place that a backend keeps states in.
 //
-// A home is such a place: a bucket, a container, a database, a namespace, a key or a lock table.
+// A home is such a place: a bucket, a container, a database, a namespace, a key, an object or a lock table.
 package homes
 
 import (
@@ -39,6 +39,7 @@ const (
 	ConsulKey       Kind = "Consul key"
 	ConsulNamespace Kind = "Consul namespace"
 	Namespace       Kind = "namespace"
+	Object          Kind = "object"
 )
 
 // maker says how a resource type names the home that it makes.
@@ -101,24 +102,32 @@ func (m maker) home(argument func(name string) string) Home {
 // Of returns the home that an object is, from its values in a plan or a state.
 func Of(resourceType string, values any) (Home, bool) {
 	how, makes := makers[resourceType]
-	if document, isRaw := values.(json.RawMessage); makes && isRaw {
+	if !makes {
+		return Home{}, false
+	}
+	return how.home(attributes(values)), true
+}
+
+// attributes reads names from an object's values in a plan or a state.
+func attributes(values any) func(name string) string {
+	if document, isRaw := values.(json.RawMessage); isRaw {
 		_ = json.Unmarshal(document, &values) // the state has been read as JSON
 	}
-	return how.home(func(name string) string {
+	return func(name string) string {
 		steps := strings.Split(strings.ReplaceAll(name, ".", ".0."), ".")
 		return strings.Join(tfplan.Leaves(tfplan.Select(values, steps)), "")
-	}), makes
+	}
 }
 
-// MayErase reports whether a change in place can take a state with it. A consul_key_prefix
+// MayErase reports whether a creation or an update of a type can take a state with it.
+func MayErase(resourceType string) bool {
+	return makers[resourceType].kind == ConsulPrefix || len(writers[resourceType].uploads) > 0
+}
+
+// Erased returns the keys that an update of a consul_key_prefix removes or overwrites. It
 // takes every key under it for its own, and removes those that its code does not list.
-func MayErase(change tfplan.Change) bool {
-	return makers[change.Address.Type].kind == ConsulPrefix && change.Actions.Update()
-}
-
-// Erased returns the homes that such a change removes or overwrites.
 func Erased(change tfplan.Change) (erased []Home) {
-	if !MayErase(change) {
+	if makers[change.Address.Type].kind != ConsulPrefix || !change.Actions.Update() {
 		return nil
 	}
 	prefix, _ := Of(change.Address.Type, change.Before)

@@ -2,9 +2,12 @@ package homes
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
 	"testing"
 
+	"tfstage.internal/tfstage/internal/fixture"
+	"tfstage.internal/tfstage/internal/fixture/sample"
 	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/sketch"
 )
@@ -23,6 +26,27 @@ func TestOf(t *testing.T) {
 	}
 	if home, is := Of("aws_s3_object", json.RawMessage(`{"bucket": "b"}`)); is {
 		t.Errorf("an object is taken for %s", home)
+	}
+}
+
+func TestOverwritten(t *testing.T) {
+	const key, other = `{"bucket": "b", "key": "k"}`, `{"bucket": "b", "key": "new"}`
+	const blob = `{"url": "https://account.blob.core.windows.net/c/dir/k"}`
+	for _, c := range []struct{ change, want string }{
+		{`aws_s3_object.o create "after": ` + key, `[object "s3:b/k"]`},
+		{`aws_s3_object.o create "after": {"bucket": "b", "key": "/k"}`, `[object "s3:b/k"]`},
+		{`aws_s3_object.o create "after": {"bucket": "b", "key": "k/"}`, `[object "s3:b/k/"]`},
+		{`aws_s3_bucket_object.o delete "before": ` + key, `[object "s3:b/k"]`},
+		{`aws_s3_object.o delete,create "before": ` + key + `, "after": ` + other, `[object "s3:b/k" object "s3:b/new"]`},
+		{`aws_s3_object.o forget "before": ` + key, `[]`},
+		{`aws_s3_object.o update "before": ` + key + `, "after": ` + key, `[]`},
+		{`aws_s3_object.o update "after": ` + key + `, "after_unknown": {"version_id": true}`, `[object "s3:b/k"]`},
+		{`google_storage_bucket_object.o update "after": {"bucket": "b", "name": "k", "content": "x"}`, `[object "gcs:b/k"]`},
+		{`azurerm_storage_blob.o delete "before": ` + blob, `[object "azurerm:account/c/dir/k"]`},
+		{`azurerm_storage_blob.o update "after": ` + blob, `[]`},
+		{`aws_s3_bucket.b delete "before": ` + key, `[]`},
+	} {
+		fixture.Equal(t, fmt.Sprint(Overwritten(sample.Plan(c.change).Changes[0])), c.want)
 	}
 }
 

@@ -28,16 +28,21 @@ func MadeBy(g *graph.Graph, values *eval.Module) []Made {
 			continue
 		}
 		values.Each(node, func(module *eval.Module, instance eval.Instance) {
-			all = append(all, Made{how.home(func(name string) string {
-				block := node.Block
-				if outer, inner, nested := strings.Cut(name, "."); nested && len(block.Nested(outer)) > 0 {
-					block, name = block.Nested(outer)[0], inner
-				}
-				return module.SketchText(instance, block.Expr(name))
-			}), node, module.Address(node, instance)})
+			all = append(all, Made{how.home(arguments(node, module, instance)), node, module.Address(node, instance)})
 		})
 	}
 	return all
+}
+
+// arguments reads names from an instance's code.
+func arguments(node *graph.Node, module *eval.Module, instance eval.Instance) func(name string) string {
+	return func(name string) string {
+		block := node.Block
+		if outer, inner, nested := strings.Cut(name, "."); nested && len(block.Nested(outer)) > 0 {
+			block, name = block.Nested(outer)[0], inner
+		}
+		return module.SketchText(instance, block.Expr(name))
+	}
 }
 
 // Making returns those that make any of the wanted homes: by their exact names, or else as

@@ -29,7 +29,7 @@ func (r *Run) noteHomes() {
 			state, err := t.consult()
 			return err == nil && state.IsEmpty(), err
 		}}
-		for _, home := range slices.Concat(member.Homes(), t.namedHomes()) {
+		for _, home := range t.homes() {
 			housed.Maker = ""
 			for _, maker := range lists.Where(member.Makers, func(m repo.Maker) bool { return m.Home == home }) {
 				housed.Maker = maker.Root.Name
@@ -39,13 +39,25 @@ func (r *Run) noteHomes() {
 	}
 }
 
-// namedHomes returns those that backend_inputs name now, where the run may change the root that makes them.
-func (t *task) namedHomes() []homes.Home {
-	if !slices.ContainsFunc(t.root.BackendInputs, func(i settings.Input) bool { return t.run.sourceOf(i).root.Selected }) {
+// homes returns the root's, down to its state's object. backend_inputs count as they are
+// now, where the run may change the root that they come from.
+func (t *task) homes() []homes.Home {
+	if t.root.Graph == nil {
 		return nil
 	}
-	config, _ := t.root.Backend()
-	return config.With(t.run.backendValues(t.root.BackendInputs)).Homes(t.root.Env.Get)
+	config, _ := t.root.Backend() // a file that cannot be read is a fault of its own
+	if slices.ContainsFunc(t.root.BackendInputs, func(i settings.Input) bool { return t.run.sourceOf(i).root.Selected }) {
+		config = config.With(t.run.backendValues(t.root.BackendInputs))
+	}
+	all := config.Homes(t.root.Env.Get)
+	if len(all) == 0 {
+		return nil
+	}
+	location := config.Sketch(t.root.CurrentWorkspace(), t.root.Dir, t.root.Env.Get)
+	if object, known := homes.ObjectAt(location.Type, location.Key); known {
+		all = append(all, object)
+	}
+	return all
 }
 
 func (r *Run) backendValues(inputs []settings.Input) map[string]cty.Value {

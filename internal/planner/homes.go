@@ -11,6 +11,7 @@ import (
 	"tfstage.internal/tfstage/internal/homes"
 	"tfstage.internal/tfstage/internal/inventory"
 	"tfstage.internal/tfstage/internal/lists"
+	"tfstage.internal/tfstage/internal/sketch"
 	"tfstage.internal/tfstage/internal/stage"
 	"tfstage.internal/tfstage/internal/tfdiag"
 	"tfstage.internal/tfstage/internal/tfplan"
@@ -29,9 +30,28 @@ func holdsHome(s *search) bool {
 		return false
 	}
 	state, err := s.tf.State()
-	return err != nil || slices.ContainsFunc(slices.Collect(maps.Keys(homes.In(state))), func(home homes.Home) bool {
-		return len(housedIn(s, home)) > 0
+	if err != nil {
+		return true
+	}
+	held := slices.AppendSeq(homes.Objects(s.Graph, s.Values, state), maps.Keys(homes.In(state)))
+	return slices.ContainsFunc(held, func(home homes.Home) bool {
+		if sketch.IsExact(home.Name) {
+			return len(housedIn(s, home)) > 0
+		}
+		return slices.ContainsFunc(slices.Collect(maps.Keys(s.Homes)), func(known homes.Home) bool {
+			return known.Kind == home.Kind && sketch.Overlap(known.Name, home.Name)
+		})
 	})
+}
+
+// whyKept ends a sentence about another root's state, unless that state may go.
+func whyKept(s *search, housed stage.Housed, advice string) string {
+	if empty, err := housed.IsEmpty(); err != nil {
+		return fmt.Sprintf("the state of root %s, which cannot be read: %v.", housed.Root, err)
+	} else if !empty && (s.Mode != stage.Destroy || s.Applies) { // a plan comes before that root's destroy
+		return fmt.Sprintf("the state of root %s, which is not empty. %s", housed.Root, advice)
+	}
+	return ""
 }
 
 // deletesHome keeps the place that holds a state.
@@ -47,12 +67,8 @@ func deletesHome(s *search, d *draft) error {
 					Advise("To destroy everything, with the state taken out first:", []string{"destroy", "-bootstrap"}).
 					Advise("To keep the rest, move the state to another backend first:", []string{"init", "-migrate-state"})
 			}
-			if empty, err := housed.IsEmpty(); err != nil {
-				return stage.Refuse(stage.HoldsState, "%s serves the state of root %s, which cannot be read: %v.", what,
-					housed.Root, err)
-			} else if !empty && (s.Mode != stage.Destroy || s.Applies) { // a plan comes before that root's destroy
-				return stage.Refuse(stage.HoldsState, "%s serves the state of root %s, which is not empty. "+
-					"Destroy that root first, or move its state to another backend.", what, housed.Root)
+			if why := whyKept(s, housed, "Destroy that root first, or move its state to another backend."); why != "" {
+				return stage.Refuse(stage.HoldsState, "%s serves %s", what, why)
 			}
 		}
 	}
@@ -67,6 +83,30 @@ func erasesState(s *search, d *draft) error {
 				return stage.Refuse(stage.HoldsState, "%s would erase the %s, which holds the state of root %s. "+
 					"Give it `lifecycle { ignore_changes = [subkeys] }`, or use consul_keys, which leaves other keys alone.",
 					change.Address, home, housed[0].Root)
+			}
+		}
+	}
+	return nil
+}
+
+// overwritesState keeps a state from a resource that manages its very object.
+func overwritesState(s *search, d *draft) error {
+	const advice = "The backend needs no such resource. Put a `removed` block with `destroy = false` in its place, " +
+		"or take it out of both the code and the state."
+	for _, change := range d.Plan.Effective() {
+		for _, object := range homes.Overwritten(change) {
+			for _, housed := range housedIn(s, object) {
+				why := ""
+				// Terraform stores its own state last, but only if it differs. It does once the resource comes or goes.
+				if housed.Root == s.Name && change.Creates() == change.Deletes() {
+					why = "this root's own state. " + advice
+				} else if housed.Root != s.Name {
+					why = whyKept(s, housed, advice)
+				}
+				if why != "" {
+					return stage.Refuse(stage.HoldsState, "%s would be %s, and that %s holds %s", change.Address,
+						change.Participle(), object, why)
+				}
 			}
 		}
 	}

@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"errors"
 	"testing"
 
 	"tfstage.internal/tfstage/internal/fixture"
@@ -72,14 +73,64 @@ func TestErasedState(t *testing.T) {
 	})
 }
 
+func TestOverwrittenState(t *testing.T) {
+	const name, refused = `{"bucket": "b", "key": "app"}`, "refused: holds a state"
+	const created, deleted = `create "after": ` + name, `delete "before": ` + name
+	const tagged = `update "before": ` + name + `, "after": ` + name
+	const uploaded = tagged + `, "after_unknown": {"version_id": true}`
+	stateOf := func(root string, empty bool, err error) func(*Snapshot) {
+		return func(s *Snapshot) {
+			s.Name, s.MayHoldHome = "own", true
+			s.Homes = map[homes.Home][]stage.Housed{{Kind: homes.Object, Name: "s3:b/app"}: {
+				{Root: root, IsEmpty: func() (bool, error) { return empty, err }},
+			}}
+		}
+	}
+	own, other := stateOf("own", false, nil), stateOf("other", false, nil)
+	planned := func(with func(*Snapshot), change, want, says string) scene {
+		return scene{
+			code: `resource "aws_s3_object" "o" {}`, with: with, steps: steps("plan => aws_s3_object.o " + change),
+			want: want, says: says,
+		}
+	}
+	unattended := func(key, more, want string, asked []string) scene {
+		return scene{
+			code: "resource \"aws_s3_object\" \"o\" {\nbucket = s_x.a.id\nkey = " + key + "\n}\n" +
+				"resource \"s_x\" \"a\" {}\n" + more,
+			with: func(s *Snapshot) { other(s); s.Execution = InOneProcess }, steps: asked, want: want,
+		}
+	}
+	looks := steps("plan => aws_s3_object.o " + created)
+	const imported = "import {\nto = aws_s3_object.o\nid = \"b/app\"\n}"
+	play(t, map[string]scene{
+		"created":        planned(other, created, refused, "root other, which is not empty"),
+		"uploaded":       planned(other, uploaded, refused, "would be updated"),
+		"deleted":        planned(other, deleted, refused, "`removed` block"),
+		"tagged":         planned(other, tagged, "final:", ""),
+		"forgotten":      planned(other, `forget "before": `+name, "final:", ""),
+		"empty":          planned(stateOf("other", true, nil), deleted, "final:", ""),
+		"unreadable":     planned(stateOf("other", true, errors.New("denied")), created, refused, "denied"),
+		"own, uploaded":  planned(own, uploaded, refused, "own state"),
+		"own, replaced":  planned(own, `delete,create "before": `+name, refused, "own state"),
+		"own, created":   planned(own, created, "final:", ""),
+		"own, deleted":   planned(own, deleted, "final:", ""),
+		"the key fits":   unattended(`"app"`, "", refused, looks),
+		"it may fit":     unattended("s_x.a.id", "", refused, looks),
+		"it is imported": unattended(`"index.html"`, imported, refused, looks),
+		"another key":    unattended(`"index.html"`, "", "unplanned:", nil),
+	})
+}
+
 func TestRecheckKeepsStates(t *testing.T) {
 	housed := []stage.Housed{{Root: "app", IsEmpty: func() (bool, error) { return false, nil }}}
 	var snapshot Snapshot
 	snapshot.Homes = map[homes.Home][]stage.Housed{
 		{Kind: homes.S3Bucket, Name: "n"}: housed, {Kind: homes.ConsulKey, Name: "s/app"}: housed,
+		{Kind: homes.Object, Name: "s3:n/app"}: housed,
 	}
 	for plan, want := range map[string]string{
 		`aws_s3_bucket.b delete "before": {"bucket": "n"}`:                                    "serves the state of root app",
+		`aws_s3_object.o delete "before": {"bucket": "n", "key": "app"}`:                      "holds the state of root app",
 		`aws_s3_bucket.b delete "before": {"bucket": "logs"}`:                                 "",
 		`consul_key_prefix.p update "before": {"path_prefix": "s/", "subkeys": {"app": "x"}}`: "would erase",
 	} {

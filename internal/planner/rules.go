@@ -96,6 +96,7 @@ var refuseToApply = []rule{
 	{changing | rechecking, servesOthers},
 	{changing | destroying | emptying | rechecking, deletesHome},
 	{changing | rechecking, erasesState},
+	{changing | destroying | emptying | rechecking, overwritesState},
 	{changing, lostHome},
 	{whole, makesNoHome},
 	{restoring, restoresAmiss},

@@ -142,3 +142,41 @@ func TestStateUnderConsulPrefix(t *testing.T) {
 	s.ok("tfstage", "plan", "-all", "-detailed-exitcode")
 	s.ok("tfstage", "destroy", "-all", "-auto-approve")
 }
+
+// A placeholder for a state is the state, once its root has run.
+func TestStateAsAnObject(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t, "")
+	s.serveAWS()
+	seed := func(more string) map[string]string {
+		return map[string]string{"base/seed.tf": "resource \"aws_s3_object\" \"seed\" {\n" +
+			"bucket = aws_s3_bucket.states.bucket\nkey = \"app.tfstate\"\n" + more + "\n}"}
+	}
+	must(t, s.Write(seed("")))
+	must(t, s.Write(map[string]string{
+		"base/main.tf": `provider "aws" { s3_use_path_style = true }
+resource "aws_s3_bucket" "states" {
+  bucket        = "states"
+  force_destroy = true
+}`,
+		"app/main.tf": `terraform {
+  backend "s3" {
+    bucket         = "states"
+    key            = "app.tfstate"
+    use_path_style = true
+  }
+}
+resource "terraform_data" "kept" {}`,
+	}))
+	s.ok("tfstage", "apply", "-all", "-auto-approve")
+	for _, files := range []map[string]string{seed(`content = "{}"`), {"base/seed.tf": ""}} {
+		must(t, s.Write(files))
+		if said := s.fails("tfstage", "apply", "-root=base", "-auto-approve"); !strings.Contains(said, "state of root app") {
+			t.Fatal(said)
+		}
+	}
+	must(t, s.Write(seed("tags = { harmless = true }")))
+	s.says("1 changed", "tfstage", "apply", "-root=base", "-auto-approve")
+	s.says("terraform_data.kept", "tf", "-chdir=app", "state", "list")
+	s.ok("tfstage", "destroy", "-all", "-auto-approve")
+}

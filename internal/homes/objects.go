@@ -1,0 +1,87 @@
+package homes
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"tfstage.internal/tfstage/internal/eval"
+	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/lists"
+	"tfstage.internal/tfstage/internal/sketch"
+	"tfstage.internal/tfstage/internal/tfplan"
+	"tfstage.internal/tfstage/internal/tfstate"
+)
+
+// People declare a state's own object, as a placeholder or to upload a first state. The backend needs no
+// such resource, so it is not a maker. It can only write over the state.
+
+// writer says how a resource type names the object that it manages.
+type writer struct {
+	backend string
+	// name has the attributes that, joined by slashes, give the key of a backend's location.
+	name []string
+	// uploads has those that change when an update writes the object again. New tags, say, do not.
+	uploads []string
+}
+
+var writers = map[string]writer{
+	"aws_s3_object":        {"s3", []string{"bucket", "key"}, []string{"version_id"}},
+	"aws_s3_bucket_object": {"s3", []string{"bucket", "key"}, []string{"version_id"}},
+	"google_storage_bucket_object": {
+		"gcs", []string{"bucket", "name"}, []string{"content", "detect_md5hash", "source_md5hash"},
+	},
+	// Versions name the container in different ways. A new blob has no url, and fails where one exists.
+	"azurerm_storage_blob": {backend: "azurerm", name: []string{"url"}},
+}
+
+var blobHost = regexp.MustCompile(`^https?://([^./]+)[^/]*`)
+
+// ObjectAt returns the object that has a state, from the type and key of its location.
+func ObjectAt(backend, key string) (Home, bool) {
+	isWritten := slices.ContainsFunc(lists.Values(writers), func(w writer) bool { return w.backend == backend })
+	return Home{Object, backend + ":" + key}, isWritten && sketch.IsExact(key)
+}
+
+func (w writer) object(attribute func(name string) string) Home {
+	return Home{Object, w.backend + ":" + strings.Join(lists.Map(w.name, func(name string) string {
+		// The aws provider drops what leads a key.
+		return strings.TrimLeft(strings.TrimPrefix(blobHost.ReplaceAllString(attribute(name), "$1"), "./"), "/")
+	}), "/")}
+}
+
+// Overwritten returns the objects that a change deletes or writes.
+func Overwritten(change tfplan.Change) (objects []Home) {
+	how, writes := writers[change.Address.Type]
+	if !writes {
+		return nil
+	}
+	if change.Deletes() {
+		objects = append(objects, how.object(attributes(change.Before)))
+	}
+	if change.Creates() || change.Actions.Update() && slices.ContainsFunc(how.uploads, func(name string) bool {
+		return tfplan.DiffersAt(change.Change, graph.Path{name})
+	}) {
+		objects = append(objects, how.object(attributes(change.After)))
+	}
+	return objects
+}
+
+// Objects returns those that a root manages, or is about to. Names from the code may be known only in part.
+func Objects(g *graph.Graph, values *eval.Module, state *tfstate.State) (objects []Home) {
+	for _, stored := range state.Managed() {
+		if how, writes := writers[stored.Address.Type]; writes {
+			objects = append(objects, how.object(attributes(stored.Attributes)))
+		}
+	}
+	for _, node := range g.Managed() {
+		if how, writes := writers[node.Address.Type]; writes && len(node.Imports) > 0 {
+			objects = append(objects, Home{Object, how.backend + ":" + sketch.Any})
+		} else if writes {
+			values.Each(node, func(module *eval.Module, instance eval.Instance) {
+				objects = append(objects, how.object(arguments(node, module, instance)))
+			})
+		}
+	}
+	return objects
+}
