@@ -33,13 +33,11 @@ func (c Config) Homes(getenv func(string) string) []homes.Home {
 		add(homes.Schema, name, cmp.Or(r.lenient("schema_name", "PG_SCHEMA_NAME"), "terraform_remote_state"))
 	case "consul":
 		add(homes.ConsulNamespace, getenv("CONSUL_NAMESPACE"))
-		for i, letter := range r.lenient("path") { // a consul_key_prefix deletes all that is under it
-			if letter == '/' {
-				add(homes.ConsulPrefix, r.lenient("path")[:i])
-				add(homes.ConsulPrefix, r.lenient("path")[:i+1])
-			}
+		key := r.lenient("path")
+		for i := range len(key) { // a consul_key_prefix deletes every key that begins with its text
+			add(homes.ConsulPrefix, key[:i+1])
 		}
-		add(homes.ConsulKey, r.lenient("path"))
+		add(homes.ConsulKey, key)
 	case "kubernetes":
 		add(homes.Namespace, r.lenient("namespace", "KUBE_NAMESPACE"))
 	}

@@ -60,8 +60,9 @@ func (l *Root) house(home homes.Home, makers []Maker) {
 	}
 	maker := makers[slices.IndexFunc(makers, func(m Maker) bool { return m.Root == roots[0] })]
 	maker.Home = home
-	l.Makers = append(l.Makers, maker)
-	if !graph.Reach(roots, (*Root).before)[l] {
+	// A Consul prefix that is known in part fits many homes of one path.
+	linked := slices.ContainsFunc(l.Makers, func(m Maker) bool { return m.Root == maker.Root && m.Node == maker.Node })
+	if l.Makers = append(l.Makers, maker); !linked && !graph.Reach(roots, (*Root).before)[l] {
 		l.Edges = append(l.Edges, Edge{
 			From: maker.Root, Houses: true, Reason: fmt.Sprintf("%s makes the %s of its backend", maker, home),
 		})

@@ -110,6 +110,15 @@ locals { base_source_url = "git::https://h/r//m/z" }`,
 	}
 }
 
+func TestConsulPrefixLinksOnce(t *testing.T) {
+	for prefix, want := range map[string]int{"states/a": 1, "states/app": 1, "states/${var.v}": 1, "states/app/": 0} {
+		dir := fixture.Dir(t, folder("a", "terraform {\nbackend \"consul\" { path = \"states/app\" }\n}")+
+			folder("z", `resource "consul_key_prefix" "p" { path_prefix = "`+prefix+`" }`))
+		r := fixture.Must(Open(Options{Context: t.Context(), Lists: true, Chdir: dir}))
+		fixture.Equal(t, []any{prefix, len(lists.FlatMap(r.Roots, (*Root).Housing))}, []any{prefix, want})
+	}
+}
+
 func TestStatesNamedByInputs(t *testing.T) {
 	const pg, key = "terraform {\nbackend \"pg\" {}\n}", `key = "k"`
 	for name, c := range map[string]struct{ backend, first, second, fails string }{

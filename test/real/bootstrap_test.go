@@ -143,6 +143,25 @@ func TestStateUnderConsulPrefix(t *testing.T) {
 	s.ok("tfstage", "destroy", "-all", "-auto-approve")
 }
 
+// Consul deletes by the text of a prefix, which need not end at a slash.
+func TestStateUnderPartOfAName(t *testing.T) {
+	t.Parallel()
+	needs(t, "provider:consul")
+	s := newSandbox(t, "")
+	settings := consulStates(s)
+	must(t, s.Write(map[string]string{
+		"base/main.tf": `resource "consul_key_prefix" "states" { path_prefix = "states/ap" }`,
+		"app/main.tf":  "terraform {\nbackend \"consul\" {\n" + settings("app") + "}\n}\n" + `output "n" { value = 1 }`,
+	}))
+	s.ok("tfstage", "apply", "-root=base", "-auto-approve")
+	s.ok("tfstage", "apply", "-root=app", "-auto-approve")
+	if said := s.fails("tfstage", "destroy", "-root=base", "-auto-approve"); !strings.Contains(said, "root app") {
+		t.Fatal(said)
+	}
+	s.says("n = 1", "tf", "-chdir=app", "output")
+	s.ok("tfstage", "destroy", "-all", "-auto-approve")
+}
+
 // A placeholder for a state is the state, once its root has run.
 func TestStateAsAnObject(t *testing.T) {
 	t.Parallel()
