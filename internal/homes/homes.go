@@ -119,15 +119,19 @@ func attributes(values any) func(name string) string {
 	}
 }
 
-// MayErase reports whether a creation or an update of a type can take a state with it.
-func MayErase(resourceType string) bool {
-	return makers[resourceType].kind == ConsulPrefix || len(writers[resourceType].uploads) > 0
+// MayErase reports whether a creation or an update can take a state with it, whatever its values.
+func MayErase(change tfplan.Change) bool {
+	return updatesPrefix(change) || len(writers[change.Address.Type].uploads) > 0
+}
+
+func updatesPrefix(change tfplan.Change) bool {
+	return makers[change.Address.Type].kind == ConsulPrefix && change.Actions.Update()
 }
 
 // Erased returns the keys that an update of a consul_key_prefix removes or overwrites. It
 // takes every key under it for its own, and removes those that its code does not list.
 func Erased(change tfplan.Change) (erased []Home) {
-	if makers[change.Address.Type].kind != ConsulPrefix || !change.Actions.Update() {
+	if !updatesPrefix(change) {
 		return nil
 	}
 	prefix, _ := Of(change.Address.Type, change.Before)

@@ -33,12 +33,13 @@ func holdsHome(s *search) bool {
 	if err != nil {
 		return true
 	}
+	wanted := slices.Collect(maps.Keys(s.Homes))
 	held := slices.AppendSeq(homes.Objects(s.Graph, s.Values, state), maps.Keys(homes.In(state)))
 	return slices.ContainsFunc(held, func(home homes.Home) bool {
 		if sketch.IsExact(home.Name) {
 			return len(housedIn(s, home)) > 0
 		}
-		return slices.ContainsFunc(slices.Collect(maps.Keys(s.Homes)), func(known homes.Home) bool {
+		return slices.ContainsFunc(wanted, func(known homes.Home) bool {
 			return known.Kind == home.Kind && sketch.Overlap(known.Name, home.Name)
 		})
 	})

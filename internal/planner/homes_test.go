@@ -137,3 +137,24 @@ func TestRecheckKeepsStates(t *testing.T) {
 		fixture.Error(t, Recheck(snapshot, &stage.Stage{Plan: sample.Plan(plan)}), want)
 	}
 }
+
+func TestOutlineHidesNoErasure(t *testing.T) {
+	inv := sample.Inventory(t, `resource "s_x" "a" {}`, "", stage.Selection{})
+	for _, c := range []struct {
+		change        string
+		housed, taken bool
+	}{
+		{"aws_s3_object.o create", true, false},
+		{"google_storage_bucket_object.o update", true, false},
+		{"consul_key_prefix.p update", true, false},
+		{"consul_key_prefix.p create", true, true},
+		{"s_x.a update", true, true},
+		{"aws_s3_object.o update", false, true},
+	} {
+		s := &search{inv: inv}
+		if s.Graph, s.TakesOutline = inv.Graph, true; c.housed {
+			s.Homes = map[homes.Home][]stage.Housed{{Kind: homes.Object, Name: "s3:b/app"}: {{Root: "app"}}}
+		}
+		fixture.Equal(t, []any{c.change, outlineFor(s, &draft{goal: whole})(sample.Plan(c.change))}, []any{c.change, c.taken})
+	}
+}

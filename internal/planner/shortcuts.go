@@ -80,7 +80,7 @@ func outlineFor(s *search, d *draft) func(*tfplan.Plan) bool {
 	return func(outline *tfplan.Plan) bool {
 		above := graph.Upstream(nodesOf(s.inv.Gates)...)
 		return !slices.ContainsFunc(outline.Changes, func(c tfplan.Change) bool {
-			return above[s.Graph.Resource(c.Address)] || homes.MayErase(c.Address.Type)
+			return above[s.Graph.Resource(c.Address)] || (len(s.Homes) > 0 && homes.MayErase(c))
 		})
 	}
 }
