@@ -74,14 +74,23 @@ func Objects(g *graph.Graph, values *eval.Module, state *tfstate.State) (objects
 			objects = append(objects, how.object(attributes(stored.Attributes)))
 		}
 	}
+	for _, written := range WrittenBy(g, values) {
+		if len(written.Node.Imports) > 0 { // the import may name another
+			written.Name = writers[written.Node.Address.Type].backend + ":" + sketch.Any
+		}
+		objects = append(objects, written.Home)
+	}
+	return objects
+}
+
+// WrittenBy lists the objects in a configuration.
+func WrittenBy(g *graph.Graph, values *eval.Module) (all []Made) {
 	for _, node := range g.Managed() {
-		if how, writes := writers[node.Address.Type]; writes && len(node.Imports) > 0 {
-			objects = append(objects, Home{Object, how.backend + ":" + sketch.Any})
-		} else if writes {
+		if how, writes := writers[node.Address.Type]; writes {
 			values.Each(node, func(module *eval.Module, instance eval.Instance) {
-				objects = append(objects, how.object(arguments(node, module, instance)))
+				all = append(all, Made{how.object(arguments(node, module, instance)), node, module.Address(node, instance)})
 			})
 		}
 	}
-	return objects
+	return all
 }

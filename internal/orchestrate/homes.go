@@ -29,6 +29,12 @@ func (r *Run) noteHomes() {
 			state, err := t.consult()
 			return err == nil && state.IsEmpty(), err
 		}}
+		if member.Selected && r.options.Jobs > 1 && r.options.Mode != stage.Destroy {
+			housed.RunsBeside = func(name string) bool {
+				other, err := r.repo.Named(name)
+				return err != nil || !member.IsOrderedWith(other)
+			}
+		}
 		for _, home := range t.homes() {
 			housed.Maker = ""
 			for _, maker := range lists.Where(member.Makers, func(m repo.Maker) bool { return m.Home == home }) {

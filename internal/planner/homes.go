@@ -51,6 +51,9 @@ func whyKept(s *search, housed stage.Housed, advice string) string {
 		return fmt.Sprintf("the state of root %s, which cannot be read: %v.", housed.Root, err)
 	} else if !empty && (s.Mode != stage.Destroy || s.Applies) { // a plan comes before that root's destroy
 		return fmt.Sprintf("the state of root %s, which is not empty. %s", housed.Root, advice)
+	} else if s.Applies && housed.RunsBeside != nil && housed.RunsBeside(s.Name) {
+		return fmt.Sprintf("the state of root %s, which this run may store at the same time. "+
+			"Give one of the two roots `depends_on` the other, or run with -jobs=1.", housed.Root)
 	}
 	return ""
 }

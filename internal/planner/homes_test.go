@@ -87,6 +87,15 @@ func TestOverwrittenState(t *testing.T) {
 		}
 	}
 	own, other := stateOf("own", false, nil), stateOf("other", false, nil)
+	selected := func(beside string, applies bool) func(*Snapshot) {
+		return func(s *Snapshot) {
+			stateOf("other", true, nil)(s)
+			for _, housed := range s.Homes {
+				housed[0].RunsBeside = func(root string) bool { return root == beside }
+			}
+			s.Applies = applies
+		}
+	}
 	planned := func(with func(*Snapshot), change, want, says string) scene {
 		return scene{
 			code: `resource "aws_s3_object" "o" {}`, with: with, steps: steps("plan => aws_s3_object.o " + change),
@@ -109,6 +118,9 @@ func TestOverwrittenState(t *testing.T) {
 		"tagged":         planned(other, tagged, "final:", ""),
 		"forgotten":      planned(other, `forget "before": `+name, "final:", ""),
 		"empty":          planned(stateOf("other", true, nil), deleted, "final:", ""),
+		"side by side":   planned(selected("own", true), created, refused, "at the same time"),
+		"in order":       planned(selected("third", true), created, "final:", ""),
+		"only planned":   planned(selected("own", false), created, "final:", ""),
 		"unreadable":     planned(stateOf("other", true, errors.New("denied")), created, refused, "denied"),
 		"own, uploaded":  planned(own, uploaded, refused, "own state"),
 		"own, replaced":  planned(own, `delete,create "before": `+name, refused, "own state"),

@@ -69,6 +69,32 @@ func (l *Root) house(home homes.Home, makers []Maker) {
 	}
 }
 
+// linkObjects puts a root after those that manage its state's object, so that a placeholder comes before
+// the state. It takes exact names only, since destroy -with-dependents follows the order. Any other order stands.
+func (r *Repo) linkObjects() {
+	housed := map[homes.Home][]*Root{}
+	for _, member := range lists.Where(r.Roots, func(l *Root) bool { return l.Location != nil }) {
+		if object, known := homes.ObjectAt(member.Location.Type, member.Location.Key); known {
+			housed[object] = append(housed[object], member)
+		}
+	}
+	if len(housed) == 0 {
+		return
+	}
+	for _, writer := range r.parsed() {
+		for _, written := range homes.WrittenBy(writer.Graph, writer.Values) {
+			for _, member := range housed[written.Home] {
+				if !graph.Reach([]*Root{writer}, (*Root).before)[member] {
+					member.Edges = append(member.Edges, Edge{
+						From: writer, Houses: true, Writer: written.Node,
+						Reason: fmt.Sprintf("%s manages the %s of its state", Maker{written, writer}, written.Home),
+					})
+				}
+			}
+		}
+	}
+}
+
 // warnOfMove is for the commands that only read files. A run is refused where it needs the state.
 func (r *Repo) warnOfMove(member *Root) {
 	if r.options.Runs {
@@ -79,8 +105,11 @@ func (r *Repo) warnOfMove(member *Root) {
 	}
 }
 
-// Housing lists the edges from the roots that give this one's backend its place.
-func (l *Root) Housing() []Edge { return lists.Where(l.Edges, func(e Edge) bool { return e.Houses }) }
+// Housing lists the edges from the roots that give this one's backend its place. An object is none:
+// it does not explain a missing bucket.
+func (l *Root) Housing() []Edge {
+	return lists.Where(l.Edges, func(e Edge) bool { return e.Houses && e.Writer == nil })
+}
 
 // checkBackendInputs refuses a state that could only be found by reading it.
 func (r *Repo) checkBackendInputs() error {

@@ -119,6 +119,27 @@ func TestConsulPrefixLinksOnce(t *testing.T) {
 	}
 }
 
+func TestStateComesAfterItsObject(t *testing.T) {
+	object := func(bucket, key string) string {
+		return fmt.Sprintf("resource \"aws_s3_object\" \"o\" {\nbucket = %s\nkey = %q\n}\n", bucket, key)
+	}
+	for name, c := range map[string]struct{ code, order string }{
+		"named":           {object(`"b"`, "a"), "z a"},
+		"another key":     {object(`"b"`, "index.html"), ""},
+		"known in part":   {object("x.y.id", "a") + `resource "x" "y" {}`, ""},
+		"reads the state": {object(`"b"`, "a") + readsS3("b", "a"), "a z"},
+	} {
+		dir := fixture.Dir(t, folder("a", s3("bucket = \"b\"\nkey = \"a\""))+folder("z", c.code))
+		r := fixture.Must(Open(Options{Context: t.Context(), Lists: true, Chdir: dir}))
+		order := ""
+		if r.Roots[0].IsOrderedWith(r.Roots[1]) && r.Roots[1].IsOrderedWith(r.Roots[0]) {
+			order = r.Roots[0].Name + " " + r.Roots[1].Name
+		}
+		fixture.Equal(t, []any{name, order, len(lists.FlatMap(r.Roots, (*Root).Housing)), len(r.TakeWarnings())},
+			[]any{name, c.order, 0, 0})
+	}
+}
+
 func TestStatesNamedByInputs(t *testing.T) {
 	const pg, key = "terraform {\nbackend \"pg\" {}\n}", `key = "k"`
 	for name, c := range map[string]struct{ backend, first, second, fails string }{

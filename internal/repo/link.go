@@ -58,6 +58,7 @@ func (r *Repo) Link() error {
 	r.linkStores()
 	r.linkHomes()
 	problems = append(problems, r.checkBackendInputs(), r.linkMoves())
+	r.linkObjects()
 	r.order()
 	return errors.Join(problems...)
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/lists"
 )
 
@@ -35,6 +36,11 @@ func (r *Repo) order() {
 }
 
 func (l *Root) before() []*Root { return origins(l.Edges) }
+
+// IsOrderedWith reports whether one of two roots always ends before the other starts.
+func (l *Root) IsOrderedWith(other *Root) bool {
+	return graph.Reach(l.upstream, (*Root).Upstream)[other] || graph.Reach(other.upstream, (*Root).Upstream)[l]
+}
 
 func origins(edges []Edge) []*Root { return lists.Map(edges, func(e Edge) *Root { return e.From }) }
 

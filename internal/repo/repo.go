@@ -117,6 +117,7 @@ type Edge struct {
 	// Declared is set where no state or input shows what is read, as with depends_on.
 	Declared bool
 	// Writer is the resource that puts in a store what is read, if that is the reason.
+	// With Houses, it is one that manages the object of this root's state.
 	Writer *graph.Node
 	// Houses is set where the other root only gives this one's backend its place.
 	Houses bool

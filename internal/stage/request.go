@@ -120,4 +120,6 @@ type Housed struct {
 	// Maker names the root that makes the home, where the files say.
 	Maker   string
 	IsEmpty func() (bool, error)
+	// RunsBeside reports whether the run may store this state during another root's turn. It is nil if never.
+	RunsBeside func(root string) bool
 }

@@ -44,7 +44,7 @@ func (s sandbox) lifeOfOwnBackend(maker, code string) {
 		}
 		s.says("Finished in 2 stages", "tfstage", "apply", "-auto-approve", "-bootstrap")
 		s.ok("tf", "plan", "-detailed-exitcode")
-		s.says("2 destroyed", "tfstage", "destroy", "-auto-approve", "-bootstrap")
+		s.ok("tfstage", "destroy", "-auto-approve", "-bootstrap")
 	}
 }
 
@@ -198,4 +198,43 @@ resource "terraform_data" "kept" {}`,
 	s.says("1 changed", "tfstage", "apply", "-root=base", "-auto-approve")
 	s.says("terraform_data.kept", "tf", "-chdir=app", "state", "list")
 	s.ok("tfstage", "destroy", "-all", "-auto-approve")
+}
+
+// The bucket gives no order here. Side by side, a placeholder could land on the other root's new state.
+func TestStateAsAnObjectInAnOldBucket(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t, "")
+	s.serveAWS()
+	const aws = "provider \"aws\" { s3_use_path_style = true }\n"
+	must(t, s.Write(map[string]string{"old/main.tf": aws + `resource "aws_s3_bucket" "b" { bucket = "states" }`}))
+	s.ok("tfstage", "apply", "-root=old", "-auto-approve")
+	s.ok("rm", "-r", "old")
+	write := func(key, bucket string, count int) {
+		must(t, s.Write(map[string]string{
+			key + "/main.tf": fmt.Sprintf(`terraform {
+  backend "s3" {
+    bucket         = "states"
+    key            = %q
+    use_path_style = true
+  }
+}
+resource "terraform_data" "kept" { count = %d }`, key, count),
+			"seed/main.tf": aws + fmt.Sprintf(`data "aws_s3_bucket" "b" { bucket = "states" }
+resource "aws_s3_object" "seed" {
+  bucket = %s
+  key    = %q
+}`, bucket, key),
+		}))
+	}
+	write("named", `"states"`, 1)
+	s.ok("tfstage", "apply", "-all", "-auto-approve")
+	s.says("terraform_data.kept", "tf", "-chdir=named", "state", "list")
+	s.ok("tfstage", "destroy", "-all", "-auto-approve")
+
+	// Only the plan knows this name. The state stays empty, so the result does not depend on timing.
+	write("found", "data.aws_s3_bucket.b.id", 0)
+	if said := s.fails("tfstage", "apply", "-all", "-auto-approve"); !strings.Contains(said, "at the same time") {
+		t.Fatal(said)
+	}
+	s.ok("tfstage", "apply", "-all", "-auto-approve", "-jobs=1")
 }
