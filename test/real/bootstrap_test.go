@@ -44,7 +44,7 @@ func (s sandbox) lifeOfOwnBackend(maker, code string) {
 		}
 		s.says("Finished in 2 stages", "tfstage", "apply", "-auto-approve", "-bootstrap")
 		s.ok("tf", "plan", "-detailed-exitcode")
-		s.ok("tfstage", "destroy", "-auto-approve", "-bootstrap")
+		s.says("2 destroyed", "tfstage", "destroy", "-auto-approve", "-bootstrap")
 	}
 }
 
