@@ -21,14 +21,21 @@ type Made struct {
 
 // MadeBy lists the homes in a configuration.
 func MadeBy(g *graph.Graph, values *eval.Module) []Made {
+	return declared(g, values, makers, maker.home)
+}
+
+// declared lists the instances of a table's resource types, each with the home that its arguments name.
+func declared[How any](
+	g *graph.Graph, values *eval.Module, types map[string]How, home func(How, func(name string) string) Home,
+) []Made {
 	var all []Made
 	for _, node := range g.Managed() {
-		how, makes := makers[node.Address.Type]
-		if !makes {
+		how, listed := types[node.Address.Type]
+		if !listed {
 			continue
 		}
 		values.Each(node, func(module *eval.Module, instance eval.Instance) {
-			all = append(all, Made{how.home(arguments(node, module, instance)), node, module.Address(node, instance)})
+			all = append(all, Made{home(how, arguments(node, module, instance)), node, module.Address(node, instance)})
 		})
 	}
 	return all

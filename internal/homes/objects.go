@@ -84,13 +84,6 @@ func Objects(g *graph.Graph, values *eval.Module, state *tfstate.State) (objects
 }
 
 // WrittenBy lists the objects in a configuration.
-func WrittenBy(g *graph.Graph, values *eval.Module) (all []Made) {
-	for _, node := range g.Managed() {
-		if how, writes := writers[node.Address.Type]; writes {
-			values.Each(node, func(module *eval.Module, instance eval.Instance) {
-				all = append(all, Made{how.object(arguments(node, module, instance)), node, module.Address(node, instance)})
-			})
-		}
-	}
-	return all
+func WrittenBy(g *graph.Graph, values *eval.Module) []Made {
+	return declared(g, values, writers, writer.object)
 }

@@ -82,14 +82,19 @@ func (r *Repo) linkObjects() {
 		return
 	}
 	for _, writer := range r.parsed() {
-		for _, written := range homes.WrittenBy(writer.Graph, writer.Values) {
-			for _, member := range housed[written.Home] {
-				if !graph.Reach([]*Root{writer}, (*Root).before)[member] {
-					member.Edges = append(member.Edges, Edge{
-						From: writer, Houses: true, Writer: written.Node,
-						Reason: fmt.Sprintf("%s manages the %s of its state", Maker{written, writer}, written.Home),
-					})
-				}
+		states := lists.Where(homes.WrittenBy(writer.Graph, writer.Values), func(m homes.Made) bool {
+			return housed[m.Home] != nil
+		})
+		if len(states) == 0 {
+			continue
+		}
+		earlier := graph.Reach([]*Root{writer}, (*Root).before)
+		for _, written := range states {
+			for _, member := range lists.Except(housed[written.Home], func(l *Root) bool { return earlier[l] }) {
+				member.Edges = append(member.Edges, Edge{
+					From: writer, Houses: true, Writer: written.Node,
+					Reason: fmt.Sprintf("%s manages the %s of its state", Maker{written, writer}, written.Home),
+				})
 			}
 		}
 	}
