@@ -2,6 +2,7 @@ package orchestrate
 
 import (
 	"fmt"
+	"slices"
 
 	"tfstage.internal/tfstage/internal/stage"
 )
@@ -61,7 +62,7 @@ func (r *Run) hasNothingToDestroy(t *task) (bool, error) {
 	return true, nil
 }
 
-// refuseToStrand keeps a destroy from removing what an unselected root still reads.
+// refuseToStrand keeps a destroy from removing what an unselected root still reads, or keeps its state in.
 func (r *Run) refuseToStrand() error {
 	if r.options.Mode != stage.Destroy || len(r.options.Targets) > 0 {
 		return nil
@@ -71,15 +72,19 @@ func (r *Run) refuseToStrand() error {
 			if reader.Selected || reader.Outdated {
 				continue
 			}
+			uses := "reads"
+			if !slices.Contains(reader.Sources(), member) {
+				uses = "has its backend from"
+			}
 			state, err := r.tasks[reader].consult()
 			if err != nil {
 				r.tasks[reader].Console.Fail(err)
-				return fmt.Errorf("root %s reads root %s, and whether it is empty cannot be told. Nothing was changed", reader.Name,
-					member.Name)
+				return fmt.Errorf("root %s %s root %s, and whether it is empty cannot be told. Nothing was changed", reader.Name,
+					uses, member.Name)
 			}
 			if !state.IsEmpty() {
-				return fmt.Errorf("root %s still reads root %s, and is not empty. Nothing was changed.\n"+
-					"Destroy it first, or add -with-dependents", reader.Name, member.Name)
+				return fmt.Errorf("root %s still %s root %s, and is not empty. Nothing was changed.\n"+
+					"Destroy it first, or add -with-dependents", reader.Name, uses, member.Name)
 			}
 		}
 	}

@@ -155,7 +155,8 @@ func TestStateUnderPartOfAName(t *testing.T) {
 	}))
 	s.ok("tfstage", "apply", "-root=base", "-auto-approve")
 	s.ok("tfstage", "apply", "-root=app", "-auto-approve")
-	if said := s.fails("tfstage", "destroy", "-root=base", "-auto-approve"); !strings.Contains(said, "root app") {
+	said := s.fails("tfstage", "destroy", "-root=base", "-auto-approve")
+	if !strings.Contains(said, "root app still has its backend from root base") {
 		t.Fatal(said)
 	}
 	s.says("n = 1", "tf", "-chdir=app", "output")
