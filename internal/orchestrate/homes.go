@@ -22,20 +22,36 @@ import (
 // noteHomes tells each root which states each home holds, whether or not their roots are in the run.
 func (r *Run) noteHomes() {
 	all := map[homes.Home][]stage.Housed{}
+	var states []backend.Location
 	for _, member := range r.repo.Roots {
 		t := r.tasks[member]
 		t.Homes = all
-		housed := stage.Housed{Root: member.Name, IsEmpty: func() (bool, error) {
+		config := t.backend()
+		its := config.Homes(member.Env.Get)
+		if len(its) == 0 {
+			continue
+		}
+		locate := func(workspace string) backend.Location { return config.Sketch(workspace, member.Dir, member.Env.Get) }
+		location := locate(member.CurrentWorkspace())
+		if object, known := homes.ObjectAt(location.Type, location.Key); known {
+			its = append(its, object)
+		}
+		states = append(states, location)
+		housed := stage.Housed{Root: member.Name}
+		housed.IsEmpty = func() (bool, error) {
 			state, err := t.consult()
 			return err == nil && state.IsEmpty(), err
-		}}
+		}
+		housed.StrayWorkspace = func() (string, error) {
+			return t.usedWorkspace(func(name string) bool { return !slices.ContainsFunc(states, locate(name).MayBe) })
+		}
 		if member.Selected && r.options.Jobs > 1 && r.options.Mode != stage.Destroy {
 			housed.RunsBeside = func(name string) bool {
 				other, err := r.repo.Named(name)
 				return err != nil || !member.IsOrderedWith(other)
 			}
 		}
-		for _, home := range t.homes() {
+		for _, home := range its {
 			housed.Maker = ""
 			for _, maker := range lists.Where(member.Makers, func(m repo.Maker) bool { return m.Home == home }) {
 				housed.Maker = maker.Root.Name
@@ -45,25 +61,17 @@ func (r *Run) noteHomes() {
 	}
 }
 
-// homes returns the root's, down to its state's object. backend_inputs count as they are
-// now, where the run may change the root that they come from.
-func (t *task) homes() []homes.Home {
+// backend returns the root's settings. backend_inputs count as they are now, where the run may
+// change the root that they come from.
+func (t *task) backend() backend.Config {
 	if t.root.Graph == nil {
-		return nil
+		return backend.Config{}
 	}
 	config, _ := t.root.Backend() // a file that cannot be read is a fault of its own
 	if slices.ContainsFunc(t.root.BackendInputs, func(i settings.Input) bool { return t.run.sourceOf(i).root.Selected }) {
-		config = config.With(t.run.backendValues(t.root.BackendInputs))
+		return config.With(t.run.backendValues(t.root.BackendInputs))
 	}
-	all := config.Homes(t.root.Env.Get)
-	if len(all) == 0 {
-		return nil
-	}
-	location := config.Sketch(t.root.CurrentWorkspace(), t.root.Dir, t.root.Env.Get)
-	if object, known := homes.ObjectAt(location.Type, location.Key); known {
-		all = append(all, object)
-	}
-	return all
+	return config
 }
 
 func (r *Run) backendValues(inputs []settings.Input) map[string]cty.Value {

@@ -115,6 +115,20 @@ func (t *task) consult() (*tfstate.State, error) {
 	return t.currentState()
 }
 
+// usedWorkspace is the client's, for the sake of any root. A backend that is missing has none.
+func (t *task) usedWorkspace(wanted func(name string) bool) (name string, err error) {
+	defer t.Console.Working("")
+	t.reading.Lock()
+	defer t.reading.Unlock()
+	if err = t.prepare(); err == nil {
+		name, err = t.TF.UsedWorkspace(wanted)
+	}
+	if terraform.LacksBackend(err) {
+		return "", nil
+	}
+	return name, err
+}
+
 func (t *task) storedState() (*tfstate.State, error) {
 	if err := t.prepare(); err != nil {
 		return nil, err

@@ -58,22 +58,43 @@ func whyKept(s *search, housed stage.Housed, advice string) string {
 	return ""
 }
 
+// whyKeptForStray does the same for a root's other workspaces. No run empties them, so a plan is refused too.
+func whyKeptForStray(housed stage.Housed) string {
+	if housed.StrayWorkspace == nil {
+		return ""
+	}
+	switch name, err := housed.StrayWorkspace(); {
+	case err != nil:
+		return fmt.Sprintf("the other workspaces of root %s, which cannot be read: %v.", housed.Root, err)
+	case name != "":
+		return fmt.Sprintf("the workspace %q of root %s, which is not empty. "+
+			"Destroy what it holds first, or move its state to another backend.", name, housed.Root)
+	}
+	return ""
+}
+
 // deletesHome keeps the place that holds a state.
 func deletesHome(s *search, d *draft) error {
+	cleared := map[string]bool{} // a root's bucket and lock table go together, and asking starts Terraform
 	for _, change := range lists.Where(d.Plan.Effective(), tfplan.Change.Deletes) {
 		home, _ := homes.Of(change.Address.Type, change.Before)
 		what := fmt.Sprintf("%s would be %s, and that %s", change.Address, change.Participle(), home)
-		for _, housed := range housedIn(s, home) {
-			if housed.Root == s.Name && s.Outside != "" {
-				continue
-			} else if housed.Root == s.Name {
+		for _, housed := range lists.Except(housedIn(s, home), func(h stage.Housed) bool { return cleared[h.Root] }) {
+			why := ""
+			if housed.Root != s.Name {
+				why = whyKept(s, housed, "Destroy that root first, or move its state to another backend.")
+			} else if s.Outside == "" {
 				return stage.Refuse(stage.HoldsState, "%s serves this root's own state.", what).
 					Advise("To destroy everything, with the state taken out first:", []string{"destroy", "-bootstrap"}).
 					Advise("To keep the rest, move the state to another backend first:", []string{"init", "-migrate-state"})
 			}
-			if why := whyKept(s, housed, "Destroy that root first, or move its state to another backend."); why != "" {
+			if why == "" {
+				why = whyKeptForStray(housed)
+			}
+			if why != "" {
 				return stage.Refuse(stage.HoldsState, "%s serves %s", what, why)
 			}
+			cleared[housed.Root] = true
 		}
 	}
 	return nil

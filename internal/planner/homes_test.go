@@ -24,11 +24,33 @@ func TestHomes(t *testing.T) {
 	}
 	own, other, refused := stage.Housed{Root: "own"}, stage.Housed{Root: "other"}, "refused: holds a state"
 	outside := func(s *Snapshot) { s.Outside, s.Targets = "s3:n/k", sample.Addresses(bucket) }
+	stray := func(housed stage.Housed, name string, err error) stage.Housed {
+		housed.StrayWorkspace = func() (string, error) { return name, err }
+		return housed
+	}
+	removed := steps("destroy " + bucket + " => " + bucket + ` delete "before": {"bucket": "n"}`)
+	destroy := func(s *Snapshot) { s.Mode, s.Targets = stage.Destroy, sample.Addresses(bucket) }
 	remade := steps("plan => " + bucket + created + "; " + bucket + " vanished")
 	play(t, map[string]scene{
 		"own":            {code: code, with: housing(own, false), steps: steps(deleted), want: refused, says: "-bootstrap"},
 		"another root's": {code: code, with: housing(other, false), steps: steps(deleted), want: refused, says: "root other"},
 		"emptied":        {code: code, with: housing(other, true), steps: steps(deleted), want: "final:"},
+		"another workspace": {
+			code: code, with: housing(stray(other, "prod", nil), true), steps: steps(deleted), want: refused,
+			says: `workspace "prod" of root other`,
+		},
+		"another workspace, in the plan of a destroy": {
+			code: code, with: housing(stray(other, "prod", nil), false, destroy), steps: removed, want: refused, says: `"prod"`,
+		},
+		"another workspace of its own": {
+			code: code, with: housing(stray(own, "prod", nil), true, outside, destroy), steps: removed, want: refused,
+			says: `workspace "prod" of root own`,
+		},
+		"workspaces unreadable": {
+			code: code, with: housing(stray(other, "", errors.New("denied")), true), steps: steps(deleted), want: refused,
+			says: "denied",
+		},
+		"workspaces emptied": {code: code, with: housing(stray(other, "", nil), true), steps: steps(deleted), want: "final:"},
 		"a namesake": {
 			code: code, with: housing(stage.Housed{Root: "other", Maker: "third"}, false), steps: steps(deleted), want: "final:",
 		},
@@ -147,6 +169,24 @@ func TestRecheckKeepsStates(t *testing.T) {
 		`consul_key_prefix.p update "before": {"path_prefix": "s/", "subkeys": {"app": "x"}}`: "would erase",
 	} {
 		fixture.Error(t, Recheck(snapshot, &stage.Stage{Plan: sample.Plan(plan)}), want)
+	}
+}
+
+func TestWorkspacesAreListedOncePerCheck(t *testing.T) {
+	listed := 0
+	housed := []stage.Housed{{
+		Root: "app", IsEmpty: func() (bool, error) { return true, nil },
+		StrayWorkspace: func() (string, error) { listed++; return "", nil },
+	}}
+	var snapshot Snapshot
+	snapshot.Homes = map[homes.Home][]stage.Housed{
+		{Kind: homes.S3Bucket, Name: "n"}: housed, {Kind: homes.LockTable, Name: "l"}: housed,
+	}
+	plan := sample.Plan(`aws_s3_bucket.b delete "before": {"bucket": "n"}; ` +
+		`aws_dynamodb_table.l delete "before": {"name": "l"}`)
+	for _, want := range []int{1, 2} { // a later check does not trust an earlier one
+		fixture.Error(t, Recheck(snapshot, &stage.Stage{Plan: plan}), "")
+		fixture.Equal(t, listed, want)
 	}
 }
 

@@ -120,6 +120,8 @@ type Housed struct {
 	// Maker names the root that makes the home, where the files say.
 	Maker   string
 	IsEmpty func() (bool, error)
+	// StrayWorkspace names a workspace of the root that is not empty, and is no root itself. It may be nil.
+	StrayWorkspace func() (string, error)
 	// RunsBeside reports whether the run may store this state during another root's turn. It is nil if never.
 	RunsBeside func(root string) bool
 }

@@ -123,6 +123,44 @@ resource "terraform_data" "rest" {}
 	}
 }
 
+// People select workspaces by hand, so stages.yaml need not name all that a database holds.
+func TestOtherWorkspacesInAHome(t *testing.T) {
+	t.Parallel()
+	s := asPostgresAdmin(t)
+	must(t, s.Write(map[string]string{"base/main.tf": `terraform {
+  required_providers { postgresql = { source = "cyrilgdn/postgresql" } }
+  backend "pg" { conn_str = "dbname=states" }
+}
+resource "postgresql_database" "states" { name = "states" }
+`, "app/main.tf": `terraform {
+  backend "pg" {
+    conn_str    = "dbname=states"
+    schema_name = "app"
+  }
+}
+resource "terraform_data" "rest" {}
+`, "stages.yaml": "roots:\n  base: { path: base }\n  app: { path: app }\n  test: { path: app, workspace: test }\n"}))
+	s.ok("tfstage", "apply", "-all", "-bootstrap", "-auto-approve")
+	s.ok("tfstage", "plan", "-all", "-bootstrap", "-destroy") // test is a root, which that destroy would empty
+	for _, root := range []string{"app", "base"} {
+		byHand := func(words ...string) { s.ok(append([]string{"tf", "-chdir=" + root}, words...)...) }
+		must(t, s.Write(map[string]string{root + "/mark.tf": `output "mark" { value = "kept" }`}))
+		byHand("init")
+		byHand("workspace", "new", "prod")
+		byHand("apply", "-refresh-only", "-auto-approve")
+		byHand("workspace", "select", "default")
+		said := s.fails("tfstage", "destroy", "-all", "-bootstrap", "-auto-approve")
+		if !strings.Contains(said, `workspace "prod" of root `+root) {
+			t.Fatal(said)
+		}
+		byHand("workspace", "select", "prod")
+		s.says("kept", "tf", "-chdir="+root, "output", "mark")
+		byHand("destroy", "-auto-approve")
+		byHand("workspace", "select", "default")
+	}
+	s.says("1 destroyed", "tfstage", "destroy", "-all", "-bootstrap", "-auto-approve")
+}
+
 // A consul_key_prefix removes, in place, every key that it does not list.
 func TestStateUnderConsulPrefix(t *testing.T) {
 	t.Parallel()
