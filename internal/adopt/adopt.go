@@ -2,13 +2,11 @@
 package adopt
 
 import (
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"tfstage.internal/tfstage/internal/backend"
-	"tfstage.internal/tfstage/internal/disk"
 	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/repo"
 	"tfstage.internal/tfstage/internal/settings"
@@ -114,6 +112,7 @@ func (s layout) find(member *repo.Root) finding {
 		f.doubts = append(f.doubts, "what gives each environment its own state, without which a run is refused: "+
 			"set workspace or backend_config")
 	}
+	f.doubtStrays(member)
 	return f
 }
 
@@ -138,14 +137,13 @@ func (f *finding) chooseEnvironments(member *repo.Root, uses []use) {
 	case member.Location != nil && len(member.Missing()) == 0 && !usesWorkspaces(member, nil):
 		uses = nil // it is whole without them
 	}
-	workspaces, _ := os.ReadDir(filepath.Join(member.Dir, "terraform.tfstate.d")) // most roots have none
 	if len(uses) > 0 {
 		last := uses[len(uses)-1]
 		widest := slices.MaxFunc(lists.Where(uses, last.isLevelWith), func(a, b use) int { return len(a.sets) - len(b.sets) })
 		f.Environments = widest.environments()
 		f.reasons = append(f.reasons, "There is a "+widest.path+" for each environment.")
-	} else if len(workspaces) > 0 {
-		f.Environments = lists.Where(lists.Map(workspaces, os.DirEntry.Name), settings.IsEnvironmentName)
+	} else if names := lists.Where(workspaceFolders(member), settings.IsEnvironmentName); len(names) > 0 {
+		f.Environments = lists.Sorted(append(names, inUse(member, []string{backend.DefaultWorkspace})...))
 	}
 }
 
@@ -208,12 +206,4 @@ func (f *finding) share(uses []use, listOf func(*rule) *[]string) {
 			f.doubt(u)
 		}
 	}
-}
-
-func usesWorkspaces(member *repo.Root, uses []use) bool {
-	return disk.Exists(member.Dir, "terraform.tfstate.d") ||
-		slices.ContainsFunc(uses, func(u use) bool { return strings.Contains(u.template, "workspace") }) ||
-		slices.ContainsFunc(member.Graph.Root.Files, func(file *tfconfig.File) bool {
-			return strings.Contains(string(file.Source), "terraform.workspace")
-		})
 }

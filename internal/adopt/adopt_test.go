@@ -17,6 +17,7 @@ func TestSuggest(t *testing.T) {
 	const partial = code + "terraform {\nbackend \"s3\" {}\n}"
 	const prefixed = code + "terraform {\nbackend \"remote\" {\norganization = \"o\"\nworkspaces { prefix = \"a-\" }\n}\n}"
 	const tagged = code + "terraform {\ncloud {\norganization = \"o\"\nworkspaces { tags = [\"a\"] }\n}\n}"
+	const used, emptied = `{"version": 4, "outputs": {"v": {"value": 1}}}`, `{"version": 4}`
 	files := func(pairs ...string) string {
 		text := ""
 		for i := 0; i < len(pairs); i += 2 {
@@ -52,6 +53,35 @@ func TestSuggest(t *testing.T) {
 			files("a/main.tf", code, "a/terraform.tfvars", "v = 1", "a/terraform.tfstate.d/blue/terraform.tfstate", "",
 				"a/terraform.tfstate.d/green/terraform.tfstate", ""),
 			"a@blue blue [] [];a@green green [] [];", "are workspaces",
+		},
+		"a default workspace in use": {
+			files("a/main.tf", code, "a/terraform.tfstate", used, "a/terraform.tfstate.d/blue/terraform.tfstate", used),
+			"a@blue blue [] [];a@default default [] [];", "are workspaces",
+		},
+		"a default workspace at another path, which cannot be read": {
+			files("a/main.tf", code+"terraform {\nbackend \"local\" { path = \"own\" }\n}", "a/own", "encrypted",
+				"a/terraform.tfstate.d/blue/terraform.tfstate", used),
+			"a@blue blue [] [];a@default default [] [];", "are workspaces",
+		},
+		"a default workspace that was emptied": {
+			files("a/main.tf", code, "a/terraform.tfstate", emptied, "a/terraform.tfstate.d/blue/terraform.tfstate", used),
+			"a@blue blue [] [];", "are workspaces",
+		},
+		"workspaces that have no file": {
+			files("a/main.tf", code, "a/dev.tfvars", "v = 1", "a/prod.tfvars", "v = 2", "a/terraform.tfstate", used,
+				"a/terraform.tfstate.d/dev/terraform.tfstate", used, "a/terraform.tfstate.d/blue/terraform.tfstate", used,
+				"a/terraform.tfstate.d/old/terraform.tfstate", emptied, "a/terraform.tfstate.d/.DS_Store", ""),
+			"a@dev dev [dev.tfvars] [];a@prod prod [prod.tfvars] [];", "no root runs in: blue, default\n",
+		},
+		"files for workspaces, and only the default one in use": {
+			files("a/main.tf", code+"locals { w = terraform.workspace }", "a/dev.tfvars", "v = 1", "a/prod.tfvars", "v = 2",
+				"a/terraform.tfstate", used),
+			"a@dev dev [dev.tfvars] [];a@prod prod [prod.tfvars] [];", "no root runs in: default\n",
+		},
+		"a workspace in an environment's folder": {
+			files("dev/a/main.tf", code, "prod/a/main.tf", code, "prod/a/terraform.tfstate", used,
+				"prod/a/terraform.tfstate.d/blue/terraform.tfstate", used),
+			"dev/a  [] [];prod/a  [] [];", "no root runs in: blue\n#   in prod/a\n",
 		},
 		"a prefix, with files": {
 			files("a/main.tf", prefixed, "a/dev.tfvars", "v = 1", "a/prod.tfvars", "v = 2"),

@@ -1,0 +1,58 @@
+package adopt
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"tfstage.internal/tfstage/internal/backend"
+	"tfstage.internal/tfstage/internal/disk"
+	"tfstage.internal/tfstage/internal/lists"
+	"tfstage.internal/tfstage/internal/repo"
+	"tfstage.internal/tfstage/internal/tfconfig"
+	"tfstage.internal/tfstage/internal/tfstate"
+)
+
+const workspaceDir = "terraform.tfstate.d"
+
+func usesWorkspaces(member *repo.Root, uses []use) bool {
+	return disk.Exists(member.Dir, workspaceDir) ||
+		slices.ContainsFunc(uses, func(u use) bool { return strings.Contains(u.template, "workspace") }) ||
+		slices.ContainsFunc(member.Graph.Root.Files, func(file *tfconfig.File) bool {
+			return strings.Contains(string(file.Source), "terraform.workspace")
+		})
+}
+
+// workspaceFolders names the local workspaces, apart from the default one.
+func workspaceFolders(member *repo.Root) []string {
+	entries, _ := os.ReadDir(filepath.Join(member.Dir, workspaceDir)) // most roots have none
+	return lists.Map(lists.Except(entries, func(e os.DirEntry) bool { return e.Type().IsRegular() }), os.DirEntry.Name)
+}
+
+// inUse keeps the workspaces whose local state is not empty, or cannot be read.
+func inUse(member *repo.Root, workspaces []string) []string {
+	config, _ := member.Backend() // one that cannot be read is a fault of its own
+	if config.Type != backend.Local {
+		return nil
+	}
+	return lists.Where(workspaces, func(name string) bool {
+		document, err := disk.ReadIfAny(config.Sketch(name, member.Dir, member.Env.Get).Key)
+		state, parseErr := tfstate.Parse(document)
+		return err != nil || parseErr != nil || !state.IsEmpty()
+	})
+}
+
+// doubtStrays names the states that the rule would leave out of every run.
+func (f *finding) doubtStrays(member *repo.Root) {
+	reached := []string{member.CurrentWorkspace()}
+	if f.Workspace == envMark {
+		reached = f.Environments
+	}
+	all := lists.Sorted(append(workspaceFolders(member), backend.DefaultWorkspace))
+	others := lists.Except(all, func(name string) bool { return slices.Contains(reached, name) })
+	if strays := inUse(member, others); len(strays) > 0 {
+		f.doubts = append(f.doubts, "what becomes of workspaces that are in use, and that no root runs in: "+
+			strings.Join(strays, ", "))
+	}
+}
