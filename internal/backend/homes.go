@@ -33,7 +33,10 @@ func (c Config) Homes(getenv func(string) string) []homes.Home {
 		add(homes.Schema, name, cmp.Or(r.lenient("schema_name", "PG_SCHEMA_NAME"), "terraform_remote_state"))
 	case "consul":
 		add(homes.ConsulNamespace, getenv("CONSUL_NAMESPACE"))
-		key := r.lenient("path")
+		key := homes.ConsulPath(r.lenient("path"))
+		if key != "" {
+			add(homes.ConsulPrefix, homes.AllOfConsul)
+		}
 		for i := range len(key) { // a consul_key_prefix deletes every key that begins with its text
 			add(homes.ConsulPrefix, key[:i+1])
 		}

@@ -149,8 +149,9 @@ func TestHomes(t *testing.T) {
 		`azurerm - {storage_account_name="a",container_name="c"}`: `[storage account "a" storage container "a/c"]`,
 		`pg - {conn_str="postgres://db/x"}`:                       `[database "x" schema "x/terraform_remote_state"]`,
 		`kubernetes - {namespace="n"}`:                            `[namespace "n"]`,
-		`consul - {path="a/bc"}`: `[Consul prefix "a" Consul prefix "a/" Consul prefix "a/b" Consul prefix "a/bc" ` +
-			`Consul key "a/bc"]`,
+		`consul - {path="a/bc"}`: `[Consul prefix "/" Consul prefix "a" Consul prefix "a/" Consul prefix "a/b" ` +
+			`Consul prefix "a/bc" Consul key "a/bc"]`,
+		`consul - {path=unknown}`: `[]`,
 	} {
 		c, _ := config(text)
 		fixture.Equal(t, fmt.Sprint(c.Homes(noEnvironment)), want)

@@ -4,6 +4,7 @@
 package homes
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"path"
@@ -41,6 +42,12 @@ const (
 	Namespace       Kind = "namespace"
 	Object          Kind = "object"
 )
+
+// AllOfConsul names the prefix of every key, since an empty name is one that is not known.
+const AllOfConsul = "/"
+
+// ConsulPath is a key or prefix as Consul's client sends it.
+func ConsulPath(written string) string { return strings.TrimPrefix(written, "/") }
 
 // maker says how a resource type names the home that it makes.
 type maker struct {
@@ -90,6 +97,9 @@ func (h Home) IsMadeBy(provider string) bool {
 
 func (m maker) home(argument func(name string) string) Home {
 	name := argument(m.name)
+	if m.kind == ConsulPrefix {
+		name = cmp.Or(ConsulPath(name), AllOfConsul)
+	}
 	for _, outer := range m.within {
 		if text := argument(outer); text != "" {
 			name = path.Base(text) + "/" + name
@@ -138,7 +148,7 @@ func Erased(change tfplan.Change) (erased []Home) {
 	before, after := tfplan.Part(change.Before, "subkeys"), tfplan.Part(change.After, "subkeys")
 	for _, key := range tfplan.Names(before) {
 		if tfplan.Part(before, key) != tfplan.Part(after, key) {
-			name, _, _ := strings.Cut(prefix.Name+key, "-env:") // a workspace's
+			name, _, _ := strings.Cut(ConsulPath(prefix.Name)+key, "-env:") // a workspace's
 			erased = append(erased, Home{ConsulKey, name})
 		}
 	}

@@ -19,6 +19,9 @@ func TestOf(t *testing.T) {
 		{"azurerm_storage_container", `{"name": "c", "storage_account_id": "/x/accounts/a"}`, `storage container "a/c"`},
 		{"postgresql_schema", `{"name": "s", "database": "d"}`, `schema "d/s"`},
 		{"google_storage_bucket", `null`, `GCS bucket ""`},
+		{"consul_key_prefix", `{"path_prefix": "/a/"}`, `Consul prefix "a/"`},
+		{"consul_key_prefix", `{"path_prefix": "/"}`, `Consul prefix "/"`},
+		{"consul_key_prefix", `{"path_prefix": ""}`, `Consul prefix "/"`},
 	} {
 		if home, is := Of(c.resourceType, json.RawMessage(c.values)); !is || home.String() != c.want {
 			t.Errorf("%s: got %s, want %s", c.resourceType, home, c.want)
@@ -36,6 +39,8 @@ func TestOverwritten(t *testing.T) {
 		{`aws_s3_object.o create "after": ` + key, `[object "s3:b/k"]`},
 		{`aws_s3_object.o create "after": {"bucket": "b", "key": "/k"}`, `[object "s3:b/k"]`},
 		{`aws_s3_object.o create "after": {"bucket": "b", "key": "k/"}`, `[object "s3:b/k/"]`},
+		{`aws_s3_object.o create "after": {"bucket": "b", "key": "./a//k"}`, `[object "s3:b/a/k"]`},
+		{`google_storage_bucket_object.o create "after": {"bucket": "b", "name": "/k"}`, `[object "gcs:b//k"]`},
 		{`aws_s3_bucket_object.o delete "before": ` + key, `[object "s3:b/k"]`},
 		{`aws_s3_object.o delete,create "before": ` + key + `, "after": ` + other, `[object "s3:b/k" object "s3:b/new"]`},
 		{`aws_s3_object.o forget "before": ` + key, `[]`},
@@ -48,6 +53,34 @@ func TestOverwritten(t *testing.T) {
 	} {
 		fixture.Equal(t, fmt.Sprint(Overwritten(sample.Plan(c.change).Changes[0])), c.want)
 	}
+}
+
+func TestSpellingsOfAnObject(t *testing.T) {
+	const gap = sketch.Any
+	for _, c := range []struct {
+		state, written string
+		fits           bool
+	}{
+		{"b/a/k", "b/a//k", true},
+		{"b/a//k", "b/a/k", true},
+		{"b/./k", "b//k", true},
+		{"b/a/k", "b/a/" + gap + "/k", true},
+		{"b/a/k", "b/" + gap + "/" + gap + "/a/k", true},
+		{"b/a/x/y/k", "b/a/" + gap + "/k", true},
+		{"b/a/k", "b/x/" + gap + "/k", false},
+		{"b/a/k", "b/a/k/", false},
+	} {
+		state, _ := ObjectAt("s3", c.state)
+		if got := sketch.Overlap(state.Name, objectNamed("s3", c.written).Name); got != c.fits {
+			t.Errorf("%q and %q: got %t", c.state, c.written, got)
+		}
+	}
+}
+
+func TestErasedUnderTheEmptyPrefix(t *testing.T) {
+	change := sample.Plan(`consul_key_prefix.p update "before": {"path_prefix": "", "subkeys": {"s/app": "x"}}, ` +
+		`"after": {"path_prefix": "", "subkeys": {}}`).Changes[0]
+	fixture.Equal(t, fmt.Sprint(Erased(change)), `[Consul key "s/app"]`)
 }
 
 func TestMakingPrefersAnExactName(t *testing.T) {

@@ -1,6 +1,7 @@
 package homes
 
 import (
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -35,19 +36,32 @@ var writers = map[string]writer{
 	"azurerm_storage_blob": {backend: "azurerm", name: []string{"url"}},
 }
 
-var blobHost = regexp.MustCompile(`^https?://([^./]+)[^/]*`)
+var (
+	blobHost = regexp.MustCompile(`^https?://([^./]+)[^/]*`)
+	// unknownFolder may turn out empty, and its two slashes are then one.
+	unknownFolder = regexp.MustCompile("/(" + sketch.Any + "+/)+")
+)
+
+// objectNamed gives all the spellings of an object one name.
+func objectNamed(backend, name string) Home {
+	switch backend {
+	case "s3": // the aws provider tidies a key as a path, and so does Terraform 1.5. A last slash counts
+		folder, file := path.Split(name)
+		name = unknownFolder.ReplaceAllString(path.Clean(folder)+"/", "/"+sketch.Any) + file
+	case "azurerm":
+		name = blobHost.ReplaceAllString(name, "$1")
+	}
+	return Home{Object, backend + ":" + name}
+}
 
 // ObjectAt returns the object that has a state, from the type and key of its location.
 func ObjectAt(backend, key string) (Home, bool) {
 	isWritten := slices.ContainsFunc(lists.Values(writers), func(w writer) bool { return w.backend == backend })
-	return Home{Object, backend + ":" + key}, isWritten && sketch.IsExact(key)
+	return objectNamed(backend, key), isWritten && sketch.IsExact(key)
 }
 
 func (w writer) object(attribute func(name string) string) Home {
-	return Home{Object, w.backend + ":" + strings.Join(lists.Map(w.name, func(name string) string {
-		// The aws provider drops what leads a key.
-		return strings.TrimLeft(strings.TrimPrefix(blobHost.ReplaceAllString(attribute(name), "$1"), "./"), "/")
-	}), "/")}
+	return objectNamed(w.backend, strings.Join(lists.Map(w.name, attribute), "/"))
 }
 
 // Overwritten returns the objects that a change deletes or writes.

@@ -111,7 +111,9 @@ locals { base_source_url = "git::https://h/r//m/z" }`,
 }
 
 func TestConsulPrefixLinksOnce(t *testing.T) {
-	for prefix, want := range map[string]int{"states/a": 1, "states/app": 1, "states/${var.v}": 1, "states/app/": 0} {
+	for prefix, want := range map[string]int{
+		"states/a": 1, "states/app": 1, "states/${var.v}": 1, "/states/": 1, "/": 1, "states/app/": 0, "/other/": 0,
+	} {
 		dir := fixture.Dir(t, folder("a", "terraform {\nbackend \"consul\" { path = \"states/app\" }\n}")+
 			folder("z", `resource "consul_key_prefix" "p" { path_prefix = "`+prefix+`" }`))
 		r := fixture.Must(Open(Options{Context: t.Context(), Lists: true, Chdir: dir}))

@@ -181,24 +181,28 @@ func TestStateUnderConsulPrefix(t *testing.T) {
 	s.ok("tfstage", "destroy", "-all", "-auto-approve")
 }
 
-// Consul deletes by the text of a prefix, which need not end at a slash.
+// Consul deletes by the text of a prefix, which need not end at a slash. Its client drops a slash that leads.
 func TestStateUnderPartOfAName(t *testing.T) {
 	t.Parallel()
 	needs(t, "provider:consul")
-	s := newSandbox(t, "")
-	settings := consulStates(s)
-	must(t, s.Write(map[string]string{
-		"base/main.tf": `resource "consul_key_prefix" "states" { path_prefix = "states/ap" }`,
-		"app/main.tf":  "terraform {\nbackend \"consul\" {\n" + settings("app") + "}\n}\n" + `output "n" { value = 1 }`,
-	}))
-	s.ok("tfstage", "apply", "-root=base", "-auto-approve")
-	s.ok("tfstage", "apply", "-root=app", "-auto-approve")
-	said := s.fails("tfstage", "destroy", "-root=base", "-auto-approve")
-	if !strings.Contains(said, "root app still has its backend from root base") {
-		t.Fatal(said)
+	for _, prefix := range []string{"states/ap", "/states/", "/", ""} {
+		t.Run(fmt.Sprintf("%q", prefix), func(t *testing.T) {
+			s := newSandbox(t, "")
+			settings := consulStates(s)
+			must(t, s.Write(map[string]string{
+				"base/main.tf": fmt.Sprintf(`resource "consul_key_prefix" "states" { path_prefix = %q }`, prefix),
+				"app/main.tf":  "terraform {\nbackend \"consul\" {\n" + settings("app") + "}\n}\n" + `output "n" { value = 1 }`,
+			}))
+			s.ok("tfstage", "apply", "-root=base", "-auto-approve")
+			s.ok("tfstage", "apply", "-root=app", "-auto-approve")
+			said := s.fails("tfstage", "destroy", "-root=base", "-auto-approve")
+			if !strings.Contains(said, "root app still has its backend from root base") {
+				t.Fatal(said)
+			}
+			s.says("n = 1", "tf", "-chdir=app", "output")
+			s.ok("tfstage", "destroy", "-all", "-auto-approve")
+		})
 	}
-	s.says("n = 1", "tf", "-chdir=app", "output")
-	s.ok("tfstage", "destroy", "-all", "-auto-approve")
 }
 
 // A placeholder for a state is the state, once its root has run.
@@ -208,7 +212,7 @@ func TestStateAsAnObject(t *testing.T) {
 	s.serveAWS()
 	seed := func(more string) map[string]string {
 		return map[string]string{"base/seed.tf": "resource \"aws_s3_object\" \"seed\" {\n" +
-			"bucket = aws_s3_bucket.states.bucket\nkey = \"app.tfstate\"\n" + more + "\n}"}
+			"bucket = aws_s3_bucket.states.bucket\nkey = \"live/app.tfstate\"\n" + more + "\n}"}
 	}
 	must(t, s.Write(seed("")))
 	must(t, s.Write(map[string]string{
@@ -220,14 +224,21 @@ resource "aws_s3_bucket" "states" {
 		"app/main.tf": `terraform {
   backend "s3" {
     bucket         = "states"
-    key            = "app.tfstate"
+    key            = "live/app.tfstate"
     use_path_style = true
   }
 }
 resource "terraform_data" "kept" {}`,
 	}))
 	s.ok("tfstage", "apply", "-all", "-auto-approve")
-	for _, files := range []map[string]string{seed(`content = "{}"`), {"base/seed.tf": ""}} {
+	// The provider takes two slashes for one, as where a prefix ends in a slash.
+	doubled := seed("")
+	doubled["base/seed.tf"] += `
+resource "aws_s3_object" "doubled" {
+  bucket = "states"
+  key    = "live//app.tfstate"
+}`
+	for _, files := range []map[string]string{doubled, seed(`content = "{}"`), {"base/seed.tf": ""}} {
 		must(t, s.Write(files))
 		if said := s.fails("tfstage", "apply", "-root=base", "-auto-approve"); !strings.Contains(said, "state of root app") {
 			t.Fatal(said)
