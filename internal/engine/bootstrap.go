@@ -15,6 +15,7 @@ import (
 	"tfstage.internal/tfstage/internal/homes"
 	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/planner"
+	"tfstage.internal/tfstage/internal/root"
 	"tfstage.internal/tfstage/internal/stage"
 	"tfstage.internal/tfstage/internal/tfplan"
 	"tfstage.internal/tfstage/internal/tfstate"
@@ -40,13 +41,7 @@ func (j *Job) backendName() string {
 }
 
 // PrivateState reads the state that is outside the backend. It is empty if there is none.
-func (j *Job) PrivateState() (*tfstate.State, error) {
-	document, err := disk.ReadIfAny(j.Root.PrivateState())
-	if err != nil {
-		return nil, err
-	}
-	return tfstate.Parse(document)
-}
+func (j *Job) PrivateState() (*tfstate.State, error) { return root.ReadState(j.Root.PrivateState()) }
 
 // outside calls do with a run on the private state at path, for just what the backend needs.
 func (j *Job) outside(path string, do func(*run) error) error {
@@ -82,7 +77,7 @@ func (j *Job) PlanOutside(state *tfstate.State) (first *stage.Stage, err error) 
 // MakeBackend applies what the backend needs, and moves the state in.
 func (j *Job) MakeBackend() error {
 	r := j.Root
-	if local, _ := os.ReadFile(filepath.Join(r.Dir, "terraform.tfstate")); len(local) > 0 {
+	if local, err := disk.ReadIfAny(filepath.Join(r.Dir, "terraform.tfstate")); err != nil || len(local) > 0 {
 		return fmt.Errorf("%s holds a local state, which -bootstrap would leave behind. Nothing was changed.\n"+
 			"Make the backend on that state, and then run `%s`", filepath.Join(r.Path, "terraform.tfstate"),
 			r.Command("init", "-migrate-state"))

@@ -3,10 +3,10 @@ package root
 import (
 	"fmt"
 	"net/url"
-	"os"
 	"path/filepath"
 
 	"tfstage.internal/tfstage/internal/backend"
+	"tfstage.internal/tfstage/internal/disk"
 	"tfstage.internal/tfstage/internal/homes"
 	"tfstage.internal/tfstage/internal/tfstate"
 )
@@ -51,10 +51,24 @@ func (r *Root) PrivateState() string {
 	return filepath.Join(r.Dir, name+".tfstate")
 }
 
+// ReadState reads a state's file. The state is empty if there is none.
+func ReadState(path string) (*tfstate.State, error) {
+	document, err := disk.ReadIfAny(path)
+	if err != nil {
+		return nil, err
+	}
+	return tfstate.Parse(document)
+}
+
+// MayBeInUse reports whether a state's file is not empty, or cannot be read.
+func MayBeInUse(path string) bool {
+	state, err := ReadState(path)
+	return err != nil || !state.IsEmpty()
+}
+
 // CheckSettled returns an error while a move of the state is unfinished.
 func (r *Root) CheckSettled() error {
-	document, _ := os.ReadFile(r.PrivateState()) // one that cannot be read is met again by -bootstrap
-	if state, err := tfstate.Parse(document); err == nil && state.IsEmpty() {
+	if !MayBeInUse(r.PrivateState()) {
 		return nil
 	}
 	return fmt.Errorf("a move of the state is unfinished: %s may be its only copy. To finish it:\n\n  %s\n\n"+

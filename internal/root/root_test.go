@@ -17,6 +17,19 @@ func read(t *testing.T, archive string, spec Spec) *Root {
 	return fixture.Must(Read(spec))
 }
 
+func TestCheckSettled(t *testing.T) {
+	for files, refusal := range map[string]string{
+		"":                                  "",
+		"-- tfstage-bootstrap.tfstate --\n": "",
+		"-- tfstage-bootstrap.tfstate --\n" + `{"version": 4, "outputs": {"o": {"value": 1}}}`: "unfinished",
+		"-- tfstage-bootstrap.tfstate --\n" + `{"version": 4, "outp`:                           "unfinished",
+		// A folder stands for another user's file, which the superuser could read.
+		"-- tfstage-bootstrap.tfstate/x --\n": "unfinished",
+	} {
+		fixture.Error(t, read(t, files, Spec{}).CheckSettled(), refusal)
+	}
+}
+
 func TestCheckBackend(t *testing.T) {
 	const (
 		partial  = "terraform {\n  backend \"s3\" { bucket = \"b\" }\n}\n"
