@@ -63,6 +63,11 @@ func TestSuggest(t *testing.T) {
 				"a/terraform.tfstate.d/blue/terraform.tfstate", used),
 			"a@blue blue [] [];a@default default [] [];", "are workspaces",
 		},
+		"workspaces in another folder": {
+			files("a/main.tf", code+"terraform {\nbackend \"local\" { workspace_dir = \"../states\" }\n}",
+				"states/blue/terraform.tfstate", used, "a/terraform.tfstate.d/old/terraform.tfstate", used),
+			"a@blue blue [] [];", "are workspaces",
+		},
 		"a default workspace that was emptied": {
 			files("a/main.tf", code, "a/terraform.tfstate", emptied, "a/terraform.tfstate.d/blue/terraform.tfstate", used),
 			"a@blue blue [] [];", "are workspaces",

@@ -10,14 +10,21 @@ import (
 	"tfstage.internal/tfstage/internal/disk"
 	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/repo"
+	"tfstage.internal/tfstage/internal/root"
 	"tfstage.internal/tfstage/internal/tfconfig"
-	"tfstage.internal/tfstage/internal/tfstate"
 )
 
-const workspaceDir = "terraform.tfstate.d"
+// workspaceDir is where the local backend keeps the root's workspaces, or kept them before it had another.
+func workspaceDir(member *repo.Root) string {
+	config, _ := member.Backend() // one that cannot be read is a fault of its own
+	if config.Type != backend.Local {
+		config = backend.Config{Type: backend.Local}
+	}
+	return filepath.Dir(filepath.Dir(config.Sketch("*", member.Dir, member.Env.Get).Key))
+}
 
 func usesWorkspaces(member *repo.Root, uses []use) bool {
-	return disk.Exists(member.Dir, workspaceDir) ||
+	return disk.Exists(workspaceDir(member)) ||
 		slices.ContainsFunc(uses, func(u use) bool { return strings.Contains(u.template, "workspace") }) ||
 		slices.ContainsFunc(member.Graph.Root.Files, func(file *tfconfig.File) bool {
 			return strings.Contains(string(file.Source), "terraform.workspace")
@@ -26,7 +33,7 @@ func usesWorkspaces(member *repo.Root, uses []use) bool {
 
 // workspaceFolders names the local workspaces, apart from the default one.
 func workspaceFolders(member *repo.Root) []string {
-	entries, _ := os.ReadDir(filepath.Join(member.Dir, workspaceDir)) // most roots have none
+	entries, _ := os.ReadDir(workspaceDir(member)) // most roots have none
 	return lists.Map(lists.Except(entries, func(e os.DirEntry) bool { return e.Type().IsRegular() }), os.DirEntry.Name)
 }
 
@@ -37,9 +44,7 @@ func inUse(member *repo.Root, workspaces []string) []string {
 		return nil
 	}
 	return lists.Where(workspaces, func(name string) bool {
-		document, err := disk.ReadIfAny(config.Sketch(name, member.Dir, member.Env.Get).Key)
-		state, parseErr := tfstate.Parse(document)
-		return err != nil || parseErr != nil || !state.IsEmpty()
+		return root.MayBeInUse(config.Sketch(name, member.Dir, member.Env.Get).Key)
 	})
 }
 
