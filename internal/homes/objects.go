@@ -23,14 +23,16 @@ type writer struct {
 	// name has the attributes that, joined by slashes, give the key of a backend's location.
 	name []string
 	// uploads has those that change when an update writes the object again. New tags, say, do not.
-	uploads []string
+	uploads []graph.Path
 }
 
 var writers = map[string]writer{
-	"aws_s3_object":        {"s3", []string{"bucket", "key"}, []string{"version_id"}},
-	"aws_s3_bucket_object": {"s3", []string{"bucket", "key"}, []string{"version_id"}},
+	"aws_s3_object":        {"s3", []string{"bucket", "key"}, []graph.Path{{"version_id"}}},
+	"aws_s3_bucket_object": {"s3", []string{"bucket", "key"}, []graph.Path{{"version_id"}}},
+	// Nearly any update copies again, and the plan does not say which.
+	"aws_s3_object_copy": {"s3", []string{"bucket", "key"}, []graph.Path{{}}},
 	"google_storage_bucket_object": {
-		"gcs", []string{"bucket", "name"}, []string{"content", "detect_md5hash", "source_md5hash"},
+		"gcs", []string{"bucket", "name"}, []graph.Path{{"content"}, {"detect_md5hash"}, {"source_md5hash"}},
 	},
 	// Versions name the container in different ways. A new blob has no url, and fails where one exists.
 	"azurerm_storage_blob": {backend: "azurerm", name: []string{"url"}},
@@ -73,8 +75,8 @@ func Overwritten(change tfplan.Change) (objects []Home) {
 	if change.Deletes() {
 		objects = append(objects, how.object(attributes(change.Before)))
 	}
-	if change.Creates() || change.Actions.Update() && slices.ContainsFunc(how.uploads, func(name string) bool {
-		return tfplan.DiffersAt(change.Change, graph.Path{name})
+	if change.Creates() || change.Actions.Update() && slices.ContainsFunc(how.uploads, func(part graph.Path) bool {
+		return tfplan.DiffersAt(change.Change, part)
 	}) {
 		objects = append(objects, how.object(attributes(change.After)))
 	}
