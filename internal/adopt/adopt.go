@@ -85,7 +85,7 @@ func (s layout) find(member *repo.Root) finding {
 	if len(s.environments) > 1 {
 		f.Environment = environmentIn(member.Path)
 	}
-	f.chooseEnvironments(member, slices.Concat(lists.Except(uses, func(u use) bool { return u.isBackend }),
+	f.chooseEnvironments(member, config, slices.Concat(lists.Except(uses, func(u use) bool { return u.isBackend }),
 		lists.Where(uses, isForState)))
 	uses = generalFirst(lists.Map(uses, func(u use) use { return u.namedAfter(f.Environments) }))
 	backends := f.withoutRivals(lists.Where(uses, isForState))
@@ -106,13 +106,13 @@ func (s layout) find(member *repo.Root) finding {
 	case f.Environments == nil && hasPrefix:
 		f.doubts = append(f.doubts, "which workspaces the backend is written for: set environments, and workspace: $env")
 	case f.Environments == nil:
-	case hasPrefix || usesWorkspaces(member, uses):
+	case hasPrefix || usesWorkspaces(member, config, uses):
 		f.Workspace, f.reasons = envMark, append(f.reasons, "The environments are workspaces.")
 	default:
 		f.doubts = append(f.doubts, "what gives each environment its own state, without which a run is refused: "+
 			"set workspace or backend_config")
 	}
-	f.doubtStrays(member)
+	f.doubtStrays(member, config)
 	return f
 }
 
@@ -124,7 +124,7 @@ func (f *finding) isCoveredBy(u use) bool {
 }
 
 // chooseEnvironments goes by the files that are nearest to the root, and to its state.
-func (f *finding) chooseEnvironments(member *repo.Root, uses []use) {
+func (f *finding) chooseEnvironments(member *repo.Root, config backend.Config, uses []use) {
 	uses = lists.Where(uses, func(u use) bool { return u.environments() != nil })
 	switch own := lists.Where(uses, func(u use) bool { return u.own }); {
 	case len(own) > 0:
@@ -134,7 +134,7 @@ func (f *finding) chooseEnvironments(member *repo.Root, uses []use) {
 		return
 	case slices.ContainsFunc(uses, func(u use) bool { return u.isBackend }):
 		uses = lists.Where(uses, func(u use) bool { return u.isBackend })
-	case member.Location != nil && len(member.Missing()) == 0 && !usesWorkspaces(member, nil):
+	case member.Location != nil && len(member.Missing()) == 0 && !usesWorkspaces(member, config, nil):
 		uses = nil // it is whole without them
 	}
 	if len(uses) > 0 {
@@ -142,8 +142,8 @@ func (f *finding) chooseEnvironments(member *repo.Root, uses []use) {
 		widest := slices.MaxFunc(lists.Where(uses, last.isLevelWith), func(a, b use) int { return len(a.sets) - len(b.sets) })
 		f.Environments = widest.environments()
 		f.reasons = append(f.reasons, "There is a "+widest.path+" for each environment.")
-	} else if names := lists.Where(workspaceFolders(member), settings.IsEnvironmentName); len(names) > 0 {
-		f.Environments = lists.Sorted(append(names, inUse(member, []string{backend.DefaultWorkspace})...))
+	} else if names := lists.Where(workspaceFolders(member, config), settings.IsEnvironmentName); len(names) > 0 {
+		f.Environments = lists.Sorted(append(names, inUse(member, config, []string{backend.DefaultWorkspace})...))
 	}
 }
 
