@@ -194,8 +194,10 @@ func (r *Run) each(do func(*task) error) {
 	}
 	var ahead sync.WaitGroup
 	var over atomic.Bool
-	ahead.Go(func() { // later roots are initialised while earlier ones wait on their providers
-		for _, member := range r.ordered() {
+	early := lists.Except(r.ordered(), (*repo.Root).FollowsItsObject) // an init may make that object
+	// Later roots are initialised while earlier ones wait on their providers.
+	ahead.Go(func() {
+		for _, member := range early {
 			if r.involved[member] && !over.Load() {
 				_ = r.tasks[member].prepare() // reported in the root's turn
 			}
