@@ -43,12 +43,6 @@ const (
 	Object          Kind = "object"
 )
 
-// AllOfConsul names the prefix of every key, since an empty name is one that is not known.
-const AllOfConsul = "/"
-
-// ConsulPath is a key or prefix as Consul's client sends it.
-func ConsulPath(written string) string { return strings.TrimPrefix(written, "/") }
-
 // maker says how a resource type names the home that it makes.
 type maker struct {
 	kind Kind
@@ -92,6 +86,11 @@ func (h Home) IsMadeBy(provider string) bool {
 			return true
 		}
 	}
+	for resourceType, how := range writers {
+		if how.backend == h.backend() && strings.HasPrefix(resourceType, provider+"_") {
+			return true
+		}
+	}
 	return false
 }
 
@@ -127,32 +126,6 @@ func attributes(values any) func(name string) string {
 		steps := strings.Split(strings.ReplaceAll(name, ".", ".0."), ".")
 		return strings.Join(tfplan.Leaves(tfplan.Select(values, steps)), "")
 	}
-}
-
-// MayErase reports whether a creation or an update can take a state with it, whatever its values.
-func MayErase(change tfplan.Change) bool {
-	return updatesPrefix(change) || len(writers[change.Address.Type].uploads) > 0
-}
-
-func updatesPrefix(change tfplan.Change) bool {
-	return makers[change.Address.Type].kind == ConsulPrefix && change.Actions.Update()
-}
-
-// Erased returns the keys that an update of a consul_key_prefix removes or overwrites. It
-// takes every key under it for its own, and removes those that its code does not list.
-func Erased(change tfplan.Change) (erased []Home) {
-	if !updatesPrefix(change) {
-		return nil
-	}
-	prefix, _ := Of(change.Address.Type, change.Before)
-	before, after := tfplan.Part(change.Before, "subkeys"), tfplan.Part(change.After, "subkeys")
-	for _, key := range tfplan.Names(before) {
-		if tfplan.Part(before, key) != tfplan.Part(after, key) {
-			name, _, _ := strings.Cut(ConsulPath(prefix.Name)+key, "-env:") // a workspace's
-			erased = append(erased, Home{ConsulKey, name})
-		}
-	}
-	return erased
 }
 
 // In returns the homes that a state holds, with their addresses.

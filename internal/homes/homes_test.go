@@ -10,6 +10,7 @@ import (
 	"tfstage.internal/tfstage/internal/fixture/sample"
 	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/sketch"
+	"tfstage.internal/tfstage/internal/stage"
 )
 
 func TestOf(t *testing.T) {
@@ -35,6 +36,7 @@ func TestOf(t *testing.T) {
 func TestOverwritten(t *testing.T) {
 	const key, other = `{"bucket": "b", "key": "k"}`, `{"bucket": "b", "key": "new"}`
 	const blob = `{"url": "https://account.blob.core.windows.net/c/dir/k"}`
+	const named = `"metadata": [{"namespace": "n", "name": "s"}]`
 	for _, c := range []struct{ change, want string }{
 		{`aws_s3_object.o create "after": ` + key, `[object "s3:b/k"]`},
 		{`aws_s3_object.o create "after": {"bucket": "b", "key": "/k"}`, `[object "s3:b/k"]`},
@@ -53,6 +55,13 @@ func TestOverwritten(t *testing.T) {
 		{`azurerm_storage_blob.o delete "before": ` + blob, `[object "azurerm:account/c/dir/k"]`},
 		{`azurerm_storage_blob.o update "after": ` + blob, `[]`},
 		{`aws_s3_bucket.b delete "before": ` + key, `[]`},
+		{`kubernetes_secret.s delete "before": {` + named + `}`, `[object "kubernetes:n/s"]`},
+		{`kubernetes_secret_v1.s create "after": {` + named + `}`, `[]`},
+		{`kubernetes_secret_v1.s update "before": {` + named + `}, "after": {"type": "t", ` + named + `}`, `[]`},
+		{`kubernetes_secret_v1.s update "before": {` + named + `}, "after": {"data": {"a": "1"}, ` + named + `}`,
+			`[object "kubernetes:n/s"]`},
+		{`kubernetes_secret_v1.s update "before": {"metadata": [{"name": "s", "labels": {"tfstate": "true"}}]}, ` +
+			`"after": {"metadata": [{"name": "s"}]}`, `[object "kubernetes:default/s"]`},
 	} {
 		fixture.Equal(t, fmt.Sprint(Overwritten(sample.Plan(c.change).Changes[0])), c.want)
 	}
@@ -80,10 +89,56 @@ func TestSpellingsOfAnObject(t *testing.T) {
 	}
 }
 
-func TestErasedUnderTheEmptyPrefix(t *testing.T) {
-	change := sample.Plan(`consul_key_prefix.p update "before": {"path_prefix": "", "subkeys": {"s/app": "x"}}, ` +
-		`"after": {"path_prefix": "", "subkeys": {}}`).Changes[0]
-	fixture.Equal(t, fmt.Sprint(Erased(change)), `[Consul key "s/app"]`)
+func TestOverwrittenKeys(t *testing.T) {
+	const a, changed = `{"path": "/a", "value": "1"}`, `{"path": "a", "value": "2"}`
+	const owned = `{"path": "b", "delete": true}`
+	for _, c := range []struct{ actions, before, after, want string }{
+		{"create", "", a + "," + owned, `[object "consul:a" object "consul:b"]`},
+		{"delete", a + "," + owned, "", `[object "consul:b"]`},
+		{"delete,create", a, a, `[object "consul:a"]`},
+		{"update", a + "," + owned, changed + "," + owned, `[object "consul:a"]`},
+		{"update", a + "," + owned, a, `[object "consul:b"]`},
+		{"update", a + "," + owned, owned, `[]`},
+		{"forget", owned, "", `[]`},
+	} {
+		plan := sample.Plan(fmt.Sprintf(`consul_keys.k %s "before": {"key": [%s]}, "after": {"key": [%s]}`,
+			c.actions, c.before, c.after))
+		fixture.Equal(t, fmt.Sprint(c, Overwritten(plan.Changes[0])), fmt.Sprint(c)+" "+c.want)
+	}
+}
+
+func TestErased(t *testing.T) {
+	for _, c := range []struct{ prefix, before, after, want string }{
+		{"", `"subkeys": {"s/app": "x"}`, `"subkeys": {}`, `[{Consul key "s/app" subkeys}]`},
+		{"s/", `"subkeys": {}`, `"subkeys": {"app": "x"}`, `[{Consul key "s/app" subkeys}]`},
+		{"s/", `"subkeys": {"app": "x"}`, `"subkeys": {"app": "x", "b": "x"}`,
+			`[{Consul key "s/app" subkeys} {Consul key "s/b" subkeys}]`},
+		{"s/", `"subkeys": {"app": "x"}`, `"subkeys": {"app": "x"}, "subkey": [{"path": "b"}]`,
+			`[{Consul key "s/b" subkey}]`},
+		{"s/", `"subkey": [{"path": "app"}]`, `"subkey": []`, `[{Consul key "s/app" subkey}]`},
+	} {
+		plan := sample.Plan(fmt.Sprintf(`consul_key_prefix.p update "before": {"path_prefix": %q, %s}, "after": {%s}`,
+			c.prefix, c.before, c.after))
+		fixture.Equal(t, fmt.Sprint(Erased(plan.Changes[0])), c.want)
+	}
+}
+
+func TestObjectsInBlocks(t *testing.T) {
+	keys := func(body string) string { return "resource \"consul_keys\" \"k\" {\n" + body + "\n}" }
+	for _, c := range []struct{ code, want string }{
+		{keys("key { path = \"a\" }\nkey { path = \"/b\" }"), `[object "consul:a" object "consul:b"]`},
+		{keys("dynamic \"key\" {\nfor_each = [1]\ncontent { path = key.value }\n}"), `[object "consul:*"]`},
+		{"-- a.tf.json --\n" + `{"resource": {"consul_keys": {"k": {"key": {"path": "a"}}}}}`, `[object "consul:*"]`},
+		{"resource \"kubernetes_secret\" \"s\" {\nmetadata { name = \"s\" }\n}", `[object "kubernetes:default/s"]`},
+	} {
+		inv := sample.Inventory(t, c.code, "", stage.Selection{})
+		fixture.Equal(t, fmt.Sprint(Objects(inv.Graph, inv.Values, inv.State)), c.want)
+	}
+}
+
+func TestAnObjectHasItsProvider(t *testing.T) {
+	state, _ := ObjectAt("kubernetes", "default/tfstate-default-app")
+	fixture.Equal(t, lists.Where([]string{"aws", "consul", "kubernetes"}, state.IsMadeBy), []string{"kubernetes"})
 }
 
 func TestMakingPrefersAnExactName(t *testing.T) {

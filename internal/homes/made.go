@@ -4,11 +4,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+
 	"tfstage.internal/tfstage/internal/addr"
 	"tfstage.internal/tfstage/internal/eval"
 	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/sketch"
+	"tfstage.internal/tfstage/internal/tfconfig"
 )
 
 // Made is a home that a root's code makes. Its name may be known only in part.
@@ -21,12 +24,17 @@ type Made struct {
 
 // MadeBy lists the homes in a configuration.
 func MadeBy(g *graph.Graph, values *eval.Module) []Made {
-	return declared(g, values, makers, maker.home)
+	return declared(g, values, makers, func(m maker, resource *tfconfig.Block, text sketcher) []Home {
+		return []Home{m.home(arguments(resource, text))}
+	})
 }
 
-// declared lists the instances of a table's resource types, each with the home that its arguments name.
+// sketcher evaluates in one instance of a resource.
+type sketcher func(hclsyntax.Expression) string
+
+// declared lists the homes that the instances of a table's resource types name.
 func declared[How any](
-	g *graph.Graph, values *eval.Module, types map[string]How, home func(How, func(name string) string) Home,
+	g *graph.Graph, values *eval.Module, types map[string]How, named func(How, *tfconfig.Block, sketcher) []Home,
 ) []Made {
 	var all []Made
 	for _, node := range g.Managed() {
@@ -35,20 +43,23 @@ func declared[How any](
 			continue
 		}
 		values.Each(node, func(module *eval.Module, instance eval.Instance) {
-			all = append(all, Made{home(how, arguments(node, module, instance)), node, module.Address(node, instance)})
+			text := func(expr hclsyntax.Expression) string { return module.SketchText(instance, expr) }
+			for _, home := range named(how, node.Block, text) {
+				all = append(all, Made{home, node, module.Address(node, instance)})
+			}
 		})
 	}
 	return all
 }
 
-// arguments reads names from an instance's code.
-func arguments(node *graph.Node, module *eval.Module, instance eval.Instance) func(name string) string {
+// arguments reads names from a block's code.
+func arguments(code *tfconfig.Block, text sketcher) func(name string) string {
 	return func(name string) string {
-		block := node.Block
+		block := code
 		if outer, inner, nested := strings.Cut(name, "."); nested && len(block.Nested(outer)) > 0 {
 			block, name = block.Nested(outer)[0], inner
 		}
-		return module.SketchText(instance, block.Expr(name))
+		return text(block.Expr(name))
 	}
 }
 

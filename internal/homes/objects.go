@@ -1,6 +1,7 @@
 package homes
 
 import (
+	"iter"
 	"path"
 	"regexp"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/sketch"
+	"tfstage.internal/tfstage/internal/tfconfig"
 	"tfstage.internal/tfstage/internal/tfplan"
 	"tfstage.internal/tfstage/internal/tfstate"
 )
@@ -17,25 +19,47 @@ import (
 // People declare a state's own object, as a placeholder or to upload a first state. The backend needs no
 // such resource, so it is not a maker. It can only write over the state.
 
-// writer says how a resource type names the object that it manages.
+// writer says how a resource type names the objects that it manages.
 type writer struct {
 	backend string
 	// name has the attributes that, joined by slashes, give the key of a backend's location.
 	name []string
-	// uploads has those that change when an update writes the object again. New tags, say, do not.
+	// block, where set, has those attributes. Each such block names an object.
+	block string
+	// uploads has the parts that change when an update writes the object again. New tags, say, do not.
 	uploads []graph.Path
+	// createsOnlyNew is set where a creation fails on an object that exists. It is best not to ask whether that
+	// state is empty, since an init would make the object.
+	createsOnlyNew bool
 }
 
+const consulKeys = "consul_keys"
+
+var (
+	s3Object = writer{backend: "s3", name: []string{"bucket", "key"}, uploads: []graph.Path{{"version_id"}}}
+	secret   = writer{
+		backend: "kubernetes", name: []string{"namespace", "name"}, block: "metadata", createsOnlyNew: true,
+		uploads: []graph.Path{
+			{"data"}, {"binary_data"}, {"data_wo_revision"}, {"binary_data_wo_revision"},
+			{"metadata", "0", "labels"}, // the backend finds its state by them
+		},
+	}
+)
+
 var writers = map[string]writer{
-	"aws_s3_object":        {"s3", []string{"bucket", "key"}, []graph.Path{{"version_id"}}},
-	"aws_s3_bucket_object": {"s3", []string{"bucket", "key"}, []graph.Path{{"version_id"}}},
+	"aws_s3_object":        s3Object,
+	"aws_s3_bucket_object": s3Object,
 	// Nearly any update copies again, and the plan does not say which.
-	"aws_s3_object_copy": {"s3", []string{"bucket", "key"}, []graph.Path{{}}},
+	"aws_s3_object_copy": {backend: "s3", name: s3Object.name, uploads: []graph.Path{{}}},
 	"google_storage_bucket_object": {
-		"gcs", []string{"bucket", "name"}, []graph.Path{{"content"}, {"detect_md5hash"}, {"source_md5hash"}},
+		backend: "gcs", name: []string{"bucket", "name"},
+		uploads: []graph.Path{{"content"}, {"detect_md5hash"}, {"source_md5hash"}},
 	},
 	// Versions name the container in different ways. A new blob has no url, and fails where one exists.
 	"azurerm_storage_blob": {backend: "azurerm", name: []string{"url"}},
+	"kubernetes_secret":    secret,
+	"kubernetes_secret_v1": secret,
+	consulKeys:             {backend: "consul", name: []string{"path"}, block: "key", uploads: []graph.Path{{"key"}}},
 }
 
 var (
@@ -52,6 +76,12 @@ func objectNamed(backend, name string) Home {
 		name = unknownFolder.ReplaceAllString(path.Clean(folder)+"/", "/"+sketch.Any) + file
 	case "azurerm":
 		name = blobHost.ReplaceAllString(name, "$1")
+	case "consul": // as a location has it
+		name = strings.Trim(name, "/")
+	case "kubernetes":
+		if strings.HasPrefix(name, "/") {
+			name = "default" + name
+		}
 	}
 	return Home{Object, backend + ":" + name}
 }
@@ -62,37 +92,86 @@ func ObjectAt(backend, key string) (Home, bool) {
 	return objectNamed(backend, key), isWritten && sketch.IsExact(key)
 }
 
+// backend is the type of the backend whose object a home is, or else empty.
+func (h Home) backend() string {
+	if backend, _, _ := strings.Cut(h.Name, ":"); h.Kind == Object {
+		return backend
+	}
+	return ""
+}
+
 func (w writer) object(attribute func(name string) string) Home {
 	return objectNamed(w.backend, strings.Join(lists.Map(w.name, attribute), "/"))
 }
 
+func (w writer) anyObject() Home { return Home{Object, w.backend + ":" + sketch.Any} }
+
+// parts returns the values, of those in a plan or a state, that each name an object.
+func (w writer) parts(values any) []any {
+	if w.block == "" {
+		return []any{values}
+	}
+	return tfplan.AsList(tfplan.Part(values, w.block))
+}
+
+func (w writer) objects(parts []any) []Home {
+	return lists.Map(parts, func(part any) Home { return w.object(attributes(part)) })
+}
+
+// inCode takes blocks that are dynamic, or written in JSON, to name any object.
+func (w writer) inCode(resource *tfconfig.Block, text sketcher) []Home {
+	blocks := []*tfconfig.Block{resource}
+	if w.block != "" {
+		if resource.Expr(w.block) != nil || len(resource.Nested("dynamic")) > 0 {
+			return []Home{w.anyObject()}
+		}
+		blocks = resource.Nested(w.block)
+	}
+	return lists.Map(blocks, func(block *tfconfig.Block) Home { return w.object(arguments(block, text)) })
+}
+
 // Overwritten returns the objects that a change deletes or writes.
-func Overwritten(change tfplan.Change) (objects []Home) {
+func Overwritten(change tfplan.Change) []Home {
 	how, writes := writers[change.Address.Type]
 	if !writes {
 		return nil
+	} else if change.Address.Type == consulKeys {
+		return how.objects(touchedKeys(change))
 	}
+	var parts []any
 	if change.Deletes() {
-		objects = append(objects, how.object(attributes(change.Before)))
+		parts = append(parts, how.parts(change.Before)...)
 	}
-	if change.Creates() || change.Actions.Update() && slices.ContainsFunc(how.uploads, func(part graph.Path) bool {
-		return tfplan.DiffersAt(change.Change, part)
-	}) {
-		objects = append(objects, how.object(attributes(change.After)))
+	differs := func(part graph.Path) bool { return tfplan.DiffersAt(change.Change, part) }
+	if change.Creates() && !how.createsOnlyNew || change.Actions.Update() && slices.ContainsFunc(how.uploads, differs) {
+		parts = append(parts, how.parts(change.After)...)
 	}
-	return objects
+	return how.objects(parts)
+}
+
+// MayErase returns a test of whether a creation or an update, whatever its values, can take the state
+// in one of the homes with it.
+func MayErase(housing iter.Seq[Home]) func(tfplan.Change) bool {
+	inUse := map[string]bool{}
+	for home := range housing {
+		inUse[home.backend()] = true
+	}
+	return func(change tfplan.Change) bool {
+		how := writers[change.Address.Type]
+		return (len(inUse) > 0 && updatesPrefix(change)) || (len(how.uploads) > 0 && inUse[how.backend])
+	}
 }
 
 // Objects returns those that a root manages, or is about to. Names from the code may be known only in part.
 func Objects(g *graph.Graph, values *eval.Module, state *tfstate.State) (objects []Home) {
 	for _, stored := range state.Managed() {
 		if how, writes := writers[stored.Address.Type]; writes {
-			objects = append(objects, how.object(attributes(stored.Attributes)))
+			objects = append(objects, how.objects(how.parts(tfplan.Decoded(stored.Attributes)))...)
 		}
 	}
 	for _, written := range WrittenBy(g, values) {
 		if len(written.Node.Imports) > 0 { // the import may name another
-			written.Name = writers[written.Node.Address.Type].backend + ":" + sketch.Any
+			written.Home = writers[written.Node.Address.Type].anyObject()
 		}
 		objects = append(objects, written.Home)
 	}
@@ -101,5 +180,5 @@ func Objects(g *graph.Graph, values *eval.Module, state *tfstate.State) (objects
 
 // WrittenBy lists the objects in a configuration.
 func WrittenBy(g *graph.Graph, values *eval.Module) []Made {
-	return declared(g, values, writers, writer.object)
+	return declared(g, values, writers, writer.inCode)
 }

@@ -28,13 +28,13 @@ func (r *Run) noteHomes() {
 		t.Homes = all
 		config := t.backend()
 		its := config.Homes(member.Env.Get)
-		if len(its) == 0 {
-			continue
-		}
 		locate := func(workspace string) backend.Location { return config.Sketch(workspace, member.Dir, member.Env.Get) }
 		location := locate(member.CurrentWorkspace())
 		if object, known := homes.ObjectAt(location.Type, location.Key); known {
 			its = append(its, object)
+		}
+		if len(its) == 0 {
+			continue
 		}
 		states = append(states, location)
 		housed := stage.Housed{Root: member.Name}

@@ -103,11 +103,11 @@ func deletesHome(s *search, d *draft) error {
 // erasesState keeps a state from a change that only looks harmless.
 func erasesState(s *search, d *draft) error {
 	for _, change := range d.Plan.Effective() {
-		for _, home := range homes.Erased(change) {
-			if housed := housedIn(s, home); len(housed) > 0 {
+		for _, erased := range homes.Erased(change) {
+			if housed := housedIn(s, erased.Key); len(housed) > 0 {
 				return stage.Refuse(stage.HoldsState, "%s would erase the %s, which holds the state of root %s. "+
-					"Give it `lifecycle { ignore_changes = [subkeys] }`, or use consul_keys, which leaves other keys alone.",
-					change.Address, home, housed[0].Root)
+					"Give it `lifecycle { ignore_changes = [%s] }`, or use consul_keys, which leaves other keys alone.",
+					change.Address, erased.Key, housed[0].Root, erased.Argument)
 			}
 		}
 	}
@@ -123,7 +123,7 @@ func overwritesState(s *search, d *draft) error {
 			for _, housed := range housedIn(s, object) {
 				why := ""
 				// Terraform stores its own state last, but only if it differs. It does once the resource comes or goes.
-				if housed.Root == s.Name && change.Creates() == change.Deletes() {
+				if housed.Root == s.Name && (change.Creates() == change.Deletes() || object.IsStoredOnlyIfUntouched()) {
 					why = "this root's own state. " + advice
 				} else if housed.Root != s.Name {
 					why = whyKept(s, housed, advice)

@@ -91,7 +91,8 @@ func TestErasedState(t *testing.T) {
 		"removed":       update(`"app": "x"`, ``, refused),
 		"overwritten":   update(`"app": "x"`, `"app": "y"`, refused),
 		"a workspace's": update(`"app-env:prod": "x"`, ``, refused),
-		"another key":   update(`"app": "x", "apple": "x"`, `"app": "x"`, "final:"),
+		"another key":   update(`"apple": "x"`, ``, "final:"),
+		"written again": update(`"app": "x", "apple": "x"`, `"app": "x"`, refused),
 	})
 }
 
@@ -134,20 +135,27 @@ func TestOverwrittenState(t *testing.T) {
 	looks := steps("plan => aws_s3_object.o " + created)
 	const imported = "import {\nto = aws_s3_object.o\nid = \"b/app\"\n}"
 	play(t, map[string]scene{
-		"created":        planned(other, created, refused, "root other, which is not empty"),
-		"uploaded":       planned(other, uploaded, refused, "would be updated"),
-		"deleted":        planned(other, deleted, refused, "`removed` block"),
-		"tagged":         planned(other, tagged, "final:", ""),
-		"forgotten":      planned(other, `forget "before": `+name, "final:", ""),
-		"empty":          planned(stateOf("other", true, nil), deleted, "final:", ""),
-		"side by side":   planned(selected("own", true), created, refused, "at the same time"),
-		"in order":       planned(selected("third", true), created, "final:", ""),
-		"only planned":   planned(selected("own", false), created, "final:", ""),
-		"unreadable":     planned(stateOf("other", true, errors.New("denied")), created, refused, "denied"),
-		"own, uploaded":  planned(own, uploaded, refused, "own state"),
-		"own, replaced":  planned(own, `delete,create "before": `+name, refused, "own state"),
-		"own, created":   planned(own, created, "final:", ""),
-		"own, deleted":   planned(own, deleted, "final:", ""),
+		"created":       planned(other, created, refused, "root other, which is not empty"),
+		"uploaded":      planned(other, uploaded, refused, "would be updated"),
+		"deleted":       planned(other, deleted, refused, "`removed` block"),
+		"tagged":        planned(other, tagged, "final:", ""),
+		"forgotten":     planned(other, `forget "before": `+name, "final:", ""),
+		"empty":         planned(stateOf("other", true, nil), deleted, "final:", ""),
+		"side by side":  planned(selected("own", true), created, refused, "at the same time"),
+		"in order":      planned(selected("third", true), created, "final:", ""),
+		"only planned":  planned(selected("own", false), created, "final:", ""),
+		"unreadable":    planned(stateOf("other", true, errors.New("denied")), created, refused, "denied"),
+		"own, uploaded": planned(own, uploaded, refused, "own state"),
+		"own, replaced": planned(own, `delete,create "before": `+name, refused, "own state"),
+		"own, created":  planned(own, created, "final:", ""),
+		"own, deleted":  planned(own, deleted, "final:", ""),
+		"own, on Consul": {
+			code: `resource "consul_keys" "k" {}`, want: refused, says: "own state",
+			steps: steps(`plan => consul_keys.k create "after": {"key": [{"path": "app"}]}`),
+			with: func(s *Snapshot) {
+				s.Name, s.Homes = "own", map[homes.Home][]stage.Housed{{Kind: homes.Object, Name: "consul:app"}: {{Root: "own"}}}
+			},
+		},
 		"the key fits":   unattended(`"app"`, "", refused, looks),
 		"it may fit":     unattended("s_x.a.id", "", refused, looks),
 		"it is imported": unattended(`"index.html"`, imported, refused, looks),
@@ -197,7 +205,9 @@ func TestOutlineHidesNoErasure(t *testing.T) {
 		housed, taken bool
 	}{
 		{"aws_s3_object.o create", true, false},
-		{"google_storage_bucket_object.o update", true, false},
+		{"aws_s3_object_copy.o update", true, false},
+		{"kubernetes_secret.o update", true, true}, // no state is in a secret
+		{"consul_key_prefix.p update", false, true},
 		{"consul_key_prefix.p update", true, false},
 		{"consul_key_prefix.p create", true, true},
 		{"s_x.a update", true, true},

@@ -3,6 +3,7 @@ package planner
 import (
 	"crypto/sha256"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -78,9 +79,9 @@ func outlineFor(s *search, d *draft) func(*tfplan.Plan) bool {
 		return nil
 	}
 	return func(outline *tfplan.Plan) bool {
-		above := graph.Upstream(nodesOf(s.inv.Gates)...)
+		above, mayErase := graph.Upstream(nodesOf(s.inv.Gates)...), homes.MayErase(maps.Keys(s.Homes))
 		return !slices.ContainsFunc(outline.Changes, func(c tfplan.Change) bool {
-			return above[s.Graph.Resource(c.Address)] || (len(s.Homes) > 0 && homes.MayErase(c))
+			return above[s.Graph.Resource(c.Address)] || mayErase(c)
 		})
 	}
 }

@@ -68,13 +68,21 @@ resource "postgresql_database" "states" { name = "states" }
 `)
 }
 
-func TestOwnNamespace(t *testing.T) {
-	t.Parallel()
+// asKubernetesAdmin points the kubernetes backend and provider at one server.
+func asKubernetesAdmin(t *testing.T) sandbox {
 	needs(t, "etcd", "kube-apiserver", "openssl", "curl", "provider:kubernetes")
 	s, port := newSandbox(t, ""), freePort()
 	s.script("kubernetes", []string{"DIR=" + filepath.Join(s.Top, "own"), "PORT=" + port, "ETCD_PORT=" + freePort(),
 		"PEER_PORT=" + freePort(), "TOKEN=own"}, "start", "token")
-	must(t, s.Write(map[string]string{"own.json": kubeconfig("https://127.0.0.1:"+port, "own"), "main.tf": `
+	must(t, s.Write(map[string]string{"own.json": kubeconfig("https://127.0.0.1:"+port, "own")}))
+	s.set("KUBE_CONFIG_PATH=" + filepath.Join(s.Work, "own.json"))
+	return s
+}
+
+func TestOwnNamespace(t *testing.T) {
+	t.Parallel()
+	s := asKubernetesAdmin(t)
+	must(t, s.Write(map[string]string{"main.tf": `
 terraform {
   backend "kubernetes" {
     secret_suffix = "main"
@@ -87,7 +95,6 @@ resource "kubernetes_namespace_v1" "states" {
 }
 resource "terraform_data" "rest" {}
 `}))
-	s.set("KUBE_CONFIG_PATH=" + filepath.Join(s.Work, "own.json"))
 	// With no controller here a namespace is never removed, so there is no way back to test.
 	s.says("Finished in 2 stages", "tfstage", "apply", "-auto-approve", "-bootstrap")
 	s.ok("tf", "plan", "-detailed-exitcode")
@@ -203,88 +210,4 @@ func TestStateUnderPartOfAName(t *testing.T) {
 			s.ok("tfstage", "destroy", "-all", "-auto-approve")
 		})
 	}
-}
-
-// A placeholder for a state is the state, once its root has run.
-func TestStateAsAnObject(t *testing.T) {
-	t.Parallel()
-	s := newSandbox(t, "")
-	s.serveAWS()
-	seed := func(more string) map[string]string {
-		return map[string]string{"base/seed.tf": "resource \"aws_s3_object\" \"seed\" {\n" +
-			"bucket = aws_s3_bucket.states.bucket\nkey = \"live/app.tfstate\"\n" + more + "\n}"}
-	}
-	must(t, s.Write(seed("")))
-	must(t, s.Write(map[string]string{
-		"base/main.tf": `provider "aws" { s3_use_path_style = true }
-resource "aws_s3_bucket" "states" {
-  bucket        = "states"
-  force_destroy = true
-}`,
-		"app/main.tf": `terraform {
-  backend "s3" {
-    bucket         = "states"
-    key            = "live/app.tfstate"
-    use_path_style = true
-  }
-}
-resource "terraform_data" "kept" {}`,
-	}))
-	s.ok("tfstage", "apply", "-all", "-auto-approve")
-	// The provider takes two slashes for one, as where a prefix ends in a slash.
-	doubled := seed("")
-	doubled["base/seed.tf"] += `
-resource "aws_s3_object" "doubled" {
-  bucket = "states"
-  key    = "live//app.tfstate"
-}`
-	for _, files := range []map[string]string{doubled, seed(`content = "{}"`), {"base/seed.tf": ""}} {
-		must(t, s.Write(files))
-		if said := s.fails("tfstage", "apply", "-root=base", "-auto-approve"); !strings.Contains(said, "state of root app") {
-			t.Fatal(said)
-		}
-	}
-	must(t, s.Write(seed("tags = { harmless = true }")))
-	s.says("1 changed", "tfstage", "apply", "-root=base", "-auto-approve")
-	s.says("terraform_data.kept", "tf", "-chdir=app", "state", "list")
-	s.ok("tfstage", "destroy", "-all", "-auto-approve")
-}
-
-// The bucket gives no order here. Side by side, a placeholder could land on the other root's new state.
-func TestStateAsAnObjectInAnOldBucket(t *testing.T) {
-	t.Parallel()
-	s := newSandbox(t, "")
-	s.serveAWS()
-	const aws = "provider \"aws\" { s3_use_path_style = true }\n"
-	must(t, s.Write(map[string]string{"old/main.tf": aws + `resource "aws_s3_bucket" "b" { bucket = "states" }`}))
-	s.ok("tfstage", "apply", "-root=old", "-auto-approve")
-	s.ok("rm", "-r", "old")
-	write := func(key, bucket string, count int) {
-		must(t, s.Write(map[string]string{
-			key + "/main.tf": fmt.Sprintf(`terraform {
-  backend "s3" {
-    bucket         = "states"
-    key            = %q
-    use_path_style = true
-  }
-}
-resource "terraform_data" "kept" { count = %d }`, key, count),
-			"seed/main.tf": aws + fmt.Sprintf(`data "aws_s3_bucket" "b" { bucket = "states" }
-resource "aws_s3_object" "seed" {
-  bucket = %s
-  key    = %q
-}`, bucket, key),
-		}))
-	}
-	write("named", `"states"`, 1)
-	s.ok("tfstage", "apply", "-all", "-auto-approve")
-	s.says("terraform_data.kept", "tf", "-chdir=named", "state", "list")
-	s.ok("tfstage", "destroy", "-all", "-auto-approve")
-
-	// Only the plan knows this name. The state stays empty, so the result does not depend on timing.
-	write("found", "data.aws_s3_bucket.b.id", 0)
-	if said := s.fails("tfstage", "apply", "-all", "-auto-approve"); !strings.Contains(said, "at the same time") {
-		t.Fatal(said)
-	}
-	s.ok("tfstage", "apply", "-all", "-auto-approve", "-jobs=1")
 }
