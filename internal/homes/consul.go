@@ -21,8 +21,8 @@ func ConsulPath(written string) string { return strings.TrimPrefix(written, "/")
 func (h Home) IsStoredOnlyIfUntouched() bool { return h.backend() == "consul" }
 
 // touchedKeys returns the blocks of a consul_keys that a change writes or deletes. Only those with `delete` go.
-func touchedKeys(change tfplan.Change) []any {
-	old, written := tfplan.AsList(tfplan.Part(change.Before, "key")), tfplan.AsList(tfplan.Part(change.After, "key"))
+func (w writer) touchedKeys(change tfplan.Change) []any {
+	old, written := w.parts(change.Before), w.parts(change.After)
 	if change.Actions.Update() {
 		old, written = notAmong(old, written), notAmong(written, old)
 	} else if !change.Creates() && !change.Deletes() {
@@ -32,11 +32,9 @@ func touchedKeys(change tfplan.Change) []any {
 }
 
 func notAmong(blocks, others []any) []any {
-	seen := map[string]bool{}
-	for _, other := range others {
-		seen[fmt.Sprintf("%q", other)] = true
-	}
-	return lists.Except(blocks, func(block any) bool { return seen[fmt.Sprintf("%q", block)] })
+	text := func(block any) string { return fmt.Sprintf("%q", block) }
+	seen := lists.Set(lists.Map(others, text))
+	return lists.Except(blocks, func(block any) bool { return seen[text(block)] })
 }
 
 func updatesPrefix(change tfplan.Change) bool {
@@ -65,8 +63,11 @@ func Erased(change tfplan.Change) (erased []Erasure) {
 			erased = append(erased, Erasure{Home{ConsulKey, name}, argument})
 		}
 	}
-	both := []any{change.Before, change.After}
-	add("subkeys", tfplan.Names(tfplan.Select(both, graph.Path{"*", "subkeys"})...))
-	add("subkey", tfplan.Leaves(tfplan.Select(both, graph.Path{"*", "subkey", "*", "path"})))
+	both := func(argument string) []any {
+		return []any{tfplan.Part(change.Before, argument), tfplan.Part(change.After, argument)}
+	}
+	add("subkeys", tfplan.Names(both("subkeys")...))
+	blocks := lists.FlatMap(both("subkey"), tfplan.AsList)
+	add("subkey", tfplan.Leaves(lists.Map(blocks, func(block any) any { return tfplan.Part(block, "path") })))
 	return erased
 }

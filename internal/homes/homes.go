@@ -120,7 +120,7 @@ func Of(resourceType string, values any) (Home, bool) {
 // attributes reads names from an object's values in a plan or a state.
 func attributes(values any) func(name string) string {
 	if document, isRaw := values.(json.RawMessage); isRaw {
-		_ = json.Unmarshal(document, &values) // the state has been read as JSON
+		values = tfplan.Decoded(document)
 	}
 	return func(name string) string {
 		steps := strings.Split(strings.ReplaceAll(name, ".", ".0."), ".")

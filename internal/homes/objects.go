@@ -136,7 +136,7 @@ func Overwritten(change tfplan.Change) []Home {
 	if !writes {
 		return nil
 	} else if change.Address.Type == consulKeys {
-		return how.objects(touchedKeys(change))
+		return how.objects(how.touchedKeys(change))
 	}
 	var parts []any
 	if change.Deletes() {
