@@ -92,6 +92,13 @@ func ObjectAt(backend, key string) (Home, bool) {
 	return objectNamed(backend, key), isWritten && sketch.IsExact(key)
 }
 
+// IsTakenByInit reports whether an init of a type of backend makes an object that no resource can create afterwards.
+func IsTakenByInit(backend string) bool {
+	return slices.ContainsFunc(lists.Values(writers), func(w writer) bool {
+		return w.backend == backend && w.createsOnlyNew
+	})
+}
+
 // backend is the type of the backend whose object a home is, or else empty.
 func (h Home) backend() string {
 	if backend, _, _ := strings.Cut(h.Name, ":"); h.Kind == Object {

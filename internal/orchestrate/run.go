@@ -12,6 +12,7 @@ import (
 
 	"tfstage.internal/tfstage/internal/engine"
 	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/homes"
 	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/plugins"
 	"tfstage.internal/tfstage/internal/repo"
@@ -56,6 +57,9 @@ type task struct {
 	ended     atomic.Bool
 	// namedByLogin is set where only the root's export_command says which state it writes.
 	namedByLogin bool
+	// opensInTurn is set where opening the backend makes an object that another root may be about to create.
+	// The order cannot tell, since that resource may be in a module that is still to be fetched.
+	opensInTurn bool
 	// declared is the graph as the run began. Other roots may read it while an init replaces the root's own.
 	declared *graph.Graph
 	// asBegun is the whole root as it was before its turn, where that has read its code again.
@@ -143,6 +147,7 @@ func (r *Run) begin(ask bool) error {
 		t := r.tasks[member]
 		t.declared = member.Graph
 		t.namedByLogin = member.Location == nil && member.ExportCommand != "" && len(backendInputs(member)) == 0
+		t.opensInTurn = len(roots) > 1 && homes.IsTakenByInit(member.BackendType())
 		err := t.TF.Start()
 		if t.asksInTurn = ask && t.mayAskInTurn(); err == nil && ask && !t.asksInTurn {
 			err = t.AskVariables()
@@ -179,7 +184,7 @@ func (r *Run) begin(ask bool) error {
 // prepare initialises roots side by side. A root keeps its error for its turn.
 func (r *Run) prepare(roots []*repo.Root) {
 	schedule(roots, r.options.Jobs, func(*repo.Root) []*repo.Root { return nil },
-		func(member *repo.Root) bool { return r.tasks[member].prepare() == nil }, nil)
+		func(member *repo.Root) bool { return r.tasks[member].prepareAhead() == nil }, nil)
 }
 
 // ErrShown stands for an error that a root's console has already shown.
@@ -194,12 +199,11 @@ func (r *Run) each(do func(*task) error) {
 	}
 	var ahead sync.WaitGroup
 	var over atomic.Bool
-	early := lists.Except(r.ordered(), (*repo.Root).FollowsItsObject) // an init may make that object
 	// Later roots are initialised while earlier ones wait on their providers.
 	ahead.Go(func() {
-		for _, member := range early {
+		for _, member := range r.ordered() {
 			if r.involved[member] && !over.Load() {
-				_ = r.tasks[member].prepare() // reported in the root's turn
+				_ = r.tasks[member].prepareAhead() // reported in the root's turn
 			}
 		}
 	})

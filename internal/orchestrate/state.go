@@ -9,25 +9,36 @@ import (
 )
 
 // prepare readies the root once. If its backend is missing, it is still ready for a preview.
-func (t *task) prepare() error {
+func (t *task) prepare() error { return t.prepareUpTo(t.TF.Prepare, true) }
+
+// prepareAhead does as much of prepare as may come before the root's turn.
+func (t *task) prepareAhead() error {
+	if t.opensInTurn {
+		return t.prepareUpTo(t.TF.Install, false)
+	}
+	return t.prepare()
+}
+
+func (t *task) prepareUpTo(last func() error, completes bool) error {
 	t.preparing.Lock()
 	defer t.preparing.Unlock()
 	if t.prepared {
 		return t.unready
 	}
 	defer t.Console.Working("")
-	if t.prepared = true; !t.Bootstrap {
+	if !t.Bootstrap {
 		t.unready = t.root.CheckSettled()
 	}
 	if t.unready == nil {
 		t.unready = t.handBackendInputs()
 	}
 	if t.unready == nil {
-		t.unready = t.TF.Prepare()
+		t.unready = last()
 	}
 	if t.awaitsLogin(t.unready) && t.root.Graph.AwaitsDownload() {
 		_ = t.TF.FetchModules() // they may need the login too, whose error then stands
 	}
+	t.prepared = completes || t.unready != nil
 	return t.unready
 }
 

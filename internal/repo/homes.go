@@ -116,11 +116,6 @@ func (l *Root) Housing() []Edge {
 	return lists.Where(l.Edges, func(e Edge) bool { return e.Houses && e.Writer == nil })
 }
 
-// FollowsItsObject reports whether the root comes after one that manages the object of its state.
-func (l *Root) FollowsItsObject() bool {
-	return slices.ContainsFunc(l.Edges, func(e Edge) bool { return e.Houses && e.Writer != nil })
-}
-
 // checkBackendInputs refuses a state that could only be found by reading it.
 func (r *Repo) checkBackendInputs() error {
 	housing := func(l *Root) []*Root { return origins(l.Housing()) }

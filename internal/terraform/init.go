@@ -17,8 +17,8 @@ import (
 	"tfstage.internal/tfstage/internal/tfdiag"
 )
 
-// Prepare chooses the program, and runs init if the files show that it is needed.
-func (c *Client) Prepare() error {
+// startLoggedIn chooses the program, and gets the root's login.
+func (c *Client) startLoggedIn() error {
 	if c.Root.Graph == nil {
 		return fmt.Errorf("the code of root %s cannot be read", c.Root.Name)
 	}
@@ -28,7 +28,20 @@ func (c *Client) Prepare() error {
 	if err := binary.Supported(c.Program); err != nil {
 		return err
 	}
-	if err := c.Login(FreshLogin); err != nil {
+	return c.Login(FreshLogin)
+}
+
+// Install is Prepare, but does not open the backend.
+func (c *Client) Install() error {
+	if err := c.startLoggedIn(); err != nil {
+		return err
+	}
+	return c.install()
+}
+
+// Prepare runs init if the files show that it is needed.
+func (c *Client) Prepare() error {
+	if err := c.startLoggedIn(); err != nil {
 		return err
 	}
 	if len(c.Root.BackendInputs) > 0 {

@@ -4,6 +4,7 @@ package real
 
 import (
 	"fmt"
+	"path/filepath"
 	"strings"
 	"testing"
 )
@@ -127,10 +128,8 @@ func TestStateAsAConsulKey(t *testing.T) {
 }
 
 // A secret is made in advance so that a role can be limited to its name.
-func TestStateAsASecret(t *testing.T) {
-	t.Parallel()
-	s := asKubernetesAdmin(t)
-	const seed = `resource "kubernetes_secret_v1" "seed" {
+const (
+	stateSecret = `resource "kubernetes_secret_v1" "seed" {
   # data
   metadata {
     name = "tfstate-default-app"
@@ -143,20 +142,51 @@ func TestStateAsASecret(t *testing.T) {
   }
 }
 `
-	edited := func(old, with string) string { return strings.Replace(seed, old, with, 1) }
-	must(t, s.Write(map[string]string{
-		"base/main.tf": `resource "terraform_data" "rest" {}`, "base/seed.tf": seed,
-		"app/main.tf": `terraform {
+	rootInSecret = `terraform {
   backend "kubernetes" {
     secret_suffix = "app"
     insecure      = true
   }
 }
-resource "terraform_data" "kept" {}`,
+resource "terraform_data" "kept" {}
+`
+)
+
+func TestStateAsASecret(t *testing.T) {
+	t.Parallel()
+	s := asKubernetesAdmin(t)
+	edited := func(old, with string) string { return strings.Replace(stateSecret, old, with, 1) }
+	must(t, s.Write(map[string]string{
+		"base/main.tf": `resource "terraform_data" "rest" {}`, "base/seed.tf": stateSecret, "app/main.tf": rootInSecret,
 	}))
 	s.says("in order: base, app", "tfstage", "apply", "-all", "-auto-approve")
 	s.says("No changes", "tfstage", "apply", "-root=base", "-auto-approve")
 	s.refusesEach(edited("# data", "data = { a = 1 }"), edited("= true", "= false"), "")
-	must(t, s.Write(map[string]string{"base/seed.tf": seed}))
+	must(t, s.Write(map[string]string{"base/seed.tf": stateSecret}))
 	s.ok("tfstage", "destroy", "-all", "-auto-approve")
+}
+
+// Modules and providers are fetched before any root runs, and the backend makes its secret when it is opened.
+func TestStateAsASecretOfARootThatFetches(t *testing.T) {
+	t.Parallel()
+	const call = `module "m" { source = "ARCHIVE" }`
+	for name, code := range map[string]struct{ base, app, module string }{
+		"provider":     {base: stateSecret, app: `data "local_file" "own" { filename = "main.tf" }`},
+		"module":       {base: stateSecret, app: call, module: `resource "terraform_data" "m" {}`},
+		"fetched seed": {base: call, app: `data "local_file" "own" { filename = "main.tf" }`, module: stateSecret},
+	} {
+		t.Run(name, func(t *testing.T) {
+			needs(t, "provider:local")
+			s := asKubernetesAdmin(t)
+			archive := filepath.Join(s.Top, "module.tar.gz")
+			must(t, s.Write(map[string]string{
+				".module/main.tf": code.module,
+				"base/main.tf":    strings.ReplaceAll(code.base, "ARCHIVE", archive),
+				"app/main.tf":     rootInSecret + strings.ReplaceAll(code.app, "ARCHIVE", archive),
+			}))
+			s.ok("tar", "-czf", archive, "-C", ".module", "main.tf")
+			s.ok("tfstage", "apply", "-all", "-auto-approve")
+			s.says("terraform_data.kept", "tf", "-chdir=app", "state", "list")
+		})
+	}
 }
