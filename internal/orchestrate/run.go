@@ -158,10 +158,11 @@ func (r *Run) begin(ask bool) error {
 		}
 	}
 	r.noteWriters()
-	r.prepare(lists.Where(roots, func(l *repo.Root) bool { return l.Graph.AwaitsDownload() || r.tasks[l].namedByLogin }))
+	first := lists.Where(roots, func(l *repo.Root) bool { return l.Graph.AwaitsDownload() || r.tasks[l].namedByLogin })
+	r.prepare(first, (*task).prepareAhead)
 	for _, member := range roots {
 		if r.tasks[member].TF.FetchesProviders() {
-			r.prepare([]*repo.Root{member})
+			r.prepare([]*repo.Root{member}, (*task).prepareAhead)
 		}
 	}
 	mayLinkAnew := func(l *repo.Root) bool { return l.Graph != r.tasks[l].declared || r.tasks[l].namedByLogin }
@@ -182,9 +183,9 @@ func (r *Run) begin(ask bool) error {
 }
 
 // prepare initialises roots side by side. A root keeps its error for its turn.
-func (r *Run) prepare(roots []*repo.Root) {
+func (r *Run) prepare(roots []*repo.Root, ready func(*task) error) {
 	schedule(roots, r.options.Jobs, func(*repo.Root) []*repo.Root { return nil },
-		func(member *repo.Root) bool { return r.tasks[member].prepareAhead() == nil }, nil)
+		func(member *repo.Root) bool { return ready(r.tasks[member]) == nil }, nil)
 }
 
 // ErrShown stands for an error that a root's console has already shown.
@@ -202,8 +203,8 @@ func (r *Run) each(do func(*task) error) {
 	// Later roots are initialised while earlier ones wait on their providers.
 	ahead.Go(func() {
 		for _, member := range r.ordered() {
-			if r.involved[member] && !over.Load() {
-				_ = r.tasks[member].prepareAhead() // reported in the root's turn
+			if t := r.tasks[member]; r.involved[member] && !t.opensInTurn && !over.Load() {
+				_ = t.prepare() // reported in the root's turn
 			}
 		}
 	})

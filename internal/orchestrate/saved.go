@@ -32,7 +32,7 @@ func (r *Run) ApplySaved(file *planfile.File, permit review.Permit) error {
 	if err := r.begin(false); err != nil {
 		return err
 	}
-	r.prepare(r.repo.Selection())
+	r.prepare(r.repo.Selection(), (*task).prepare)
 	var problems []error
 	for _, t := range r.selected() {
 		part, err := parts[t.root], t.prepare()
