@@ -19,10 +19,11 @@ func (m *Module) Sketch(instance Instance, expr hclsyntax.Expression) cty.Value 
 
 // SketchText is Sketch for a string. It is empty for null.
 func (m *Module) SketchText(instance Instance, expr hclsyntax.Expression) string {
-	return textOrAny(m.Sketch(instance, expr))
+	return TextOrAny(m.Sketch(instance, expr))
 }
 
-func textOrAny(value cty.Value) string {
+// TextOrAny gives a value as a string, or else sketch.Any. It is empty for null.
+func TextOrAny(value cty.Value) string {
 	text, err := convert.Convert(value, cty.String)
 	if err != nil || !text.IsKnown() {
 		return sketch.Any
@@ -42,7 +43,7 @@ func (m *Module) sketch(instance Instance, expr hclsyntax.Expression, steps *int
 	case *hclsyntax.TemplateExpr:
 		text := ""
 		for _, part := range e.Parts {
-			text += textOrAny(m.sketch(instance, part, steps))
+			text += TextOrAny(m.sketch(instance, part, steps))
 		}
 		return cty.StringVal(text)
 	case *hclsyntax.ObjectConsExpr:

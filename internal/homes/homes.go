@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"tfstage.internal/tfstage/internal/addr"
+	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/sketch"
 	"tfstage.internal/tfstage/internal/tfplan"
 	"tfstage.internal/tfstage/internal/tfstate"
@@ -49,6 +50,8 @@ type maker struct {
 	// name is an argument, or block.argument. within has those that may name what holds it.
 	name   string
 	within []string
+	// manifest, where set, is the one Kubernetes kind that counts.
+	manifest string
 }
 
 var makers = map[string]maker{
@@ -60,13 +63,17 @@ var makers = map[string]maker{
 	"aws_dynamodb_table":         {kind: LockTable, name: "name"},
 	"google_storage_bucket":      {kind: GCSBucket, name: "name"},
 	"azurerm_storage_account":    {kind: StorageAccount, name: "name"},
-	"azurerm_storage_container":  {Container, "name", []string{"storage_account_name", "storage_account_id"}},
-	"postgresql_database":        {kind: Database, name: "name"},
-	"postgresql_schema":          {Schema, "name", []string{"database"}},
-	"consul_key_prefix":          {kind: ConsulPrefix, name: "path_prefix"},
-	"consul_namespace":           {kind: ConsulNamespace, name: "name"},
-	"kubernetes_namespace":       {kind: Namespace, name: "metadata.name"},
-	"kubernetes_namespace_v1":    {kind: Namespace, name: "metadata.name"},
+	"azurerm_storage_container": {
+		kind: Container, name: "name", within: []string{"storage_account_name", "storage_account_id"},
+	},
+	"postgresql_database":     {kind: Database, name: "name"},
+	"postgresql_schema":       {kind: Schema, name: "name", within: []string{"database"}},
+	"consul_key_prefix":       {kind: ConsulPrefix, name: "path_prefix"},
+	"consul_namespace":        {kind: ConsulNamespace, name: "name"},
+	"kubernetes_namespace":    {kind: Namespace, name: "metadata.name"},
+	"kubernetes_namespace_v1": {kind: Namespace, name: "metadata.name"},
+	kubernetesManifest:        {kind: Namespace, name: "name", manifest: "v1/Namespace"},
+	kubectlManifest:           {kind: Namespace, name: "name", manifest: "v1/Namespace"},
 }
 
 // fittings are the types that set a home up, and so must be there before a state is. Replication,
@@ -79,33 +86,22 @@ var fittings = []string{
 	"azurerm_role_assignment", "azurerm_storage_account_customer_managed_key", "postgresql_grant",
 }
 
-// IsMadeBy reports whether a provider, by the type in its source address, can make the home.
-func (h Home) IsMadeBy(provider string) bool {
-	for resourceType, how := range makers {
-		if how.kind == h.Kind && strings.HasPrefix(resourceType, provider+"_") {
-			return true
-		}
+// home goes by a manifest only where its kind is known.
+func (m maker) home(read names) (Home, bool) {
+	if m.manifest != "" && read.kubernetesKind() != m.manifest {
+		return Home{}, false
 	}
-	for resourceType, how := range writers {
-		if how.backend == h.backend() && strings.HasPrefix(resourceType, provider+"_") {
-			return true
-		}
-	}
-	return false
-}
-
-func (m maker) home(argument func(name string) string) Home {
-	name := argument(m.name)
+	name := read(m.name)
 	if m.kind == ConsulPrefix {
 		name = cmp.Or(ConsulPath(name), AllOfConsul)
 	}
 	for _, outer := range m.within {
-		if text := argument(outer); text != "" {
+		if text := read(outer); text != "" {
 			name = path.Base(text) + "/" + name
 			break
 		}
 	}
-	return Home{m.kind, name}
+	return Home{m.kind, name}, true
 }
 
 // Of returns the home that an object is, from its values in a plan or a state.
@@ -114,18 +110,35 @@ func Of(resourceType string, values any) (Home, bool) {
 	if !makes {
 		return Home{}, false
 	}
-	return how.home(attributes(values)), true
+	return how.home(attributes(resourceType, values))
 }
 
+// Deleted returns the home that a change deletes.
+func Deleted(change tfplan.Change) (Home, bool) {
+	if !removes(change) {
+		return Home{}, false
+	}
+	return Of(change.Address.Type, change.Before)
+}
+
+// names reads what a resource manages, by the names in the tables.
+type names func(name string) string
+
 // attributes reads names from an object's values in a plan or a state.
-func attributes(values any) func(name string) string {
+func attributes(resourceType string, values any) names {
 	if document, isRaw := values.(json.RawMessage); isRaw {
 		values = tfplan.Decoded(document)
 	}
-	return func(name string) string {
-		steps := strings.Split(strings.ReplaceAll(name, ".", ".0."), ".")
-		return strings.Join(tfplan.Leaves(tfplan.Select(values, steps)), "")
+	if resourceType == kubernetesManifest {
+		return storedManifest(values)
 	}
+	return func(name string) string {
+		return textAt(values, strings.Split(strings.ReplaceAll(name, ".", ".0."), "."))
+	}
+}
+
+func textAt(values any, steps graph.Path) string {
+	return strings.Join(tfplan.Leaves(tfplan.Select(values, steps)), "")
 }
 
 // In returns the homes that a state holds, with their addresses.

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
 
 	"tfstage.internal/tfstage/internal/addr"
 	"tfstage.internal/tfstage/internal/eval"
@@ -22,29 +23,32 @@ type Made struct {
 	Address addr.Address
 }
 
-// MadeBy lists the homes in a configuration.
-func MadeBy(g *graph.Graph, values *eval.Module) []Made {
-	return declared(g, values, makers, func(m maker, resource *tfconfig.Block, text sketcher) []Home {
-		return []Home{m.home(arguments(resource, text))}
+// MadeBy lists the homes of some sorts in a configuration.
+func MadeBy(g *graph.Graph, values *eval.Module, sorts Sorts) []Made {
+	return declared(g, values, sorts, makers, func(m maker, node *graph.Node, sketched sketcher) []Home {
+		if home, is := m.home(arguments(node.Address.Type, node.Block, sketched)); is {
+			return []Home{home}
+		}
+		return nil
 	})
 }
 
 // sketcher evaluates in one instance of a resource.
-type sketcher func(hclsyntax.Expression) string
+type sketcher func(hclsyntax.Expression) cty.Value
 
 // declared lists the homes that the instances of a table's resource types name.
-func declared[How any](
-	g *graph.Graph, values *eval.Module, types map[string]How, named func(How, *tfconfig.Block, sketcher) []Home,
+func declared[Row row](
+	g *graph.Graph, values *eval.Module, sorts Sorts, types map[string]Row, named func(Row, *graph.Node, sketcher) []Home,
 ) []Made {
 	var all []Made
 	for _, node := range g.Managed() {
 		how, listed := types[node.Address.Type]
-		if !listed {
+		if !listed || !sorts[how.sort()] {
 			continue
 		}
 		values.Each(node, func(module *eval.Module, instance eval.Instance) {
-			text := func(expr hclsyntax.Expression) string { return module.SketchText(instance, expr) }
-			for _, home := range named(how, node.Block, text) {
+			sketched := func(expr hclsyntax.Expression) cty.Value { return module.Sketch(instance, expr) }
+			for _, home := range named(how, node, sketched) {
 				all = append(all, Made{home, node, module.Address(node, instance)})
 			}
 		})
@@ -53,13 +57,16 @@ func declared[How any](
 }
 
 // arguments reads names from a block's code.
-func arguments(code *tfconfig.Block, text sketcher) func(name string) string {
+func arguments(resourceType string, code *tfconfig.Block, sketched sketcher) names {
+	if resourceType == kubernetesManifest || resourceType == kubectlManifest {
+		return declaredManifest(code, sketched)
+	}
 	return func(name string) string {
 		block := code
 		if outer, inner, nested := strings.Cut(name, "."); nested && len(block.Nested(outer)) > 0 {
 			block, name = block.Nested(outer)[0], inner
 		}
-		return text(block.Expr(name))
+		return eval.TextOrAny(sketched(block.Expr(name)))
 	}
 }
 

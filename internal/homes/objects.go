@@ -1,7 +1,6 @@
 package homes
 
 import (
-	"iter"
 	"path"
 	"regexp"
 	"slices"
@@ -26,6 +25,8 @@ type writer struct {
 	name []string
 	// block, where set, has those attributes. Each such block names an object.
 	block string
+	// manifest, where set, is the one Kubernetes kind that counts.
+	manifest string
 	// uploads has the parts that change when an update writes the object again. New tags, say, do not.
 	uploads []graph.Path
 	// createsOnlyNew is set where a creation fails on an object that exists. It is best not to ask whether that
@@ -59,7 +60,13 @@ var writers = map[string]writer{
 	"azurerm_storage_blob": {backend: "azurerm", name: []string{"url"}},
 	"kubernetes_secret":    secret,
 	"kubernetes_secret_v1": secret,
-	consulKeys:             {backend: "consul", name: []string{"path"}, block: "key", uploads: []graph.Path{{"key"}}},
+	kubernetesManifest: {
+		backend: "kubernetes", name: secret.name, manifest: "v1/Secret", createsOnlyNew: true,
+		uploads: []graph.Path{{"object", "data"}, {"manifest", "stringData"}, {"manifest", "metadata", "labels"}},
+	},
+	// It applies all of its text, also to a secret that exists.
+	kubectlManifest: {backend: "kubernetes", name: secret.name, manifest: "v1/Secret", uploads: []graph.Path{{}}},
+	consulKeys:      {backend: "consul", name: []string{"path"}, block: "key", uploads: []graph.Path{{"key"}}},
 }
 
 var (
@@ -107,8 +114,12 @@ func (h Home) backend() string {
 	return ""
 }
 
-func (w writer) object(attribute func(name string) string) Home {
-	return objectNamed(w.backend, strings.Join(lists.Map(w.name, attribute), "/"))
+// named takes a manifest of a kind that the files do not settle for one that counts.
+func (w writer) named(read names) []Home {
+	if w.manifest != "" && !sketch.Overlap(read.kubernetesKind(), w.manifest) {
+		return nil
+	}
+	return []Home{objectNamed(w.backend, strings.Join(lists.Map(w.name, read), "/"))}
 }
 
 func (w writer) anyObject() Home { return Home{Object, w.backend + ":" + sketch.Any} }
@@ -121,12 +132,13 @@ func (w writer) parts(values any) []any {
 	return tfplan.AsList(tfplan.Part(values, w.block))
 }
 
-func (w writer) objects(parts []any) []Home {
-	return lists.Map(parts, func(part any) Home { return w.object(attributes(part)) })
+func (w writer) objects(resourceType string, parts []any) []Home {
+	return lists.FlatMap(parts, func(part any) []Home { return w.named(attributes(resourceType, part)) })
 }
 
 // inCode takes blocks that are dynamic, or written in JSON, to name any object.
-func (w writer) inCode(resource *tfconfig.Block, text sketcher) []Home {
+func (w writer) inCode(node *graph.Node, sketched sketcher) []Home {
+	resource := node.Block
 	blocks := []*tfconfig.Block{resource}
 	if w.block != "" {
 		if resource.Expr(w.block) != nil || len(resource.Nested("dynamic")) > 0 {
@@ -134,7 +146,9 @@ func (w writer) inCode(resource *tfconfig.Block, text sketcher) []Home {
 		}
 		blocks = resource.Nested(w.block)
 	}
-	return lists.Map(blocks, func(block *tfconfig.Block) Home { return w.object(arguments(block, text)) })
+	return lists.FlatMap(blocks, func(block *tfconfig.Block) []Home {
+		return w.named(arguments(node.Address.Type, block, sketched))
+	})
 }
 
 // Overwritten returns the objects that a change deletes or writes.
@@ -143,40 +157,35 @@ func Overwritten(change tfplan.Change) []Home {
 	if !writes {
 		return nil
 	} else if change.Address.Type == consulKeys {
-		return how.objects(how.touchedKeys(change))
+		return how.objects(consulKeys, how.touchedKeys(change))
 	}
 	var parts []any
-	if change.Deletes() {
+	if removes(change) {
 		parts = append(parts, how.parts(change.Before)...)
 	}
 	differs := func(part graph.Path) bool { return tfplan.DiffersAt(change.Change, part) }
 	if change.Creates() && !how.createsOnlyNew || change.Actions.Update() && slices.ContainsFunc(how.uploads, differs) {
 		parts = append(parts, how.parts(change.After)...)
 	}
-	return how.objects(parts)
+	return how.objects(change.Address.Type, parts)
 }
 
-// MayErase returns a test of whether a creation or an update, whatever its values, can take the state
-// in one of the homes with it.
-func MayErase(housing iter.Seq[Home]) func(tfplan.Change) bool {
-	inUse := map[string]bool{}
-	for home := range housing {
-		inUse[home.backend()] = true
-	}
-	return func(change tfplan.Change) bool {
-		how := writers[change.Address.Type]
-		return (len(inUse) > 0 && updatesPrefix(change)) || (len(how.uploads) > 0 && inUse[how.backend])
-	}
+// MayErase reports whether a creation or an update, whatever its values, can take the state
+// in a home of these sorts with it.
+func (s Sorts) MayErase(change tfplan.Change) bool {
+	how := writers[change.Address.Type]
+	return (len(s) > 0 && updatesPrefix(change)) || (len(how.uploads) > 0 && s[how.sort()])
 }
 
-// Objects returns those that a root manages, or is about to. Names from the code may be known only in part.
-func Objects(g *graph.Graph, values *eval.Module, state *tfstate.State) (objects []Home) {
+// Objects returns those of some sorts that a root manages, or is about to. Names from the code may be known
+// only in part.
+func Objects(g *graph.Graph, values *eval.Module, state *tfstate.State, sorts Sorts) (objects []Home) {
 	for _, stored := range state.Managed() {
-		if how, writes := writers[stored.Address.Type]; writes {
-			objects = append(objects, how.objects(how.parts(tfplan.Decoded(stored.Attributes)))...)
+		if how, writes := writers[stored.Address.Type]; writes && sorts[how.sort()] {
+			objects = append(objects, how.objects(stored.Address.Type, how.parts(tfplan.Decoded(stored.Attributes)))...)
 		}
 	}
-	for _, written := range WrittenBy(g, values) {
+	for _, written := range WrittenBy(g, values, sorts) {
 		if len(written.Node.Imports) > 0 { // the import may name another
 			written.Home = writers[written.Node.Address.Type].anyObject()
 		}
@@ -185,7 +194,7 @@ func Objects(g *graph.Graph, values *eval.Module, state *tfstate.State) (objects
 	return objects
 }
 
-// WrittenBy lists the objects in a configuration.
-func WrittenBy(g *graph.Graph, values *eval.Module) []Made {
-	return declared(g, values, writers, writer.inCode)
+// WrittenBy lists the objects of some sorts in a configuration.
+func WrittenBy(g *graph.Graph, values *eval.Module, sorts Sorts) []Made {
+	return declared(g, values, sorts, writers, writer.inCode)
 }

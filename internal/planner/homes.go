@@ -33,8 +33,8 @@ func holdsHome(s *search) bool {
 	if err != nil {
 		return true
 	}
-	wanted := slices.Collect(maps.Keys(s.Homes))
-	held := slices.AppendSeq(homes.Objects(s.Graph, s.Values, state), maps.Keys(homes.In(state)))
+	wanted, sorts := slices.Collect(maps.Keys(s.Homes)), homes.SortsOf(maps.Keys(s.Homes))
+	held := slices.AppendSeq(homes.Objects(s.Graph, s.Values, state, sorts), maps.Keys(homes.In(state)))
 	return slices.ContainsFunc(held, func(home homes.Home) bool {
 		if sketch.IsExact(home.Name) {
 			return len(housedIn(s, home)) > 0
@@ -76,8 +76,11 @@ func whyKeptForStray(housed stage.Housed) string {
 // deletesHome keeps the place that holds a state.
 func deletesHome(s *search, d *draft) error {
 	cleared := map[string]bool{} // a root's bucket and lock table go together, and asking starts Terraform
-	for _, change := range lists.Where(d.Plan.Effective(), tfplan.Change.Deletes) {
-		home, _ := homes.Of(change.Address.Type, change.Before)
+	for _, change := range d.Plan.Effective() {
+		home, deleted := homes.Deleted(change)
+		if !deleted {
+			continue
+		}
 		what := fmt.Sprintf("%s would be %s, and that %s", change.Address, change.Participle(), home)
 		for _, housed := range lists.Except(housedIn(s, home), func(h stage.Housed) bool { return cleared[h.Root] }) {
 			why := ""

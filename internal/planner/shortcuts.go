@@ -79,9 +79,9 @@ func outlineFor(s *search, d *draft) func(*tfplan.Plan) bool {
 		return nil
 	}
 	return func(outline *tfplan.Plan) bool {
-		above, mayErase := graph.Upstream(nodesOf(s.inv.Gates)...), homes.MayErase(maps.Keys(s.Homes))
+		above, inUse := graph.Upstream(nodesOf(s.inv.Gates)...), homes.SortsOf(maps.Keys(s.Homes))
 		return !slices.ContainsFunc(outline.Changes, func(c tfplan.Change) bool {
-			return above[s.Graph.Resource(c.Address)] || mayErase(c)
+			return above[s.Graph.Resource(c.Address)] || inUse.MayErase(c)
 		})
 	}
 }

@@ -2,6 +2,7 @@ package repo
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -26,8 +27,10 @@ const leastKnown = 4
 // comes after it, the place must be there by other means, and that order stands.
 func (r *Repo) linkHomes() {
 	exact, partly := map[homes.Home][]Maker{}, []Maker{}
+	wanted := lists.Map(r.Roots, (*Root).Homes)
+	sorts := homes.SortsOf(slices.Values(slices.Concat(wanted...)))
 	for _, member := range r.parsed() {
-		for _, made := range homes.MadeBy(member.Graph, member.Values) {
+		for _, made := range homes.MadeBy(member.Graph, member.Values, sorts) {
 			if sketch.IsExact(made.Name) {
 				exact[made.Home] = append(exact[made.Home], Maker{made, member})
 			} else if len(strings.ReplaceAll(made.Name, sketch.Any, "")) >= leastKnown && made.Kind != homes.Container {
@@ -35,11 +38,9 @@ func (r *Repo) linkHomes() {
 			}
 		}
 	}
-	for _, member := range r.Roots {
-		if member.Makers = nil; len(exact)+len(partly) == 0 {
-			continue
-		}
-		for _, home := range member.Homes() {
+	for i, member := range r.Roots {
+		member.Makers = nil
+		for _, home := range wanted[i] {
 			if _, seen := exact[home]; !seen {
 				exact[home] = lists.Where(partly, func(m Maker) bool {
 					return m.Kind == home.Kind && sketch.Overlap(m.Name, home.Name)
@@ -81,8 +82,9 @@ func (r *Repo) linkObjects() {
 	if len(housed) == 0 {
 		return
 	}
+	sorts := homes.SortsOf(maps.Keys(housed))
 	for _, writer := range r.parsed() {
-		states := lists.Where(homes.WrittenBy(writer.Graph, writer.Values), func(m homes.Made) bool {
+		states := lists.Where(homes.WrittenBy(writer.Graph, writer.Values, sorts), func(m homes.Made) bool {
 			return housed[m.Home] != nil
 		})
 		if len(states) == 0 {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/url"
 	"path/filepath"
+	"slices"
 
 	"tfstage.internal/tfstage/internal/backend"
 	"tfstage.internal/tfstage/internal/disk"
@@ -35,7 +36,7 @@ func (r *Root) Making(wanted ...homes.Home) []homes.Made {
 	if len(wanted) == 0 || r.Graph == nil {
 		return nil
 	}
-	return homes.Making(homes.MadeBy(r.Graph, r.Values), wanted)
+	return homes.Making(homes.MadeBy(r.Graph, r.Values, homes.SortsOf(slices.Values(wanted))), wanted)
 }
 
 // PrivateState is the file that holds the state while -bootstrap has it outside the backend.

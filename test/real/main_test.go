@@ -28,7 +28,7 @@ func TestMain(m *testing.M) {
 		tools = built
 		for _, source := range []string{
 			"cyrilgdn/postgresql", "hashicorp/vault", "hashicorp/kubernetes", "hashicorp/azurerm", "hashicorp/local",
-			"hashicorp/aws", "hashicorp/consul", "hashicorp/helm",
+			"hashicorp/aws", "hashicorp/consul", "hashicorp/helm", "alekc/kubectl",
 		} {
 			providers[filepath.Base(source)] = tools.AddRealProvider(source)
 		}
