@@ -132,7 +132,7 @@ func TestObjectsInBlocks(t *testing.T) {
 		{"resource \"kubernetes_secret\" \"s\" {\nmetadata { name = \"s\" }\n}", `[object "kubernetes:default/s"]`},
 	} {
 		inv := sample.Inventory(t, c.code, "", stage.Selection{})
-		fixture.Equal(t, fmt.Sprint(Objects(inv.Graph, inv.Values, inv.State, everySort)), c.want)
+		fixture.Equal(t, fmt.Sprint(everySort.Held(inv.Graph, inv.Values, inv.State)), c.want)
 	}
 }
 

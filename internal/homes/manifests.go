@@ -44,9 +44,10 @@ func declaredManifest(resource *tfconfig.Block, sketched sketcher) names {
 	if body := resource.Expr("yaml_body"); body != nil {
 		document = decoded(body, sketched)
 	}
+	override := eval.TextOrAny(sketched(resource.Expr("override_namespace")))
 	return func(name string) string {
-		if other := eval.TextOrAny(sketched(resource.Expr("override_namespace"))); name == "namespace" && other != "" {
-			return other
+		if name == "namespace" && override != "" {
+			return override
 		}
 		value := document
 		for _, step := range manifestFields[name] {

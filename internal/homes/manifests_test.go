@@ -11,6 +11,7 @@ import (
 	"tfstage.internal/tfstage/internal/fixture/sample"
 	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/stage"
+	"tfstage.internal/tfstage/internal/tfstate"
 )
 
 var everySort = SortsOf(slices.Values([]Home{{Namespace, "n"}, {Object, "kubernetes:n/s"}, {Object, "consul:k"}}))
@@ -57,6 +58,20 @@ func TestManifestInAState(t *testing.T) {
 	home, _ := Of(kubernetesManifest, json.RawMessage(`{"manifest": null, "object": {"type": ["object", {}],
 		"value": {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "states"}}}}`))
 	fixture.Equal(t, home, Home{Namespace, "states"})
+}
+
+func TestHeldManifests(t *testing.T) {
+	inv := sample.Inventory(t, `resource "s_x" "a" {}`, "", stage.Selection{})
+	kinds := []string{"Namespace", "Secret", "ConfigMap"}
+	state := &tfstate.State{Objects: lists.Map(kinds, func(kind string) *tfstate.Object {
+		return &tfstate.Object{
+			Address:    sample.Addresses("kubectl_manifest." + kind)[0],
+			Attributes: fmt.Appendf(nil, `{"api_version": "v1", "kind": %q, "name": "s"}`, kind),
+		}
+	})}
+	held := func(sorts Sorts) string { return fmt.Sprint(sorts.Held(inv.Graph, inv.Values, state)) }
+	fixture.Equal(t, held(everySort), `[namespace "s" object "kubernetes:default/s"]`)
+	fixture.Equal(t, held(SortsOf(slices.Values([]Home{{S3Bucket, "b"}}))), "[]")
 }
 
 func TestChangedManifests(t *testing.T) {

@@ -12,7 +12,6 @@ import (
 	"tfstage.internal/tfstage/internal/sketch"
 	"tfstage.internal/tfstage/internal/tfconfig"
 	"tfstage.internal/tfstage/internal/tfplan"
-	"tfstage.internal/tfstage/internal/tfstate"
 )
 
 // People declare a state's own object, as a placeholder or to upload a first state. The backend needs no
@@ -175,23 +174,6 @@ func Overwritten(change tfplan.Change) []Home {
 func (s Sorts) MayErase(change tfplan.Change) bool {
 	how := writers[change.Address.Type]
 	return (len(s) > 0 && updatesPrefix(change)) || (len(how.uploads) > 0 && s[how.sort()])
-}
-
-// Objects returns those of some sorts that a root manages, or is about to. Names from the code may be known
-// only in part.
-func Objects(g *graph.Graph, values *eval.Module, state *tfstate.State, sorts Sorts) (objects []Home) {
-	for _, stored := range state.Managed() {
-		if how, writes := writers[stored.Address.Type]; writes && sorts[how.sort()] {
-			objects = append(objects, how.objects(stored.Address.Type, how.parts(tfplan.Decoded(stored.Attributes)))...)
-		}
-	}
-	for _, written := range WrittenBy(g, values, sorts) {
-		if len(written.Node.Imports) > 0 { // the import may name another
-			written.Home = writers[written.Node.Address.Type].anyObject()
-		}
-		objects = append(objects, written.Home)
-	}
-	return objects
 }
 
 // WrittenBy lists the objects of some sorts in a configuration.

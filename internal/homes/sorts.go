@@ -3,6 +3,10 @@ package homes
 import (
 	"iter"
 	"strings"
+
+	"tfstage.internal/tfstage/internal/eval"
+	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/tfstate"
 )
 
 // sort is a home without its name. Only an object has a backend.
@@ -18,8 +22,8 @@ func (w writer) sort() sort { return sort{Object, w.backend} }
 // row is an entry of makers or writers.
 type row interface{ sort() sort }
 
-// Sorts has the sorts of home that are in use. Code that can only name others is not evaluated:
-// a root may have megabytes of manifests.
+// Sorts has the sorts of home that are in use. What can only name others is not evaluated or
+// decoded: a root may have megabytes of manifests.
 type Sorts map[sort]bool
 
 // SortsOf returns those of some homes.
@@ -43,4 +47,27 @@ func offers[Row row](types map[string]Row, provider string, wanted sort) bool {
 		}
 	}
 	return false
+}
+
+// Held returns the homes of these sorts that a root's state has, and the objects that its code is about to manage.
+// Names from the code may be known only in part.
+func (s Sorts) Held(g *graph.Graph, values *eval.Module, state *tfstate.State) (held []Home) {
+	for _, stored := range state.Managed() {
+		resourceType := stored.Address.Type
+		if s[makers[resourceType].sort()] {
+			if home, is := Of(resourceType, stored.Attributes); is {
+				held = append(held, home)
+			}
+		}
+		if how, writes := writers[resourceType]; writes && s[how.sort()] {
+			held = append(held, how.objects(resourceType, how.parts(stored.Values()))...)
+		}
+	}
+	for _, written := range WrittenBy(g, values, s) {
+		if len(written.Node.Imports) > 0 { // the import may name another
+			written.Home = writers[written.Node.Address.Type].anyObject()
+		}
+		held = append(held, written.Home)
+	}
+	return held
 }

@@ -33,8 +33,8 @@ func holdsHome(s *search) bool {
 	if err != nil {
 		return true
 	}
-	wanted, sorts := slices.Collect(maps.Keys(s.Homes)), homes.SortsOf(maps.Keys(s.Homes))
-	held := slices.AppendSeq(homes.Objects(s.Graph, s.Values, state, sorts), maps.Keys(homes.In(state)))
+	wanted := slices.Collect(maps.Keys(s.Homes))
+	held := homes.SortsOf(maps.Keys(s.Homes)).Held(s.Graph, s.Values, state)
 	return slices.ContainsFunc(held, func(home homes.Home) bool {
 		if sketch.IsExact(home.Name) {
 			return len(housedIn(s, home)) > 0
