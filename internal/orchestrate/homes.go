@@ -23,8 +23,8 @@ import (
 func (r *Run) noteHomes() {
 	all := map[homes.Home][]stage.Housed{}
 	var states []backend.Location
-	for _, member := range r.repo.Roots {
-		t := r.tasks[member]
+	for _, t := range slices.Concat(r.tasksOf(r.repo.Roots), r.newer) {
+		member := t.root
 		t.Homes = all
 		config := t.backend()
 		its := config.Homes(member.Env.Get)
@@ -38,6 +38,9 @@ func (r *Run) noteHomes() {
 		}
 		states = append(states, location)
 		housed := stage.Housed{Root: member.Name}
+		if t.run != r { // the earlier commit may have a root of that name, with another state
+			housed.Root += " (as it is today)"
+		}
 		housed.IsEmpty = func() (bool, error) {
 			state, err := t.consult()
 			return err == nil && state.IsEmpty(), err

@@ -43,6 +43,8 @@ type Run struct {
 	// involved has the selected roots, and those that are planned for their sake.
 	involved map[*repo.Root]bool
 	writers  []writer
+	// newer has the tasks of the repository's Newer roots, which are only consulted.
+	newer []*task
 }
 
 // task is one root's part in a run.
@@ -109,6 +111,9 @@ func New(host *terraform.Host, roots *repo.Repo, options Options, consoles Conso
 		})
 		run.tasks[member] = t
 	}
+	if roots.Today != nil {
+		run.newer = New(host, roots.Today, options, consoles).tasksOf(roots.Newer())
+	}
 	return run
 }
 
@@ -126,8 +131,10 @@ func (r *Run) Outcomes() []*engine.Outcome {
 	return outcomes
 }
 
-func (r *Run) selected() []*task {
-	return lists.Map(r.repo.Selection(), func(member *repo.Root) *task { return r.tasks[member] })
+func (r *Run) selected() []*task { return r.tasksOf(r.repo.Selection()) }
+
+func (r *Run) tasksOf(roots []*repo.Root) []*task {
+	return lists.Map(roots, func(member *repo.Root) *task { return r.tasks[member] })
 }
 
 func (r *Run) ordered() []*repo.Root {

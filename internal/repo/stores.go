@@ -80,9 +80,14 @@ func storedValues(member *Root, node *graph.Node) []storedValue {
 
 // linkStores puts a root after those that write a value which it reads by name.
 func (r *Repo) linkStores() {
+	eachStoreRead(r.parsed(), func(reader *Root, edges []Edge) { reader.Edges = append(reader.Edges, edges...) })
+}
+
+// eachStoreRead calls do for each value that one of the roots reads, with an edge from each other that may write it.
+func eachStoreRead(roots []*Root, do func(reader *Root, edges []Edge)) {
 	var reads []storedValue
 	written := map[string][]storedValue{}
-	for _, member := range r.parsed() {
+	for _, member := range roots {
 		for _, node := range member.Graph.Nodes {
 			for _, value := range storedValues(member, node) {
 				if node.Kind == graph.Managed {
@@ -104,10 +109,10 @@ func (r *Repo) linkStores() {
 		if writes[read.root] != nil {
 			continue
 		}
-		for _, from := range nearest(read.root, writers) {
-			read.root.Edges = append(read.root.Edges, Edge{From: from, Declared: true, Writer: writes[from], Reason: fmt.Sprintf(
+		do(read.root, lists.Map(nearest(read.root, writers), func(from *Root) Edge {
+			return Edge{From: from, Declared: true, Writer: writes[from], Reason: fmt.Sprintf(
 				"%s (%s) reads the %s %q, which %s (%s) writes", read.node, read.root.place(read.node), read.store,
-				sketch.Show(read.name), writes[from], from.place(writes[from]))})
-		}
+				sketch.Show(read.name), writes[from], from.place(writes[from]))}
+		}))
 	}
 }
