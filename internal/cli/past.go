@@ -41,7 +41,7 @@ func (a *app) deletedRoots(roots *repo.Repo, args *tfargs.Args) []*engine.Outcom
 		a.console.Warn("Whether a root has been deleted cannot be told: " + err.Error())
 		return nil
 	}
-	outcomes := orchestrate.New(a.host, past, orchestrate.Options{Jobs: 1}, a.silent).Abandoned(args.Repo.ChangedSince)
+	outcomes := orchestrate.New(a.host, past, orchestrate.Options{Jobs: 1}, a.silent).Abandoned()
 	for _, outcome := range outcomes {
 		a.console.Warn(outcome.Reason)
 	}

@@ -1,13 +1,8 @@
 package orchestrate
 
 import (
-	"fmt"
-
-	"tfstage.internal/tfstage/internal/addr"
-	"tfstage.internal/tfstage/internal/engine"
 	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/repo"
-	"tfstage.internal/tfstage/internal/tfstate"
 )
 
 // Drift looks at each selected root as it was last applied.
@@ -39,24 +34,4 @@ func (r *Run) Drift() error {
 		return t.Drift()
 	})
 	return nil
-}
-
-// Abandoned reports the selected roots, whose code has been deleted since a commit, unless they are empty.
-func (r *Run) Abandoned(ref string) (outcomes []*engine.Outcome) {
-	for _, member := range r.repo.Selection() {
-		state, err := r.tasks[member].consult()
-		reason := fmt.Sprintf("its state cannot be read (%v), so its objects may live on", err)
-		if err == nil {
-			objects := state.Managed()
-			if reason = "its objects live on: " + addr.Listed(tfstate.AddressesOf(objects)); len(objects) == 0 {
-				continue
-			}
-		}
-		outcomes = append(outcomes, &engine.Outcome{
-			Name: member.Name, Path: member.Path, Status: engine.Deleted,
-			Reason: fmt.Sprintf("Root %s has been deleted, and %s. To remove them: %s", member.Name, reason,
-				member.Command("destroy", "-at="+ref)),
-		})
-	}
-	return outcomes
 }

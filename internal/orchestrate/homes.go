@@ -23,7 +23,11 @@ import (
 func (r *Run) noteHomes() {
 	all := map[homes.Home][]stage.Housed{}
 	var states []backend.Location
-	for _, t := range slices.Concat(r.tasksOf(r.repo.Roots), r.newer) {
+	tasks := r.tasksOf(r.repo.Roots)
+	if r.today != nil {
+		tasks = append(tasks, r.today.tasksOf(r.repo.Newer())...)
+	}
+	for _, t := range tasks {
 		member := t.root
 		t.Homes = all
 		config := t.backend()

@@ -43,8 +43,8 @@ type Run struct {
 	// involved has the selected roots, and those that are planned for their sake.
 	involved map[*repo.Root]bool
 	writers  []writer
-	// newer has the tasks of the repository's Newer roots, which are only consulted.
-	newer []*task
+	// today is set where the roots are an earlier commit's. Its own are only consulted.
+	today *Run
 }
 
 // task is one root's part in a run.
@@ -112,7 +112,7 @@ func New(host *terraform.Host, roots *repo.Repo, options Options, consoles Conso
 		run.tasks[member] = t
 	}
 	if roots.Today != nil {
-		run.newer = New(host, roots.Today, options, consoles).tasksOf(roots.Newer())
+		run.today = New(host, roots.Today, options, consoles)
 	}
 	return run
 }
@@ -186,7 +186,7 @@ func (r *Run) begin(ask bool) error {
 	for _, t := range r.tasks {
 		t.noteSecretOutputs()
 	}
-	return nil
+	return r.refuseInherited()
 }
 
 // prepare initialises roots side by side. A root keeps its error for its turn.

@@ -1,6 +1,7 @@
 package repo
 
 import (
+	"strings"
 	"testing"
 
 	"tfstage.internal/tfstage/internal/fixture"
@@ -15,6 +16,7 @@ func checkPast(t *testing.T, then, now string) (*Repo, error) {
 		}))
 	}
 	past, today := open(then, "old"), open(now)
+	past.Today = today
 	for _, member := range past.Roots {
 		member.Outdated = today.byName[member.Name] != nil
 	}
@@ -52,6 +54,22 @@ func TestWhatKeepsAnEarlierRoot(t *testing.T) {
 				t.Fatal(err)
 			}
 		})
+	}
+}
+
+func TestHeirs(t *testing.T) {
+	old, app, edited := onS3("old", "old"), onS3("app", "app"), onS3("app", "app", acts)
+	const both = "-- stages.yaml --\nroots:\n  old: { path: old, environments: [dev] }\n" +
+		"  app: { path: app, environments: [dev, prod], workspace: $env }\n"
+	for name, c := range map[string]struct{ then, now, want string }{
+		"as it was":          {old + app, app, ""},
+		"new":                {old, app, "app"},
+		"edited":             {old + app, edited, "app"},
+		"the root itself":    {old, onS3("old", "old", acts), ""},
+		"other environments": {old + app + both, old + edited + both, "app@dev"},
+	} {
+		past := fixture.Must(checkPast(t, c.then, c.now))
+		fixture.Equal(t, name+": "+strings.Join(Names(past.Heirs(past.Selection()[0])), " "), name+": "+c.want)
 	}
 }
 

@@ -66,8 +66,7 @@ type Repo struct {
 	Layered bool
 	// Files has those that discovery found which may hold variables or backend settings.
 	Files []string
-	// Today is set where these are the roots of an earlier commit, and some are to be destroyed. None of its own
-	// is selected.
+	// Today is set where these are the roots of an earlier commit.
 	Today *Repo
 
 	options Options

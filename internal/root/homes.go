@@ -1,6 +1,7 @@
 package root
 
 import (
+	"cmp"
 	"fmt"
 	"net/url"
 	"path/filepath"
@@ -40,7 +41,7 @@ func (r *Root) Making(wanted ...homes.Home) []homes.Made {
 }
 
 // PrivateState is the file that holds the state while -bootstrap has it outside the backend.
-// It is not in the data folder, which people delete without a thought.
+// It is not in the data folder, which people delete without a thought, nor in a temporary checkout.
 func (r *Root) PrivateState() string {
 	name := "tfstage-bootstrap"
 	if r.DataDir != "" {
@@ -49,7 +50,7 @@ func (r *Root) PrivateState() string {
 	if workspace := r.CurrentWorkspace(); workspace != backend.DefaultWorkspace {
 		name += "-" + url.PathEscape(workspace)
 	}
-	return filepath.Join(r.Dir, name+".tfstate")
+	return filepath.Join(cmp.Or(r.DirToday, r.Dir), name+".tfstate")
 }
 
 // ReadState reads a state's file. The state is empty if there is none.

@@ -28,6 +28,8 @@ type Spec struct {
 	// Name is how the user refers to the root, and Path its folder as shown.
 	Name, Path string
 	Dir        string
+	// Ref is set where Dir is a temporary checkout of that commit. DirToday is then the working tree's folder.
+	Ref, DirToday string
 	// WorkingDir is where Terraform starts, and Chdir its -chdir. They differ in what
 	// path.cwd gives. Either may be empty.
 	WorkingDir, Chdir string
@@ -163,6 +165,9 @@ func (r *Root) Command(words ...string) string {
 	line = append(line, strings.Fields(words[0])...)
 	if r.WorkingDir != "" {
 		line = append(line, "-root="+r.Name)
+	}
+	if r.Ref != "" && words[0] == "destroy" {
+		line = append(line, "-at="+r.Ref)
 	}
 	return environ.ShellLine(append(line, words[1:]...))
 }

@@ -74,6 +74,18 @@ func (o *Object) Fingerprint() string {
 	return fmt.Sprintf("%x", sha256.Sum256(compact.Bytes()))
 }
 
+// Identity is the same in each state that has the real object, whatever else has changed since.
+// Objects on two servers may share one too, where the id is only a name.
+func (o *Object) Identity() string {
+	var names struct{ ID, ARN string }
+	_ = json.Unmarshal(o.Attributes, &names) // one that is no text tells nothing
+	// Every random_password has the second of these ids, and every consul_keys the third.
+	if slices.Contains([]string{"", "none", "consul"}, names.ID) {
+		names.ID = o.Fingerprint()
+	}
+	return o.Address.Type + " " + names.ID + " " + names.ARN
+}
+
 // Parse reads a state. Empty input is a state that does not exist yet.
 func Parse(document []byte) (*State, error) {
 	if len(bytes.TrimSpace(document)) == 0 {

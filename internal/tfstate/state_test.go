@@ -43,3 +43,23 @@ func TestParseRefuses(t *testing.T) {
 		fixture.Error(t, err, want)
 	}
 }
+
+func TestIdentity(t *testing.T) {
+	identity := func(attributes string) string {
+		return (&tfstate.Object{Attributes: []byte(attributes)}).Identity()
+	}
+	for _, c := range []struct {
+		a, b string
+		same bool
+	}{
+		{`{"id": "vpc-1", "tags": {"root": "old"}}`, `{"id": "vpc-1", "tags": {"root": "new"}}`, true},
+		{`{"id": "vpc-1"}`, `{"id": "vpc-2"}`, false},
+		{`{"id": "admin", "arn": "account:1"}`, `{"id": "admin", "arn": "account:2"}`, false},
+		{`{"id": "none", "result": "a"}`, `{"id": "none", "result": "b"}`, false},
+		{`{"id": "consul", "key": ["a"]}`, `{"id":"consul","key":["a"]}`, true},
+		{`{"id": 1}`, `{"id": 2}`, false},
+		{`{"manifest": "a"}`, `{"manifest": "b"}`, false},
+	} {
+		fixture.Equal(t, []any{c.a, identity(c.a) == identity(c.b)}, []any{c.a, c.same})
+	}
+}

@@ -88,3 +88,33 @@ func TestDeletedRootWroteWhatIsRead(t *testing.T) {
 	s.ok("rm", "app/main.tf")
 	s.says("1 destroyed", destroyBase...)
 }
+
+// The key outlives the database, so a failure there leaves a state that no backend holds.
+func TestDeletedRootHoldsItsOwnState(t *testing.T) {
+	t.Parallel()
+	needs(t, "git")
+	s := asPostgresAdmin(t)
+	must(t, s.Write(map[string]string{".gitignore": ".terraform*\n", "base/main.tf": `terraform {
+  required_providers { postgresql = { source = "cyrilgdn/postgresql" } }
+  backend "pg" { conn_str = "dbname=states" }
+}
+resource "postgresql_database" "states" {
+  name       = "states"
+  depends_on = [terraform_data.key]
+}
+resource "terraform_data" "key" {
+  provisioner "local-exec" {
+    when    = destroy
+    command = "printenv MAY_GO"
+  }
+}`}))
+	s.ok("tfstage", "apply", "-root=base", "-bootstrap", "-auto-approve")
+	s.ok("sh", "-ec", "git init -q . && git add -A && git commit -qm one && rm -r base")
+	const advised = "tfstage destroy -root=base -at=HEAD -bootstrap"
+	if said := s.fails(destroyBase...); !strings.Contains(said, advised) {
+		t.Fatal(said)
+	}
+	s.fails(strings.Fields(advised + " -auto-approve")...)
+	s.set("MAY_GO=yes")
+	s.says("terraform_data.key: Destruction complete", strings.Fields(advised+" -auto-approve")...)
+}
