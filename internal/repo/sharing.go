@@ -43,12 +43,6 @@ func (l *Root) backendInputsText() string {
 	return strings.Join(lists.Sorted(lists.Map(l.BackendInputs, settings.Input.String)), ";")
 }
 
-// sketchedLocation is as much of the state's name as the files give.
-func (l *Root) sketchedLocation() backend.Location {
-	config, _ := l.Backend() // a file that cannot be read is a fault of its own
-	return config.Sketch(l.CurrentWorkspace(), l.Dir, l.Env.Get)
-}
-
 // sharesState reports whether the files show that. Different inputs may have one value, which only a run can see.
 func (l *Root) sharesState(other *Root) bool {
 	return l.state != nil && other.state != nil && l.state.inputs == other.state.inputs && l.state.Is(other.state.Location)
@@ -67,7 +61,7 @@ func (r *Repo) findSharers() {
 	}
 	for _, first := range lists.Distinct(firsts) {
 		all := append([]*Root{first}, sharers[first]...)
-		text := SameState(first, all[1], first.sketchedLocation())
+		text := SameState(first, all[1], first.SketchedLocation())
 		if len(all) > 2 {
 			text += ". So do " + lists.Some(Names(all[2:]))
 		}

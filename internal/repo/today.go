@@ -29,6 +29,9 @@ func (r *Repo) CheckPast(past *Repo) error {
 				return fmt.Errorf("root %s still needs root %s: %s. Nothing was changed", member.Name, earlier.Name, edge.Reason)
 			}
 		}
+		if err := earlier.CheckAsLastUsed(); err != nil {
+			return err
+		}
 		if earlier.Location != nil && earlier.Location.Type == backend.Local && !disk.Exists(earlier.Location.Key) {
 			return fmt.Errorf("root %s kept its state in a local file, which is no longer in %s", earlier.Name, earlier.Path)
 		}
@@ -85,13 +88,13 @@ func (r *Repo) checkUnused(earlier *Root, past *Repo) error {
 	if earlier.Graph == nil { // its own fault stops the run
 		return nil
 	}
-	state := earlier.sketchedLocation()
+	state := earlier.SketchedLocation()
 	for _, member := range lists.Except(r.parsed(), func(l *Root) bool { return l.Name == earlier.Name }) {
 		before := past.byName[member.Name]
-		if (member.Location == nil || earlier.Location == nil) && member.sketchedLocation().Fits(state) &&
+		if (member.Location == nil || earlier.Location == nil) && member.SketchedLocation().Fits(state) &&
 			member.hasNewState(before) {
 			return fmt.Errorf("the state of root %s may now belong to root %s, whose own is %s. Nothing was changed",
-				earlier.Name, member.Name, sketch.Show(member.sketchedLocation().String()))
+				earlier.Name, member.Name, sketch.Show(member.SketchedLocation().String()))
 		}
 		// A read may seem to be another root's only because that is now the one root that fits.
 		mayHaveRead := before == nil || slices.Contains(before.before(), earlier)
@@ -109,7 +112,7 @@ func (r *Repo) checkUnused(earlier *Root, past *Repo) error {
 // hasNewState is given the root as it was before, if it was there. With the same settings then,
 // it has kept its state.
 func (l *Root) hasNewState(before *Root) bool {
-	return before == nil || before.Graph == nil || before.sketchedLocation() != l.sketchedLocation() ||
+	return before == nil || before.Graph == nil || before.SketchedLocation() != l.SketchedLocation() ||
 		before.backendInputsText() != l.backendInputsText()
 }
 

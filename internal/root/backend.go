@@ -8,6 +8,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"tfstage.internal/tfstage/internal/backend"
+	"tfstage.internal/tfstage/internal/sketch"
 	"tfstage.internal/tfstage/internal/tfconfig"
 )
 
@@ -73,6 +74,23 @@ func (r *Root) CheckBackend() (initialised bool, err error) {
 	return true, err
 }
 
+// CheckAsLastUsed refuses the checkout of a commit where the working tree's folder was last used for another state.
+// Its data folder, which the checkout lacks, has the selected workspace and the flags of the last init.
+func (r *Root) CheckAsLastUsed() error {
+	if r.Graph == nil { // its own fault stops the run
+		return nil
+	}
+	used, data := *r, r.dataPathIn(r.DirToday)
+	used.Env = r.Env.With("TF_DATA_DIR", data)
+	have, want := used.SketchedLocation(), r.SketchedLocation()
+	if _, unknown := r.Location(); have != want && (unknown == nil || used.CurrentWorkspace() != r.CurrentWorkspace()) {
+		return fmt.Errorf("the folder of root %s was last used for %s, and its code at %s names %s. Nothing was changed.\n"+
+			"For the first, set TF_WORKSPACE, or bring the code back and leave out -at. For the second, delete %s",
+			r.Name, sketch.Show(have.String()), r.Ref, sketch.Show(want.String()), data)
+	}
+	return nil
+}
+
 // BackendChanged is the error that leaves it to the user whether the state moves along.
 func (r *Root) BackendChanged(how string) error {
 	return fmt.Errorf("backend configuration changed: %s. Nothing was changed.\n\n"+
@@ -90,6 +108,12 @@ func (r *Root) Location() (backend.Location, error) {
 		return backend.Location{}, err
 	}
 	return config.Locate(r.CurrentWorkspace(), r.Dir, r.Env.Get)
+}
+
+// SketchedLocation is as much of the state's name as the files give.
+func (r *Root) SketchedLocation() backend.Location {
+	config, _ := r.Backend() // a file that cannot be read is a fault of its own
+	return config.Sketch(r.CurrentWorkspace(), r.Dir, r.Env.Get)
 }
 
 // BackendType is the type of the root's backend.

@@ -133,8 +133,10 @@ func (r *Root) locate(err error) error {
 }
 
 // DataPath is the root's data folder on disk.
-func (r *Root) DataPath() string {
-	return source.Resolve(r.Dir, cmp.Or(r.Env.Get("TF_DATA_DIR"), graph.DefaultDataDir))
+func (r *Root) DataPath() string { return r.dataPathIn(r.Dir) }
+
+func (r *Root) dataPathIn(dir string) string {
+	return source.Resolve(dir, cmp.Or(r.Env.Get("TF_DATA_DIR"), graph.DefaultDataDir))
 }
 
 // HasProviders reports whether an init has installed any provider for the root.
