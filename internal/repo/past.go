@@ -32,28 +32,34 @@ func (r *Repo) At(ref, base string, options Options) (*Repo, error) {
 		return nil, fmt.Errorf("at %s: %w", ref, err)
 	}
 	past.Today = r
+	relocated := false
 	for _, member := range past.Roots {
 		member.Outdated = r.byName[member.Name] != nil
 		member.Ref, member.DirToday = ref, filepath.Join(r.Dir, disk.Relative(dir, member.Dir))
-		if err := member.useCurrentState(base); err != nil {
+		linked, err := member.useCurrentState(base)
+		if err != nil {
 			return nil, err
 		}
+		relocated = relocated || linked
 	}
-	return past, past.Link() // those states are now elsewhere
+	if relocated {
+		return past, past.Link()
+	}
+	return past, nil
 }
 
 // useCurrentState links the working tree's local state over the commit's, which may be long out of date.
-func (l *Root) useCurrentState(checkout string) error {
+func (l *Root) useCurrentState(checkout string) (linked bool, err error) {
 	if l.Location == nil || l.Location.Type != backend.Local {
-		return nil
+		return false, nil
 	}
 	committed := l.Location.Key // a real path, so one that is linked already lies outside
 	current := filepath.Join(l.DirToday, disk.Relative(source.RealPath(l.Dir, "."), committed))
 	if !disk.Holds(source.RealPath(checkout, "."), committed) || !disk.Exists(current) {
-		return nil
+		return false, nil
 	}
 	_ = os.Remove(committed) // it may have been committed only later
-	return errors.Join(os.MkdirAll(filepath.Dir(committed), 0o700), os.Symlink(current, committed))
+	return true, errors.Join(os.MkdirAll(filepath.Dir(committed), 0o700), os.Symlink(current, committed))
 }
 
 // successor returns the root that now writes the state of an earlier one.
