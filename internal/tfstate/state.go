@@ -77,13 +77,17 @@ func (o *Object) Fingerprint() string {
 // Identity is the same in each state that has the real object, whatever else has changed since.
 // Objects on two servers may share one too, where the id is only a name.
 func (o *Object) Identity() string {
-	var names struct{ ID, ARN string }
-	_ = json.Unmarshal(o.Attributes, &names) // one that is no text tells nothing
-	// Every random_password has the second of these ids, and every consul_keys the third.
-	if slices.Contains([]string{"", "none", "consul"}, names.ID) {
-		names.ID = o.Fingerprint()
+	var names struct {
+		ID  any
+		ARN string
 	}
-	return o.Address.Type + " " + names.ID + " " + names.ARN
+	_ = tfplan.Decode(o.Attributes, &names) // an arn that is no text tells nothing
+	// Every random_password, random_shuffle and consul_keys has one of the last three ids.
+	if slices.Contains([]any{nil, "", "none", "-", "consul"}, names.ID) {
+		values, _ := json.Marshal(o.Values()) // sorts the members, which a move between states does too
+		names.ID = fmt.Sprintf("%x", sha256.Sum256(values))
+	}
+	return fmt.Sprintf("%s %v %s", o.Address.Type, names.ID, names.ARN)
 }
 
 // Parse reads a state. Empty input is a state that does not exist yet.

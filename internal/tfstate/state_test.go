@@ -57,7 +57,11 @@ func TestIdentity(t *testing.T) {
 		{`{"id": "admin", "arn": "account:1"}`, `{"id": "admin", "arn": "account:2"}`, false},
 		{`{"id": "none", "result": "a"}`, `{"id": "none", "result": "b"}`, false},
 		{`{"id": "consul", "key": ["a"]}`, `{"id":"consul","key":["a"]}`, true},
-		{`{"id": 1}`, `{"id": 2}`, false},
+		{`{"id": "-", "result": ["a"]}`, `{"id": "-", "result": ["b"]}`, false},
+		{`{"id": 9007199254740992}`, `{"id": 9007199254740993}`, false},
+		{`{"id": "1"}`, `{"id": 1, "size": 2}`, true},
+		{`{"id": ["a"]}`, `{"id": ["b"]}`, false},
+		{`{"manifest": {"value": 1, "type": "number"}}`, `{"manifest": {"type": "number", "value": 1}}`, true},
 		{`{"manifest": "a"}`, `{"manifest": "b"}`, false},
 	} {
 		fixture.Equal(t, []any{c.a, identity(c.a) == identity(c.b)}, []any{c.a, c.same})

@@ -4,14 +4,12 @@ package transfer
 import (
 	"cmp"
 	"fmt"
-	"reflect"
 	"slices"
 
 	"tfstage.internal/tfstage/internal/addr"
 	"tfstage.internal/tfstage/internal/eval"
 	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/lists"
-	"tfstage.internal/tfstage/internal/tfplan"
 	"tfstage.internal/tfstage/internal/tfstate"
 )
 
@@ -64,7 +62,8 @@ func Of(from, to Side, moves []Move, lineage string) (*Result, error) {
 				m.move.Place, m.name, from.Name)
 		case len(others) > 0 && !isCopied, isTaken && !first.Equal(object.Stored):
 			return nil, fmt.Errorf("%s: root %s has another object at %s, so %s cannot move there. Nothing was moved.\n"+
-				"If this move was made long ago, remove the entry", m.move.Place, to.Name, address, object.Stored)
+				"If it is the same one and has changed since, `state rm` it in root %s. If this move was made long ago, "+
+				"remove the entry", m.move.Place, to.Name, address, object.Stored, from.Name)
 		case !isCopied:
 			arriving = append(arriving, m.Arrival)
 		}
@@ -163,11 +162,18 @@ func HasLeft(source *tfstate.State, moves []Move, dest *graph.Graph) bool {
 	return len(matches(source, moves, dest)) == 0
 }
 
-// isSame also knows an object that one side has refreshed since it was copied.
+// isSame also knows an object that one side has refreshed since it was copied. A wrong yes drops the object from
+// both states, and an id may be only a name: texts that differ, such as a namespace or a bucket, may mean two objects.
 func isSame(a, b *tfstate.Object) bool {
-	first, second := a.Values(), b.Values()
-	id := tfplan.Part(first, "id")
-	return reflect.DeepEqual(first, second) || (id != nil && id != "" && reflect.DeepEqual(id, tfplan.Part(second, "id")))
+	first, _ := a.Values().(map[string]any)
+	second, _ := b.Values().(map[string]any)
+	for name, value := range first {
+		one, _ := value.(string)
+		if other, _ := second[name].(string); one != "" && other != "" && one != other {
+			return false
+		}
+	}
+	return a.Identity() == b.Identity()
 }
 
 func (s Side) hasBlockFor(address addr.Address) bool { return s.Graph.Resource(address) != nil }

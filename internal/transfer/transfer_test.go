@@ -104,12 +104,14 @@ func TestOf(t *testing.T) {
 		"and then refreshed": {"", "s_x.a=1", a, "s_x.a=1+", same, " | s_x.a=1", ""},
 		"has moved":          {b, "s_x.b=2", a, "s_x.a=1", same, "", ""},
 		"old name reused":    {a, "s_x.a=2", a, "s_x.a=1", same, "", ""},
+		"where ids are one":  {a, "s_x.a=none+", a, "s_x.a=none", same, "", ""},
 
 		"still declared":    {a, "s_x.a=1", a, "", same, "", "entry 1: s_x.a is still in the code of root old"},
 		"instance declared": {oneA, "s_x.a[0]=1", b, "", "s_x.a[0]>s_x.b", "", "s_x.a[0] is still in the code"},
 		"no block":          {"", "s_x.a=1", b, "", same, "", "entry 1: the code of root new has no s_x.a"},
 		"address is held":   {"", "s_x.a=1", a, "s_x.a=2", same, "", "root new has another object at s_x.a"},
 		"no ids to compare": {"", "s_x.a=", a, "s_x.a=+", same, "", "root new has another object at s_x.a"},
+		"all have one id":   {"", "s_x.a=none", a, "s_x.a=none+", same, "", "root new has another object at s_x.a"},
 		"held after a move": {"", "s_x.b=1", renamed, "s_x.a=2", "s_x.b>s_x.b", "", "another object at s_x.b"},
 		"two to one":        {"", "s_x.a=1 s_x.b=2", a, "", same + " s_x.b>s_x.a", "", "entry 2: root new has another"},
 	} {
@@ -123,6 +125,22 @@ func TestOf(t *testing.T) {
 			}
 			fixture.Equal(t, got, c.want)
 		})
+	}
+}
+
+func TestIsSame(t *testing.T) {
+	for _, c := range []struct {
+		a, b string
+		want bool
+	}{
+		{`{"id": "app", "namespace": "a"}`, `{"id": "app", "namespace": "b"}`, false},
+		{`{"id": "consul", "key": [{"path": "a"}]}`, `{"id": "consul", "key": [{"path": "b"}]}`, false},
+		{`{"id": "consul", "key": [{"path": "a"}]}`, `{"key": [{"path": "a"}], "id": "consul"}`, true},
+		{`{"id": "i-1", "ip": "", "note": null}`, `{"id": "i-1", "ip": "10.0.0.1", "note": "x", "region": "r"}`, true},
+		{`{"id": "i-1", "tags": null, "size": 1}`, `{"id": "i-1", "tags": {"root": "new"}, "size": 2}`, true},
+	} {
+		a, b := &tfstate.Object{Attributes: []byte(c.a)}, &tfstate.Object{Attributes: []byte(c.b)}
+		fixture.Equal(t, []any{c.b, isSame(a, b), isSame(b, a)}, []any{c.b, c.want, c.want})
 	}
 }
 

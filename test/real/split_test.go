@@ -55,3 +55,44 @@ resource "postgresql_database" "app" {
 		})
 	}
 }
+
+// An id need not tell objects apart: every consul_keys has the same, and a local_file has that of its content.
+func TestMoveOntoANamesake(t *testing.T) {
+	t.Parallel()
+	for provider, c := range map[string]struct{ address, code string }{
+		"consul": {"consul_keys.k", "resource \"consul_keys\" \"k\" {\nkey {\npath = %q\nvalue = \"v\"\n}\n}"},
+		"local":  {"local_file.k", "resource \"local_file\" \"k\" {\nfilename = %q\ncontent = \"v\"\n}"},
+	} {
+		t.Run(provider, func(t *testing.T) {
+			t.Parallel()
+			needs(t, "provider:"+provider)
+			s := newSandbox(t, "")
+			if provider == "consul" {
+				consulStates(s)
+			}
+			const stays = `resource "terraform_data" "stays" {}` + "\n"
+			code := func(name string) string { return stays + fmt.Sprintf(c.code, name) }
+			must(t, s.Write(map[string]string{"old/main.tf": code("first"), "new/main.tf": code("second")}))
+			s.ok("tfstage", "apply", "-all", "-auto-approve")
+			s.ok("cp", "old/terraform.tfstate", "unmoved")
+			must(t, s.Write(map[string]string{
+				"old/main.tf": stays,
+				"stages.yaml": fmt.Sprintf("moves:\n  - { from: \"old:%s\", to: \"new:%[1]s\" }\n", c.address),
+			}))
+			if said := s.fails("tfstage", "apply", "-all", "-auto-approve"); !strings.Contains(said, "another object at") {
+				t.Fatal(said)
+			}
+			s.says(c.address, "tf", "-chdir=old", "state", "list")
+
+			// A run that stopped between its two writes goes on, also after the copy has been refreshed.
+			s.ok("tf", "-chdir=new", "state", "rm", c.address)
+			must(t, s.Write(map[string]string{"new/main.tf": code("first")}))
+			s.ok("tfstage", "apply", "-all", "-auto-approve")
+			s.ok("cp", "unmoved", "old/terraform.tfstate")
+			s.ok("tf", "-chdir=new", "apply", "-refresh-only", "-auto-approve")
+			s.ok("tfstage", "apply", "-all", "-auto-approve")
+			s.fails("tf", "-chdir=old", "state", "show", c.address)
+			s.says(`"first"`, "tf", "-chdir=new", "state", "show", c.address)
+		})
+	}
+}
