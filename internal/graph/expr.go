@@ -22,6 +22,13 @@ type binding struct {
 	outer      *binding
 }
 
+// iteratorOf binds the iterator of a dynamic block.
+func iteratorOf(block *hclsyntax.Block, outer *binding) *binding {
+	dynamic := tfconfig.BlockOf(block)
+	name := cmp.Or(NameAt(tfconfig.StaticPart(dynamic.Expr("iterator")), 0), tfconfig.GeneratedType(block))
+	return &binding{name: name, part: pair, collection: dynamic.Expr("for_each"), key: anyKey, outer: outer}
+}
+
 type elementPart int
 
 const (
@@ -38,7 +45,7 @@ func (t *tracer) expr(expr hclsyntax.Expression, p position, path Path) {
 	case *hclsyntax.ScopeTraversalExpr:
 		t.reference(e.Traversal, p, path)
 	case *hclsyntax.RelativeTraversalExpr:
-		t.expr(e.Source, p, slices.Concat(pathOf(e.Traversal), path))
+		t.expr(e.Source, p, slices.Concat(PathOf(e.Traversal), path))
 	case *hclsyntax.IndexExpr:
 		t.index(e.Collection, e.Key, p, path)
 	case *hclsyntax.ParenthesesExpr:
@@ -174,7 +181,7 @@ func (t *tracer) splat(splat *hclsyntax.SplatExpr, p position, path Path) {
 
 // symbol follows a reference to an iterator, and reports whether it was one.
 func (t *tracer) symbol(traversal hcl.Traversal, p position, path Path) bool {
-	path = slices.Concat(pathOf(traversal[1:]), path)
+	path = slices.Concat(PathOf(traversal[1:]), path)
 	for b := p.bound; b != nil; b = b.outer {
 		if b.name == traversal.RootName() {
 			t.element(b, p, path)
@@ -222,6 +229,7 @@ func (t *tracer) call(call *hclsyntax.FunctionCallExpr, p position, path Path) {
 		name = ""
 	}
 	switch {
+	case t.marks != nil && t.markedCall(call, p):
 	case name == "timestamp" || name == "uuid" || name == "bcrypt" || name == "plantimestamp":
 		if p.role != Blurs {
 			t.Fresh = name
@@ -266,7 +274,8 @@ func (t *tracer) call(call *hclsyntax.FunctionCallExpr, p position, path Path) {
 	}
 }
 
-func pathOf(traversal hcl.Traversal) Path {
+// PathOf is the path that some steps of a reference take.
+func PathOf(traversal hcl.Traversal) Path {
 	path := make(Path, len(traversal))
 	for i := range traversal {
 		key, _ := CutKey(traversal[i:])

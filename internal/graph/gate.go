@@ -168,7 +168,7 @@ func (n *Node) Triggers() []Trigger {
 		if trigger.Key == nil && node.Repetition() != nil {
 			trigger.Key, rest = CutKey(rest)
 		}
-		trigger.Path = pathOf(rest)
+		trigger.Path = PathOf(rest)
 		triggers = append(triggers, trigger)
 	}
 	return triggers

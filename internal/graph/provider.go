@@ -1,7 +1,6 @@
 package graph
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -51,15 +50,26 @@ func (g *Graph) calledProviders(scope *Scope, exprs []hclsyntax.Expression) []*N
 	}
 	var providers []*Node
 	for _, expr := range exprs {
-		for _, call := range tfconfig.Calls(expr, func(name string) bool { return strings.HasPrefix(name, "provider::") }) {
-			// It is provider::NAME::FUNCTION, or provider::NAME::ALIAS::FUNCTION.
-			if parts := strings.Split(call.Name, "::"); len(parts) > 2 {
-				alias := strings.Join(parts[2:len(parts)-1], "")
-				providers = append(providers, g.resolveProvider(scope, scope.SourceOf(parts[1]), alias))
-			}
+		for _, name := range namesCalled(expr) {
+			providers = append(providers, g.resolveProvider(scope, scope.SourceOf(name.local), name.alias))
 		}
 	}
 	return providers
+}
+
+func namesCalled(code hclsyntax.Node) (names []providerName) {
+	for _, call := range tfconfig.Calls(code, func(name string) bool { return strings.HasPrefix(name, "provider::") }) {
+		// It is provider::NAME::FUNCTION, or provider::NAME::ALIAS::FUNCTION.
+		if parts := strings.Split(call.Name, "::"); len(parts) > 2 {
+			names = append(names, providerName{parts[1], strings.Join(parts[2:len(parts)-1], "")})
+		}
+	}
+	return names
+}
+
+// SourcesCalled returns the providers whose functions some of a module's code calls.
+func (s *Scope) SourcesCalled(code hclsyntax.Node) []tfconfig.Source {
+	return lists.Map(namesCalled(code), func(name providerName) tfconfig.Source { return s.SourceOf(name.local) })
 }
 
 // resolveProvider follows `providers` arguments and inheritance up to the block
@@ -183,14 +193,11 @@ func settingsOf(body *hclsyntax.Body, iterators *binding, except ...string) []Se
 			continue
 		}
 		dynamic := tfconfig.BlockOf(block)
-		name := cmp.Or(NameAt(tfconfig.StaticPart(dynamic.Expr("iterator")), 0), tfconfig.GeneratedType(block))
-		inner := iterators
 		if collection := dynamic.Expr("for_each"); collection != nil {
 			settings = append(settings, Setting{"for_each", collection, iterators})
-			inner = &binding{name: name, part: pair, collection: collection, key: anyKey, outer: iterators}
 		}
 		for _, content := range dynamic.Nested("content") {
-			settings = append(settings, settingsOf(content.Body, inner)...)
+			settings = append(settings, settingsOf(content.Body, iteratorOf(block, iterators))...)
 		}
 	}
 	return settings

@@ -47,6 +47,14 @@ func isShape(step string) bool { return step == size || step == keysKnown }
 
 func (p Path) wantsShape() bool { return len(p) > 0 && isShape(p[0]) }
 
+// withoutShape ends a path at the value whose shape it asks for.
+func (p Path) withoutShape() Path {
+	if i := slices.IndexFunc(p, isShape); i >= 0 {
+		return p[:i]
+	}
+	return p
+}
+
 // split returns the first step and the rest. An empty path takes in every key.
 func (p Path) split() (string, Path) {
 	if len(p) == 0 {

@@ -23,6 +23,8 @@ type tracer struct {
 	Trace
 	seen   map[visit]bool
 	visits map[*Node]int
+	// marks is nil unless the trace is one of them.
+	marks *marks
 }
 
 type visit struct {
@@ -104,7 +106,7 @@ func (t *tracer) reference(traversal hcl.Traversal, p position, path Path) {
 		return
 	}
 	if node, rest := p.scope.Resolve(traversal); node != nil {
-		t.node(node, p, slices.Concat(pathOf(rest), path))
+		t.node(node, p, slices.Concat(PathOf(rest), path))
 	}
 }
 
@@ -118,6 +120,9 @@ func (t *tracer) node(node *Node, p position, path Path) {
 	path, fresh := t.enter(node, &p, path)
 	if !fresh {
 		return
+	}
+	if t.marks != nil && (node.Kind == Variable || node.Kind == Output) {
+		t.markIf(node.Block.Flag("sensitive"), p)
 	}
 	switch {
 	case node.Kind == Call:
@@ -183,8 +188,9 @@ func (t *tracer) resource(node *Node, p position, path Path) {
 		}
 		key, path = path.split()
 	}
-	t.record(node, p, key, path)
-	if node.Kind != Managed {
+	if t.record(node, p, key, path); t.marks != nil {
+		t.markedResource(node, p.inside(node, key), path)
+	} else if node.Kind != Managed {
 		t.relay(node, p.inside(node, key))
 	}
 }
@@ -257,11 +263,8 @@ func (t *tracer) provider(provider *Node, p position) {
 }
 
 func (t *tracer) record(node *Node, p position, key string, path Path) *Read {
-	if i := slices.IndexFunc(path, isShape); i >= 0 {
-		path = path[:i]
-	}
 	read := Read{
-		Node: node, Path: path, Role: p.role, Setting: p.setting, Chosen: p.chosen, Loose: p.loose,
+		Node: node, Path: path.withoutShape(), Role: p.role, Setting: p.setting, Chosen: p.chosen, Loose: p.loose,
 		keys: slices.Concat(p.keys, []string{key}),
 	}
 	for hop := p.via; hop != nil; hop = hop.from {
@@ -307,6 +310,9 @@ func (n *Node) Uses() Trace {
 	return TraceOf(n, n.Expressions()...)
 }
 
+// metaArguments are Terraform's own in a resource's block, and never its attributes.
+var metaArguments = []string{"provider", "depends_on", "count", "for_each", "lifecycle", "provisioner", "connection"}
+
 // ConfiguredArguments lists the arguments that Terraform compares with the state.
 func (n *Node) ConfiguredArguments() map[string][]hclsyntax.Expression {
 	ignore := n.Block.Lifecycle("ignore_changes")
@@ -321,9 +327,7 @@ func (n *Node) ConfiguredArguments() map[string][]hclsyntax.Expression {
 		name := tfconfig.GeneratedType(block)
 		arguments[name] = append(arguments[name], expressionsOf(block.Body)...)
 	}
-	for _, meta := range []string{
-		"provider", "depends_on", "count", "for_each", "lifecycle", "provisioner", "connection",
-	} {
+	for _, meta := range metaArguments {
 		delete(arguments, meta)
 	}
 	for _, ignored := range tfconfig.Elements(ignore) {

@@ -183,12 +183,7 @@ func (w *writer) withoutAcross(s side, source []byte, argument *hclsyntax.Attrib
 func (w *writer) placeChecks() {
 	for _, file := range w.graph.Root.Files {
 		for _, block := range lists.Where(file.Body.Blocks, func(b *hclsyntax.Block) bool { return b.Type == "check" }) {
-			var start []*graph.Node
-			for _, reference := range tfconfig.Find[*hclsyntax.ScopeTraversalExpr](block.Body) {
-				if unit, _ := w.graph.Root.Resolve(reference.Traversal); unit != nil {
-					start = append(start, unit)
-				}
-			}
+			start := w.namedIn(block.Body)
 			needs := w.needs(lists.Except(start, w.owned.Has)...)
 			maps.Copy(needs, graph.SetOf(start...))
 			w.checks[block] = w.homeOf(needs)
@@ -199,15 +194,34 @@ func (w *writer) placeChecks() {
 	}
 }
 
-// uses reports whether a side needs a provider. One that nothing uses stays where it is.
-func (w *writer) uses(s side, provider tfconfig.Source) bool {
-	var users [2]bool
-	for _, node := range w.graph.Providers() {
-		for _, each := range sides {
-			users[each] = users[each] || (node.Source.Short() == provider.Short() && w.has[each][unitOf(node)])
+// providersOf finds those that serve a side's resources, and those whose functions it calls.
+func (w *writer) providersOf(s side) map[tfconfig.Source]bool {
+	var sources []tfconfig.Source
+	for _, node := range lists.Where(w.graph.Nodes, func(node *graph.Node) bool { return w.has[s][unitOf(node)] }) {
+		if node.Kind == graph.Provider {
+			sources = append(sources, node.Source)
+		}
+		if value, scope := node.Value(); value != nil {
+			sources = append(sources, scope.SourcesCalled(value)...)
+		}
+		if node.Block != nil {
+			sources = append(sources, node.Scope.SourcesCalled(node.Block.Body)...)
+		}
+		for _, block := range node.Imports {
+			sources = append(sources, block.Scope.SourcesCalled(block.Body)...)
 		}
 	}
-	return users[s] || (!users[s.other()] && (s == kept || w.graph.Root.CallsProviders))
+	for block, home := range w.checks {
+		if home == s {
+			sources = append(sources, w.graph.Root.SourcesCalled(block.Body)...)
+		}
+	}
+	return lists.Set(lists.Map(sources, tfconfig.Source.Short))
+}
+
+// uses reports whether a side needs a provider. One that nothing uses stays where it is.
+func (w *writer) uses(s side, provider tfconfig.Source) bool {
+	return w.providers[s][provider.Short()] || (s == kept && !w.providers[taken][provider.Short()])
 }
 
 func (w *writer) rewriteSettings(s side, source []byte, settings *hclsyntax.Block) (edits []edit) {

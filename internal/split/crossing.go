@@ -1,13 +1,14 @@
 package split
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
+	tfjson "github.com/hashicorp/terraform-json"
 	"github.com/zclconf/go-cty/cty"
 
 	"tfstage.internal/tfstage/internal/graph"
@@ -21,6 +22,8 @@ type crossing struct {
 	// attribute is empty for the whole of it.
 	attribute, name      string
 	sensitive, mayBeNull bool
+	// kind is the attribute's type, where a schema gives it.
+	kind cty.Type
 }
 
 func (x *crossing) String() string { return strings.TrimSuffix(x.unit.Name+"."+x.attribute, ".") }
@@ -28,6 +31,8 @@ func (x *crossing) String() string { return strings.TrimSuffix(x.unit.Name+"."+x
 // expression keeps the instances' keys, so that the reader's index still works.
 func (x *crossing) expression() string {
 	switch by := x.unit.RepeatedBy(); {
+	case x.attribute != "" && isOptional(x.unit):
+		return "one(" + x.unit.Name + "[*]." + x.attribute + ")"
 	case x.attribute == "" || by == "":
 		return x.String()
 	case by == "count":
@@ -36,59 +41,15 @@ func (x *crossing) expression() string {
 	return fmt.Sprintf("{ for key, item in %s : key => item.%s }", x.unit.Name, x.attribute)
 }
 
-// reference is one use of a crossing: the unit's name, and the step that picks the attribute.
-type reference struct {
-	unit       *graph.Node
-	attribute  string
-	base, step hcl.Range
-}
+// isOptional reports whether OpenTofu may switch a unit off, which makes it null.
+func isOptional(unit *graph.Node) bool { return unit.Block.Lifecycle("enabled") != nil }
 
-// referencesIn finds where an expression uses the other root's objects.
-func (c *Cut) referencesIn(s side, expr hclsyntax.Expression) []reference {
-	return lists.Where(allReferences(c.graph.Root, expr), func(ref reference) bool { return c.isAcross(s, ref.unit) })
-}
-
-// allReferences finds where an expression uses any node of its module.
-func allReferences(scope *graph.Scope, expr hclsyntax.Expression) (found []reference) {
-	free := map[hcl.Range]bool{}
-	for _, traversal := range expr.Variables() {
-		free[traversal.SourceRange()] = true
+// null has the type, since a terraform_data takes a null of another type for a change.
+func (x *crossing) null() string {
+	if x.kind.IsPrimitiveType() {
+		return "to" + x.kind.FriendlyName() + "(null)"
 	}
-	// A parent is visited first, and may hold the attribute that follows an index or a splat.
-	following, splats := map[hclsyntax.Node]hcl.Traversal{}, map[hclsyntax.Node]hcl.Range{}
-	_ = hclsyntax.VisitAll(expr, func(node hclsyntax.Node) hcl.Diagnostics {
-		switch e := node.(type) {
-		case *hclsyntax.RelativeTraversalExpr:
-			if index, ok := e.Source.(*hclsyntax.IndexExpr); ok {
-				following[index.Collection] = e.Traversal
-			}
-		case *hclsyntax.SplatExpr:
-			if each, ok := e.Each.(*hclsyntax.RelativeTraversalExpr); ok && each.Source == hclsyntax.Expression(e.Item) {
-				if following[e.Source] = each.Traversal; len(each.Traversal) == 1 {
-					splats[e.Source] = e.MarkerRange
-				}
-			}
-		case *hclsyntax.ScopeTraversalExpr:
-			unit, rest := scope.Resolve(e.Traversal)
-			if unit == nil || !free[e.Traversal.SourceRange()] {
-				break
-			}
-			ref := reference{unit: unit, base: e.Traversal[:len(e.Traversal)-len(rest)].SourceRange()}
-			if unit.Repetition() != nil && len(rest) == 0 {
-				rest = following[node]
-			} else if unit.Repetition() != nil {
-				rest = rest[1:]
-			}
-			if step, ok := append(rest[:len(rest):len(rest)], nil)[0].(hcl.TraverseAttr); ok {
-				if ref.attribute, ref.step = step.Name, step.SrcRange; unit.Repetition() != nil && !splats[node].Empty() {
-					ref.step = hcl.RangeOver(splats[node], step.SrcRange)
-				}
-			}
-			found = append(found, ref)
-		}
-		return nil
-	})
-	return found
+	return "null"
 }
 
 // Crossing lists the values that one root would read from the other.
@@ -119,21 +80,24 @@ func (w *writer) read(ref reference) []edit {
 	if i := slices.IndexFunc(w.crossings, func(other *crossing) bool { return other.String() == x.String() }); i >= 0 {
 		x = w.crossings[i]
 	} else {
-		w.describe(x, ref.base)
+		w.describe(x, ref)
 		w.crossings = append(w.crossings, x)
 	}
 	text := fmt.Sprintf("data.terraform_remote_state.%s.outputs.%s", w.readName, x.name)
-	if x.sensitive {
+	if x.sensitive && w.isSensitive(ref.unit, ref.path) {
 		text = "sensitive(" + text + ")"
 	}
+	edits := []edit{replacing(ref.base, text)}
 	if ref.attribute == "" {
-		return []edit{replacing(ref.base, text)}
+		return edits
+	} else if ref.index != nil { // a.0.b.0 must not become a.0.0, which does not parse
+		edits = append(edits, replacing(ref.index.SrcRange, "["+tfconfig.Literal(ref.index.Key)+"]"))
 	}
-	return []edit{replacing(ref.base, text), replacing(ref.step, "")}
+	return append(edits, replacing(ref.step, ""))
 }
 
-func (w *writer) describe(x *crossing, at hcl.Range) {
-	stem := x.unit.Block.Name
+func (w *writer) describe(x *crossing, ref reference) {
+	at, stem := ref.base, x.unit.Block.Name
 	_, kind, _ := strings.Cut(x.unit.Address.Type, "_")
 	if slices.Contains([]string{"main", "this", "default"}, stem) && kind != "" {
 		stem = kind
@@ -150,7 +114,7 @@ func (w *writer) describe(x *crossing, at hcl.Range) {
 		return w.graph.Root.Outputs[name] != nil ||
 			slices.ContainsFunc(w.crossings, func(other *crossing) bool { return other.name == name })
 	})
-	x.sensitive = w.isSensitive(x.unit, x.attribute)
+	x.sensitive = w.isSensitive(x.unit, ref.path[:min(len(ref.path), 1)])
 	if x.sensitive && x.attribute == "" {
 		w.fail(refuse(at, "all of %s would cross, and its sensitive parts would lose their mark. Refer to its attributes",
 			x.unit))
@@ -161,13 +125,23 @@ func (w *writer) describe(x *crossing, at hcl.Range) {
 		}
 		expr, scope := output.Value()
 		x.mayBeNull = x.mayBeNull || mentionsNull.MatchString(scope.Code(expr))
+		if refs := allReferences(scope, expr); x.attribute != "" && len(refs) == 1 && len(refs[0].path) == 1 {
+			if _, isPlain := expr.(*hclsyntax.ScopeTraversalExpr); isPlain {
+				w.describeNull(x, refs[0])
+			}
+		}
 	}
-	if x.unit.Kind == graph.Managed && x.attribute != "" {
-		attribute := w.schemaOf(x.unit).Attributes[x.attribute]
-		_, isSet := tfconfig.Constant(x.unit.Block.Expr(x.attribute), cty.DynamicPseudoType)
-		x.mayBeNull = attribute != nil && attribute.Optional && !attribute.Computed && !isSet
+	w.describeNull(x, ref)
+	x.mayBeNull = (x.mayBeNull && x.unit.Repetition() == nil) || (x.attribute == "" && isOptional(x.unit))
+}
+
+// describeNull is for a crossing that is all of a resource's attribute, which may be an argument that is not set.
+func (w *writer) describeNull(x *crossing, of reference) {
+	if of.unit.Kind == graph.Managed && of.attribute != "" {
+		attribute := cmp.Or(w.schemaOf(of.unit).Attributes[of.attribute], &tfjson.SchemaAttribute{})
+		_, isSet := tfconfig.Constant(of.unit.Block.Expr(of.attribute), cty.DynamicPseudoType)
+		x.mayBeNull, x.kind = attribute.Optional && !attribute.Computed && !isSet, attribute.AttributeType
 	}
-	x.mayBeNull = x.mayBeNull && x.unit.Repetition() == nil
 }
 
 var mentionsNull = regexp.MustCompile(`\bnull\b|\bone\(|^var\.`)

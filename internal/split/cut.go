@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+
 	"tfstage.internal/tfstage/internal/addr"
 	"tfstage.internal/tfstage/internal/eval"
 	"tfstage.internal/tfstage/internal/graph"
@@ -77,8 +79,9 @@ func unitsOf(g *graph.Graph) (*units, error) {
 		if node == unit {
 			u.all = append(u.all, unit)
 		}
-		if node.Kind == graph.Call && node == unit { // it may be passed a provider that it has no use for
-			deps = append(deps, passedProviders(node)...)
+		if node.Kind == graph.Call && node == unit { // init reads these, and a provider that is passed may have no use
+			deps = slices.Concat(deps, passedProviders(node), u.namedIn(node.Block.Expr("source")),
+				u.namedIn(node.Block.Expr("version")))
 		}
 		for _, dep := range lists.Except(deps, func(dep *graph.Node) bool { return dep == unit }) {
 			u.deps[unit], u.used[dep] = append(u.deps[unit], dep), true
@@ -88,6 +91,24 @@ func unitsOf(g *graph.Graph) (*units, error) {
 		}
 	}
 	return u, nil
+}
+
+// namedIn returns the units that some code of the root module refers to.
+func (u *units) namedIn(code hclsyntax.Node) (named []*graph.Node) {
+	for _, reference := range tfconfig.Find[*hclsyntax.ScopeTraversalExpr](code) {
+		if unit, _ := u.graph.Root.Resolve(reference.Traversal); unit != nil {
+			named = append(named, unit)
+		}
+	}
+	return named
+}
+
+// inBackend returns the variables and locals that OpenTofu makes the backend from.
+func (u *units) inBackend() []*graph.Node {
+	if u.graph.Root.Backend == nil {
+		return nil
+	}
+	return u.needs(u.namedIn(u.graph.Root.Backend.Body)...).Sorted()
 }
 
 func passedProviders(call *graph.Node) (providers []*graph.Node) {
@@ -179,7 +200,7 @@ func (u *units) cut(why string, nodes []*graph.Node) (*Cut, error) {
 		own[home] = append(own[home], unit)
 	}
 	for _, s := range sides {
-		c.has[s] = u.needs(own[s]...)
+		c.has[s] = u.needs(append(own[s], u.inBackend()...)...)
 		maps.DeleteFunc(c.has[s], func(unit *graph.Node, _ bool) bool { return c.isAcross(s, unit) })
 	}
 	for _, unit := range u.all {

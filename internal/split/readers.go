@@ -9,9 +9,11 @@ import (
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 
 	"tfstage.internal/tfstage/internal/eval"
+	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/repo"
 	"tfstage.internal/tfstage/internal/tfconfig"
@@ -57,18 +59,20 @@ func (w *writer) redirect(reader *repo.Root, read repo.StateRead, moves func(str
 		w.fail(fmt.Errorf("root %s may read an output that moves: %w", reader.Name, refuse(at, "%s", why)))
 	}
 	var names []hcl.Range
-	for _, user := range node.Users {
-		for _, expr := range user.Expressions() {
-			for _, traversal := range expr.Variables() {
-				if target, rest := node.Scope.Resolve(traversal); target != node {
-					continue
-				} else if output, named := append(rest[:len(rest):len(rest)], nil, nil)[1].(hcl.TraverseAttr); !named ||
-					node.Repetition() != nil {
-					fail(traversal.SourceRange(), "which output it uses cannot be told")
-				} else if moves(output.Name) {
-					names = append(names, traversal[2].SourceRange())
-				} else {
+	for _, file := range node.Scope.Files { // the graph has no node for a check, and no expression for a condition
+		for _, argument := range tfconfig.Find[*hclsyntax.Attribute](file.Body) {
+			for _, traversal := range argument.Expr.Variables() {
+				target, _ := node.Scope.Resolve(traversal)
+				switch output := graph.NameAt(traversal, 4); {
+				case target != node:
+				case argument.Name == "depends_on", node.Repetition() == nil && output != "" && !moves(output):
 					stays = true
+				case node.Repetition() != nil || output == "":
+					fail(traversal.SourceRange(), "which output it uses cannot be told")
+				case tfconfig.IsJSON(file.Name):
+					fail(traversal.SourceRange(), "split cannot rewrite a JSON file. Put this in an ordinary one first")
+				default:
+					names = append(names, traversal[2].SourceRange())
 				}
 			}
 		}

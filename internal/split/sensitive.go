@@ -4,18 +4,12 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/hashicorp/hcl/v2/hclsyntax"
 	tfjson "github.com/hashicorp/terraform-json"
+	"github.com/zclconf/go-cty/cty"
 
 	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/lists"
-	"tfstage.internal/tfstage/internal/tfconfig"
 )
-
-type part struct {
-	node      *graph.Node
-	attribute string
-}
 
 func (w *writer) schemaOf(resource *graph.Node) *tfjson.SchemaBlock {
 	block, err := w.Schema(resource)
@@ -25,55 +19,45 @@ func (w *writer) schemaOf(resource *graph.Node) *tfjson.SchemaBlock {
 	return cmp.Or(block, &tfjson.SchemaBlock{})
 }
 
-// isSensitive reports whether Terraform marks an attribute, or with none named any part of a node.
-func (w *writer) isSensitive(node *graph.Node, attribute string) bool {
-	key := part{node, attribute}
-	if _, seen := w.marked[key]; !seen {
-		w.marked[key] = false // a cycle is Terraform's to report
-		w.marked[key] = w.findMark(node, attribute)
-	}
-	return w.marked[key]
-}
-
-func (w *writer) findMark(node *graph.Node, attribute string) bool {
-	switch node.Kind {
-	case graph.Call:
-		return slices.ContainsFunc(outputsOf(node, attribute), func(n *graph.Node) bool { return w.isSensitive(n, "") })
-	case graph.Managed, graph.Data:
-		given := lists.Where(tfconfig.Arguments(node.Block.Body), func(a *hclsyntax.Attribute) bool {
-			return (attribute == "" || a.Name == attribute) && a.Name != "depends_on"
-		})
-		return hasSensitive(w.schemaOf(node), attribute) ||
-			slices.ContainsFunc(given, func(a *hclsyntax.Attribute) bool { return w.carriesMark(node.Scope, a.Expr) })
-	default:
-		expr, scope := node.Value()
-		return node.Block.Flag("sensitive") || (expr != nil && w.carriesMark(scope, expr))
-	}
-}
-
-func (w *writer) carriesMark(scope *graph.Scope, expr hclsyntax.Expression) bool {
-	if call, ok := expr.(*hclsyntax.FunctionCallExpr); ok && call.Name == "nonsensitive" {
-		return false
-	} else if len(tfconfig.Calls(expr, func(name string) bool { return name == "sensitive" })) > 0 {
-		return true
-	}
-	return slices.ContainsFunc(allReferences(scope, expr), func(ref reference) bool {
-		return w.isSensitive(ref.unit, ref.attribute)
+// isSensitive reports whether Terraform marks anything at a path into a unit.
+func (w *writer) isSensitive(unit *graph.Node, path graph.Path) bool {
+	return unit.IsSensitive(path, func(resource *graph.Node, path graph.Path) (graph.Path, bool) {
+		return followSchema(w.schemaOf(resource), path)
 	})
 }
 
-func hasSensitive(block *tfjson.SchemaBlock, only string) bool {
-	for name, attribute := range block.Attributes {
-		nested := cmp.Or(attribute.AttributeNestedType, &tfjson.SchemaNestedAttributeType{})
-		if (only == "" || name == only) &&
-			(attribute.Sensitive || hasSensitive(&tfjson.SchemaBlock{Attributes: nested.Attributes}, "")) {
-			return true
-		}
+// followSchema is a graph.Schema. A set has the marks of all its members, so a path ends wherever one may begin.
+func followSchema(block *tfjson.SchemaBlock, path graph.Path) (inCode graph.Path, isMarked bool) {
+	if len(path) == 0 || graph.IsWild(path[0]) {
+		return nil, hasSensitive(block)
 	}
-	for name, nested := range block.NestedBlocks {
-		if (only == "" || name == only) && hasSensitive(nested.Block, "") {
-			return true
+	name, rest := path[:1], path[1:]
+	if attribute := block.Attributes[name[0]]; attribute != nil {
+		if kind := attribute.AttributeType; kind == cty.DynamicPseudoType || kind.IsMapType() {
+			name = path
 		}
+		return name, isSensitiveAttribute(attribute)
 	}
-	return false
+	nested := block.NestedBlocks[name[0]]
+	switch {
+	case nested == nil:
+		return path, false
+	case nested.NestingMode == tfjson.SchemaNestingModeList && len(rest) > 0:
+		rest = rest[1:]
+	case nested.NestingMode != tfjson.SchemaNestingModeSingle:
+		rest = nil
+	}
+	inCode, isMarked = followSchema(nested.Block, rest)
+	return slices.Concat(name, inCode), isMarked
+}
+
+func isSensitiveAttribute(attribute *tfjson.SchemaAttribute) bool {
+	nested := attribute.AttributeNestedType
+	return attribute.Sensitive || (nested != nil && hasSensitive(&tfjson.SchemaBlock{Attributes: nested.Attributes}))
+}
+
+func hasSensitive(block *tfjson.SchemaBlock) bool {
+	isSensitiveBlock := func(nested *tfjson.SchemaBlockType) bool { return hasSensitive(nested.Block) }
+	return slices.ContainsFunc(lists.Values(block.Attributes), isSensitiveAttribute) ||
+		slices.ContainsFunc(lists.Values(block.NestedBlocks), isSensitiveBlock)
 }

@@ -1,11 +1,14 @@
 package split
 
 import (
+	"errors"
+	"fmt"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	tfjson "github.com/hashicorp/terraform-json"
+	"github.com/zclconf/go-cty/cty"
 
 	"tfstage.internal/tfstage/internal/disk"
 	"tfstage.internal/tfstage/internal/fixture"
@@ -13,6 +16,20 @@ import (
 	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/repo"
 )
+
+// schema is that of x_y. Other types have an empty one.
+var schema = func() *tfjson.SchemaBlock {
+	attributes := map[string]*tfjson.SchemaAttribute{
+		"secret": {Sensitive: true}, "maybe": {Optional: true}, "note": {Optional: true, AttributeType: cty.String},
+		"tags": {AttributeType: cty.Map(cty.String)}, "ids": {AttributeType: cty.List(cty.String)},
+	}
+	return &tfjson.SchemaBlock{Attributes: attributes, NestedBlocks: map[string]*tfjson.SchemaBlockType{
+		"auth":     {NestingMode: tfjson.SchemaNestingModeList, Block: &tfjson.SchemaBlock{Attributes: attributes}},
+		"metadata": {NestingMode: tfjson.SchemaNestingModeList, Block: &tfjson.SchemaBlock{}},
+		"timeouts": {NestingMode: tfjson.SchemaNestingModeSingle, Block: &tfjson.SchemaBlock{}},
+		"rule":     {NestingMode: tfjson.SchemaNestingModeSet, Block: &tfjson.SchemaBlock{}},
+	}}
+}()
 
 func plan(t *testing.T, code string, take ...string) (map[string]string, error) {
 	dir := fixture.Dir(t, "-- site/main.tf --\n"+code)
@@ -22,10 +39,8 @@ func plan(t *testing.T, code string, take ...string) (map[string]string, error) 
 	if err != nil {
 		return nil, err
 	}
-	files, err := Plan(Request{cut, roots, roots.Selection(), folder, func(*graph.Node) (*tfjson.SchemaBlock, error) {
-		return &tfjson.SchemaBlock{Attributes: map[string]*tfjson.SchemaAttribute{
-			"secret": {Sensitive: true}, "maybe": {Optional: true},
-		}}, nil
+	files, err := Plan(Request{cut, roots, roots.Selection(), folder, func(n *graph.Node) (*tfjson.SchemaBlock, error) {
+		return map[string]*tfjson.SchemaBlock{"x_y": schema}[n.Address.Type], nil
 	}})
 	texts := map[string]string{}
 	for path, file := range files {
@@ -47,6 +62,13 @@ func TestRewrites(t *testing.T) {
 		"sensitive":   {first + second("v = x_y.a.secret"), "new/main.tf", "sensitive(" + read + "a_secret)"},
 		"may be null": {first + second("v = x_y.a.maybe"), "new/remote_state.tf", "a_maybe = null"},
 		"splat":       {counted + second("v = x_y.a[*].id"), "new/main.tf", "v = " + read + "a_id\n"},
+		"typed null":  {first + second("v = x_y.a.note"), "new/remote_state.tf", "a_note = tostring(null)"},
+		"a module's null": {
+			"module \"m\" { source = \"../m\" }\n" + second("v = module.m.o") + "-- m/main.tf --\n" + first +
+				`output "o" { value = x_y.a.note }`, "new/remote_state.tf", "m_o = tostring(null)",
+		},
+		"old indexes": {counted + second("v = x_y.a.1.rule.0.id"), "new/main.tf", "v = " + read + "a_rule[1].0.id\n"},
+		"two splats":  {counted + second("v = x_y.a[*].rule[*].id"), "new/main.tf", "v = " + read + "a_rule[*][*].id\n"},
 		"index":       {counted + second("v = try(x_y.a[3].id, 0)"), "new/main.tf", read + "a_id[3], 0)"},
 		"only order":  {first + second("depends_on = [x_y.a]"), "stages.yaml", "depends_on:\n      - site"},
 		"file":        {first + second(`v = file("keys/a.pub")`), "new/main.tf", `file("../site/keys/a.pub")`},
@@ -85,10 +107,6 @@ func TestRewrites(t *testing.T) {
 			first + second("v = x_y.a.id") + "output \"o\" { value = x_y.b.id }\n-- app/main.tf --\nvariable \"v\" {}\n" +
 				first + "-- stages.yaml --\nrules:\n  - match: app\n    inputs: { v: site.o }\n", "stages.yaml", "v: new.o",
 		},
-		"marked by a variable": {
-			"variable \"p\" { sensitive = true }\nresource \"x_y\" \"a\" { v = var.p }\n" + second("v = x_y.a.v"),
-			"site/outputs.tf", "sensitive = true",
-		},
 		"check": {
 			first + second("v = x_y.a.id") + "check \"c\" {\n  assert { condition = x_y.b.id != x_y.a.id }\n}\n", "new/main.tf",
 			"x_y.b.id != " + read + "a_id",
@@ -125,6 +143,104 @@ func TestRewrites(t *testing.T) {
 	}
 }
 
+func TestReadersFollowAnOutput(t *testing.T) {
+	const (
+		old, moved = "data.terraform_remote_state.site", "data.terraform_remote_state.new.outputs.o"
+		user       = `output "o" { value = ` + old + ".outputs.o }\n"
+	)
+	site := first + second("v = x_y.a.id") + "output \"o\" { value = x_y.b.id }\noutput \"stays\" { value = 1 }\n" +
+		"-- app/main.tf --\n" + first + "data \"terraform_remote_state\" \"site\" {\nbackend = \"local\"\n" +
+		"config = { path = \"../site/terraform.tfstate\" }\n}\n"
+	for _, place := range []string{
+		"check \"c\" {\nassert { condition = %s }\n}", "variable \"v\" {\nvalidation { condition = %s }\n}",
+		"output \"p\" {\nvalue = 1\nprecondition { condition = %s }\n}", "import {\nto = x_y.a\nid = %s\n}",
+	} {
+		files, err := plan(t, site+fmt.Sprintf(place, old+".outputs.o"), "x_y.b")
+		fixture.Equal(t, []any{place, err, strings.Contains(files["app/main.tf"], moved)}, []any{place, nil, true})
+		files, err = plan(t, site+user+fmt.Sprintf(place, old+".outputs.stays"), "x_y.b")
+		fixture.Equal(t, []any{place, err, strings.Count(files["app/main.tf"], "backend")}, []any{place, nil, 2})
+	}
+	files, err := plan(t, site+user+second("depends_on = ["+old+"]"), "x_y.b")
+	fixture.Equal(t, []any{err, strings.Count(files["app/main.tf"], "backend")}, []any{nil, 2})
+	_, err = plan(t, site+second("v = "+old+".outputs"), "x_y.b")
+	fixture.Error(t, err, "which output it uses cannot be told")
+	_, err = plan(t, site+"-- app/more.tf.json --\n"+`{"locals": {"v": "${`+old+`.outputs.o}"}}`, "x_y.b")
+	fixture.Error(t, err, "cannot rewrite a JSON file")
+}
+
+func TestBrokenCodeIsNotWritten(t *testing.T) {
+	w := &writer{files: Files{"a.yaml": {Text: "a: ["}, "b.tf": {Text: first}, "c.tf": {Text: "v = a.0.0"}}}
+	w.checkSyntax()
+	fixture.Error(t, errors.Join(w.problems...), "does not parse: c.tf:1")
+}
+
+func TestMarks(t *testing.T) {
+	const (
+		nested  = "metadata {\nname = 1\nnote = var.p\n}"
+		dynamic = "dynamic \"metadata\" {\nfor_each = [{ a = 1, b = var.p }]\ncontent {\n" +
+			"name = metadata.value.a\nnote = metadata.value.b\n}\n}"
+	)
+	for _, c := range []struct {
+		body, read     string
+		output, marked bool
+	}{
+		{"v = var.p", ".v", true, true},
+		{"v = var.p", ".id", false, false},
+		{"sensitive = true", ".id", false, false},
+		{"v = var.p\nlifecycle { ignore_changes = all }", ".v", true, true},
+		{"for_each = { k = var.p }\nv = each.value", `["k"].v`, true, true},
+		{"for_each = { k = var.p }\nv = each.key", `["k"].v`, false, false},
+		{"tags = { a = 1, b = var.p }", ".tags.a", true, false},
+		{"tags = { a = 1, b = var.p }", `.tags["b"]`, true, true},
+		{"ids = [1, var.p]", ".ids", true, true},
+		{nested, ".metadata[0].name", true, false},
+		{nested, ".metadata[0].note", true, true},
+		{nested, ".metadata", true, true},
+		{dynamic, ".metadata[0].name", true, false},
+		{dynamic, ".metadata[0].note", true, true},
+		{"timeouts { create = var.p }", ".timeouts.create", true, true},
+		{"timeouts { create = var.p }", ".timeouts.delete", true, false},
+		{"", ".auth[0].secret", true, true},
+		{"", ".auth[0].maybe", true, false},
+		{"v = x_y.c.rule[*].name", ".v", true, true},
+		{"v = data.x_y.d.v", ".v", true, true},
+		{"v = data.x_y.d.id", ".v", false, false},
+		{"v = module.m.declared", ".v", true, true},
+	} {
+		files, err := plan(t, "variable \"p\" { sensitive = true }\ndata \"x_y\" \"d\" { v = var.p }\n"+
+			"resource \"x_y\" \"c\" {\nrule {\nname = 1\nnote = var.p\n}\n}\n"+
+			"resource \"x_y\" \"a\" {\n"+c.body+"\n}\n"+second("v = x_y.a"+c.read)+
+			"module \"m\" { source = \"../m\" }\n-- m/main.tf --\noutput \"declared\" {\nvalue = 1\nsensitive = true\n}",
+			"x_y.b")
+		fixture.Error(t, err, "")
+		output := strings.Contains(files["site/outputs.tf"], "sensitive = true")
+		marked := strings.Contains(files["new/main.tf"], "sensitive(")
+		fixture.Equal(t, []any{c.body, c.read, output, marked}, []any{c.body, c.read, c.output, c.marked})
+	}
+}
+
+func TestCalledProviderIsKept(t *testing.T) {
+	const (
+		required = "terraform {\nrequired_providers {\np = { source = \"o/q\" }\n}\n}\n"
+		user     = "resource \"x_y\" \"a\" { provider = p }\n"
+		call     = "provider::p::f(x_y.a.id)"
+	)
+	for code, want := range map[string][2]bool{
+		user + second("v = x_y.a.id"):                                                                       {true, false},
+		user + second("v = "+call):                                                                          {true, true},
+		first + second("v = "+call):                                                                         {false, true},
+		user + second("v = local.v") + "locals { v = " + call + " }":                                        {true, true},
+		user + second("") + "import {\nto = x_y.b\nid = " + call + "\n}":                                    {true, true},
+		second("provider = p") + `resource "x_y" "a" { v = provider::p::f(1) }`:                             {true, true},
+		user + second("v = x_y.a.id") + "check \"c\" {\nassert { condition = x_y.b.id != " + call + " }\n}": {true, true},
+	} {
+		files, err := plan(t, required+code, "x_y.b")
+		fixture.Error(t, err, "")
+		got := [2]bool{strings.Contains(files["site/main.tf"], "o/q"), strings.Contains(files["new/main.tf"], "o/q")}
+		fixture.Equal(t, []any{code, got}, []any{code, want})
+	}
+}
+
 func TestRefusals(t *testing.T) {
 	for want, code := range map[string]string{
 		"main.tf:3: all of x_y.a would cross":   first + second("v = x_y.a"),
@@ -138,6 +254,8 @@ func TestRefusals(t *testing.T) {
 		"do not say where this state is": first + second("") + "terraform {\n  backend \"s3\" {}\n}\n",
 		`stages.yaml:1: provider "p" and x_y.a would be in different roots`: first + second("provider = p") +
 			"provider \"p\" {}\n-- stages.yaml --\nproviders: { p: { after: [x_y.a] } }\n",
+		"root site is encrypted": first + second("") +
+			"-- stages.yaml --\nrules:\n  - match: site\n    export: { TF_ENCRYPTION: x }\n",
 		"with no resource": second(""),
 	} {
 		_, err := plan(t, code, "x_y.b")

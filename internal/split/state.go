@@ -16,6 +16,7 @@ import (
 	"tfstage.internal/tfstage/internal/backend"
 	"tfstage.internal/tfstage/internal/disk"
 	"tfstage.internal/tfstage/internal/eval"
+	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/naming"
 	"tfstage.internal/tfstage/internal/repo"
@@ -67,13 +68,18 @@ func (w *writer) placeState(member *repo.Root, ruled []string) (items []string, 
 	given := settings.Values(member.Described().BackendConfig)
 	overrides, err := backend.Overrides(member.Dir, given)
 	old := declared.With(overrides)
-	if block := member.Graph.Root.Backend; block != nil && err == nil {
+	varies := slices.ContainsFunc(w.inBackend(), func(unit *graph.Node) bool { return unit.Kind == graph.Variable })
+	if member.IsEncrypted() {
+		err = fmt.Errorf("the state of root %s is encrypted, so no object can be moved out of it", member.Name)
+	} else if block := member.Graph.Root.Backend; block != nil && err == nil {
 		_, err = old.Locate(member.CurrentWorkspace(), member.Dir, member.Env.Get)
-		if recorded, _ := member.Root.Location(); setting == "" || member.IsEncrypted() || len(member.BackendInputs) > 0 {
+		if recorded, _ := member.Root.Location(); setting == "" || len(member.BackendInputs) > 0 {
 			err = refuse(block.Header, "split cannot name a state beside this one, or move objects to it")
 		} else if err != nil || recorded.Key != member.WrittenLocation().Key && member.CurrentWorkspace() ==
 			cmp.Or(member.Workspace, backend.DefaultWorkspace) {
 			err = refuse(block.Header, "the files do not say where this state is. Set backend_config in stages.yaml first")
+		} else if varies && len(member.Described().Environments) == 0 { // each value would come to the same new state
+			err = refuse(block.Header, "a variable chooses this state. Describe its values with environments first")
 		}
 	}
 	if err != nil {
@@ -90,7 +96,7 @@ func (w *writer) placeState(member *repo.Root, ruled []string) (items []string, 
 			items = append(items, item)
 		}
 	}
-	if differs && (w.blockSettings == nil || overrides[setting] != cty.NilVal) {
+	if differs && (w.blockSettings == nil || varies || overrides[setting] != cty.NilVal) {
 		items = append(items, setting+"="+value)
 	}
 	config := old.With(map[string]cty.Value{})

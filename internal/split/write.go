@@ -59,8 +59,9 @@ type writer struct {
 	backends  [][2]backend.Config
 	rules     []rule
 	crossings []*crossing
-	marked    map[part]bool
 	checks    map[*hclsyntax.Block]side
+	// providers has the short sources of those that each side needs.
+	providers [2]map[tfconfig.Source]bool
 	// archives are those that the new root makes.
 	archives []*graph.Node
 }
@@ -75,7 +76,7 @@ func (w *writer) fail(err error) {
 func Plan(request Request) (Files, error) {
 	old := request.Roots[0]
 	w := &writer{
-		Request: request, old: old, files: Files{}, marked: map[part]bool{}, checks: map[*hclsyntax.Block]side{},
+		Request: request, old: old, files: Files{}, checks: map[*hclsyntax.Block]side{},
 		dirs: [2]string{old.Dir, request.Folder},
 	}
 	if entries, err := os.ReadDir(w.Folder); len(entries) > 0 || (err != nil && !errors.Is(err, fs.ErrNotExist)) {
@@ -86,6 +87,7 @@ func Plan(request Request) (Files, error) {
 	}
 	w.readName = w.nameOfRead(w.graph, w.upstream)
 	w.placeChecks()
+	w.providers = [2]map[tfconfig.Source]bool{w.providersOf(kept), w.providersOf(taken)}
 	w.archives = lists.Where(w.has[taken].Sorted(), isOwnArchive)
 	w.checkPlaces()
 	w.checkDownloads()
@@ -101,10 +103,22 @@ func Plan(request Request) (Files, error) {
 	w.redirectReaders()
 	w.keepNamedFiles()
 	w.writeSettings()
+	w.checkSyntax()
 	if len(w.problems) > 0 {
 		return nil, fmt.Errorf("%w\nNo file was changed", errors.Join(w.problems...))
 	}
 	return w.files, nil
+}
+
+// checkSyntax keeps a faulty edit off the disk. Edits that were refused may have left anything.
+func (w *writer) checkSyntax() {
+	for _, path := range lists.Keys(w.files) {
+		if extension := filepath.Ext(path); len(w.problems) == 0 && (extension == ".tf" || extension == ".tofu") {
+			if _, err := tfconfig.Parse(path, []byte(w.files[path].Text)); err != nil {
+				w.fail(fmt.Errorf("split would write code that does not parse: %w", err))
+			}
+		}
+	}
 }
 
 var notInName = regexp.MustCompile(`\W+`)
@@ -175,7 +189,7 @@ func (w *writer) addCrossings() {
 			code += "sensitive = true\n"
 		}
 		if w.add(w.dirs[w.upstream], "outputs.tf", code+"}\n"); x.mayBeNull {
-			defaults += x.name + " = null\n"
+			defaults += x.name + " = " + x.null() + "\n"
 		}
 	}
 	if defaults != "" {
