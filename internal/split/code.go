@@ -69,7 +69,7 @@ func (w *writer) rewriteBlock(s side, source []byte, block *hclsyntax.Block) (ed
 		}
 		return edits, keep || (s == kept && len(edits) == 0)
 	case "moved", "import":
-		keep = w.homeOfAddress(block) == s
+		keep = w.homeOfBlock(block) == s
 	case "check":
 		keep = w.checks[block] == s
 	default:
@@ -87,9 +87,14 @@ func (w *writer) rewriteBlock(s side, source []byte, block *hclsyntax.Block) (ed
 	return w.rewriteBody(s, source, block, opened), true
 }
 
-// homeOfAddress follows a chain of moved blocks to the unit that it ends in.
-func (w *writer) homeOfAddress(block *hclsyntax.Block) side {
+// homeOfBlock is for a moved or an import block.
+func (w *writer) homeOfBlock(block *hclsyntax.Block) side {
 	address, _ := tfconfig.BlockOf(block).Address("to")
+	return w.homeOfAddress(address)
+}
+
+// homeOfAddress follows a chain of moved blocks to the unit that it ends in.
+func (w *writer) homeOfAddress(address addr.Address) side {
 	moves := lists.Where(w.graph.Moves(), func(m addr.Move) bool { return len(m.In) == 0 })
 	for range len(moves) + 1 {
 		name := address.LocalName()

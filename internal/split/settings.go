@@ -192,7 +192,7 @@ func (w *writer) writeSettings() {
 	for _, file := range w.graph.Root.Files { // a state may not have followed these yet
 		for _, block := range file.Body.Blocks {
 			from, ok := tfconfig.BlockOf(block).Address("from")
-			if block.Type == "moved" && ok && w.homeOfAddress(block) == taken && !slices.ContainsFunc(w.Taken,
+			if block.Type == "moved" && ok && w.homeOfBlock(block) == taken && !slices.ContainsFunc(w.Taken,
 				func(unit *graph.Node) bool { return unit.Address.Contains(from) }) {
 				addresses = append(addresses, from)
 			}

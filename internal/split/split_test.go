@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -14,6 +15,7 @@ import (
 	"tfstage.internal/tfstage/internal/fixture"
 	"tfstage.internal/tfstage/internal/fixture/sample"
 	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/repo"
 )
 
@@ -276,6 +278,38 @@ func TestPasswordStaysOutOfCode(t *testing.T) {
 		} else if err != nil || !strings.Contains(files["new/remote_state.tf"], connection) {
 			t.Errorf("%s: %v:\n%s", connection, err, files["new/remote_state.tf"])
 		}
+	}
+}
+
+func TestGuardNamesStoredObjects(t *testing.T) {
+	moved := func(from, to string) string { return "moved {\nfrom = " + from + "\nto = " + to + "\n}\n" }
+	call := func(repetition string) string { return "module \"m\" {\nsource = \"../m\"\n" + repetition + "\n}\n" }
+	const module, refused = "-- m/main.tf --\n" + first, "the files name no instance"
+	for _, c := range []struct{ code, take, want, err string }{
+		{second(`for_each = toset(["k", "l"])`), "x_y.b", `x_y.b["k"]`, ""},
+		{second("count = x_y.a.size"), "x_y.b", "x_y.b[0]", ""},
+		{second("for_each = x_y.a.keys"), "x_y.b", "", refused},
+		{call("count = x_y.a.size") + module, "module.m", "module.m[0].x_y.a", ""},
+		{call("") + module + second("count = x_y.a.size") + `resource "x_y" "A" { count = x_y.a.size }`, "module.m",
+			"module.m.x_y.a", ""},
+		{call("for_each = x_y.a.keys") + module, "module.m", "", refused},
+		{second("") + moved("x_y.c", "x_y.d") + moved("x_y.d", "x_y.b"), "x_y.b", "x_y.b x_y.c x_y.d", ""},
+		{call("") + module + moved("x_y.c[1]", "x_y.a"), "module.m", "module.m.x_y.a module.m.x_y.c[1]", ""},
+		{ // the module stays, and a second block from one address is an error
+			second("") + moved("module.m.x_y.b", "x_y.b") + call("") + module + moved("x_y.c", "x_y.b"), "x_y.b",
+			"module.m.x_y.b x_y.b", "",
+		},
+		{
+			second("for_each = var.on ? x_y.a.keys : x_y.a.tags") + "resource \"x_y\" \"c\" { count = var.on ? 1 : 0 }\n" +
+				"variable \"on\" {}\n-- site/a.tfvars --\non = true\n-- site/b.tfvars --\non = false\n-- stages.yaml --\n" +
+				"rules:\n  - { match: site, environments: [a, b], var_files: [$env.tfvars] }\n", "x_y.b x_y.c", "", refused,
+		},
+	} {
+		files, err := plan(t, first+c.code, c.take)
+		fixture.Error(t, err, c.err)
+		named := lists.Map(regexp.MustCompile(`from = (\S+)`).FindAllStringSubmatch(files["site/moved.tf"], -1),
+			func(match []string) string { return match[1] })
+		fixture.Equal(t, strings.Join(lists.Sorted(named), " "), c.want)
 	}
 }
 

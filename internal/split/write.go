@@ -15,10 +15,8 @@ import (
 	tfjson "github.com/hashicorp/terraform-json"
 	"github.com/zclconf/go-cty/cty"
 
-	"tfstage.internal/tfstage/internal/addr"
 	"tfstage.internal/tfstage/internal/backend"
 	"tfstage.internal/tfstage/internal/disk"
-	"tfstage.internal/tfstage/internal/eval"
 	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/repo"
@@ -202,51 +200,6 @@ func (w *writer) addCrossings() {
 	} else if w.isOrdered {
 		w.declareOrder()
 	}
-}
-
-const guardPrefix = "moved_to_"
-
-// isGuard recognises what addGuard wrote in an earlier split. It has no object, and stays where it is.
-func isGuard(node *graph.Node) bool {
-	return strings.HasPrefix(node.String(), "terraform_data."+guardPrefix) && node.Block.Text("count") == "0"
-}
-
-// addGuard makes plain Terraform fail in the old root while its state has what has left its code. A
-// removed block would have it forget those objects, and they would then be in no state at all.
-func (w *writer) addGuard() {
-	name := unused(guardPrefix+notInName.ReplaceAllString(filepath.Base(w.Folder), "_"), func(name string) bool {
-		return w.graph.Root.Node("terraform_data."+name) != nil
-	})
-	code := fmt.Sprintf("# Until `tfstage apply` has moved these objects to %q, this makes plain\n"+
-		"# Terraform fail here rather than destroy them. Afterwards it does nothing, and can go.\n"+
-		"resource \"terraform_data\" %q {\ncount = 0\n\nlifecycle {\nprevent_destroy = true\n}\n}\n", w.names[taken], name)
-	for i, address := range w.witnesses() {
-		code += fmt.Sprintf("\nmoved {\nfrom = %s\nto = terraform_data.%s[%d]\n}\n", address, name, i)
-	}
-	w.add(w.old.Dir, "moved.tf", code)
-}
-
-// witnesses has one object of each unit that moves, in each environment. Any one of them stops a plan.
-func (w *writer) witnesses() (addresses []addr.Address) {
-	for _, member := range w.Roots {
-		found := map[string]bool{}
-		for _, node := range member.Graph.Nodes {
-			unit := unitOf(node).Name
-			if node.Kind != graph.Managed || !w.isTaken[w.graph.Root.Node(unit)] {
-				continue
-			}
-			member.Values.Each(node, func(module *eval.Module, instance eval.Instance) {
-				if !found[unit] && (node.Repetition() == nil) == (instance.Key == addr.NoKey) {
-					found[unit], addresses = true, append(addresses, module.Address(node, instance))
-				}
-			})
-		}
-	}
-	if len(addresses) == 0 && w.Objects(w.old.Values) > 0 {
-		w.fail(refuse(w.Taken[0].Range(), "the files name no instance of what moves, so plain Terraform could not be "+
-			"kept from destroying it. Give the variables with -var-file, or take one more resource"))
-	}
-	return addr.Distinct(addresses)
 }
 
 // Write stores the files, the new root's first: a stop then leaves code twice, and loses none.
