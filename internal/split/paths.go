@@ -18,6 +18,7 @@ import (
 	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/repo"
+	"tfstage.internal/tfstage/internal/sketch"
 	"tfstage.internal/tfstage/internal/tfconfig"
 )
 
@@ -171,17 +172,28 @@ func (w *writer) isFile(name string) bool {
 	return err == nil && !info.IsDir() && !filepath.IsAbs(name)
 }
 
-// keepPath is for a file's name that has no folder reference.
+// choosesOther reports whether a choice between a path in a folder and another comes to a relative other.
+func choosesOther(expr hclsyntax.Expression, text, folder string) bool {
+	_, isChoice := expr.(*hclsyntax.ConditionalExpr)
+	if call, isCall := expr.(*hclsyntax.FunctionCallExpr); isCall {
+		isChoice = call.Name == "coalesce" || call.Name == "try"
+	}
+	return isChoice && isRelative(text) && !strings.HasPrefix(text, sketch.Any) && !strings.HasPrefix(text, folder)
+}
+
+// keepPath is for a file's name that comes from no folder reference.
 func (w *writer) keepPath(source []byte, expr hclsyntax.Expression) []edit {
 	r, mayBeRelative := expr.Range(), slices.ContainsFunc(w.Roots, func(member *repo.Root) bool {
-		return isRelative(member.Values.SketchText(eval.Instance{}, expr))
+		text := member.Values.SketchText(eval.Instance{}, expr)
+		return isRelative(text) && (len(folderReferences(expr)) == 0 || choosesOther(expr, text, "."))
 	})
+	_, isTemplate := expr.(*hclsyntax.TemplateExpr)
 	switch name, isConstant := tfconfig.ConstantText(expr); {
-	case len(folderReferences(expr)) > 0 || !mayBeRelative:
+	case !mayBeRelative:
 		return nil
 	case isConstant:
 		return []edit{replacing(r, tfconfig.Quote(w.relocated(name)))}
-	case source[r.Start.Byte] == '"' && source[r.Start.Byte+1] != '$':
+	case isTemplate && source[r.Start.Byte] == '"' && source[r.Start.Byte+1] != '$':
 		return []edit{{r.Start.Byte + 1, r.Start.Byte + 1, inTemplate(w.relocated(".")) + "/"}}
 	}
 	w.fail(refuse(r, "this file's name may be relative to the root. Start it with ${path.module}, or make it absolute"))

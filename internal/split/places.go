@@ -125,7 +125,7 @@ func reachesProvisioner(nodes []*graph.Node) bool {
 
 // checkInModule is for code that other roots may share, and so is not edited.
 func (w *writer) checkInModule(values *eval.Module, node *graph.Node) {
-	scope, _ := node.WrittenIn()
+	scope, owner := node.WrittenIn()
 	if scope.Parent == nil {
 		return
 	}
@@ -139,12 +139,29 @@ func (w *writer) checkInModule(values *eval.Module, node *graph.Node) {
 		if changing := changingPathsOf(scope, expr, stored); len(changing) > 0 && slices.Contains(mayBeStored, expr) {
 			w.fail(refuse(changing[0], pathWouldChange))
 		}
-		for _, path := range pathArguments(expr) {
-			text := values.Static(scope).SketchText(eval.Instance{}, path)
-			if !strings.Contains(scope.Code(path), "path.module") && isRelative(text) && !strings.HasPrefix(text, sketch.Any) {
-				w.fail(refuse(path.Range(), "this file is read from the root's folder, which would be another"))
-			}
+		for _, call := range tfconfig.Calls(expr, isPathFunction) {
+			values.Each(owner, func(module *eval.Module, instance eval.Instance) {
+				if len(call.Args) > 0 && readsFromRoot(call, module, instance) {
+					w.fail(refuse(call.Args[0].Range(), "this file is read from the root's folder, or may be, and that "+
+						"would be another. Give its path with abspath in the root"))
+				}
+			})
 		}
+	}
+}
+
+// readsFromRoot reports whether a function in a module would look in the new root's folder.
+func readsFromRoot(call *hclsyntax.FunctionCallExpr, module *eval.Module, instance eval.Instance) bool {
+	path := call.Args[0]
+	switch code, text := module.Scope.Code(path), module.SketchText(instance, path); {
+	case strings.Contains(code, "path.cwd"):
+		return true
+	case strings.Contains(code, "path.module"):
+		return choosesOther(path, text, module.Scope.Dir)
+	case strings.HasPrefix(text, sketch.Any): // the others fail for a missing file, where these would give a new answer
+		return call.Name == "fileset" || call.Name == "fileexists"
+	default:
+		return isRelative(text)
 	}
 }
 

@@ -23,6 +23,14 @@ func TestPathsInModules(t *testing.T) {
 		{local, `v = file("f")`, elsewhere},
 		{local, `v = abspath("f")`, elsewhere},
 		{local, "v = abspath(path.root)", elsewhere},
+		{local, `v = fileset(path.cwd, "*")`, elsewhere},
+		{local, "v = file(each.key)\nfor_each = { f = 1 }", elsewhere},
+		{local, "v = fileexists(each.key)\nfor_each = { \"/f\" = 1 }", ""},
+		{local, "v = file(x_y.c.name)", ""},
+		{local, `v = fileset(x_y.c.name, "*")`, elsewhere},
+		{local, `v = file(true ? "f" : "${path.module}/f")`, elsewhere},
+		{local, `v = file(coalesce("f", "${path.module}/f"))`, elsewhere},
+		{local, `v = file(coalesce("", "${path.module}/f"))`, ""},
 		{fetched, "v = path.module", ""},
 		{fetched, "v = abspath(path.module)", changes},
 		{fetched, "v = path.cwd", changes},
@@ -150,8 +158,10 @@ func TestPathsOfEveryEnvironment(t *testing.T) {
 		"-- stages.yaml --\nrules:\n  - { match: site, environments: [a, b], var_files: [$env.tfvars], workspace: $env }\n" +
 		"-- site/b.tfvars --\n"
 	for code, want := range map[string]string{
-		second("v = file(var.f)"):                        "may be relative to the root",
-		second("") + "provider \"x\" { path = var.f }\n": `provider.x is given "login"`,
+		second(`v = file(var.f == "" ? "${path.module}/f" : var.f)`): "may be relative to the root",
+		second(`v = file("" == var.f ? "/f" : var.f)`):               "may be relative to the root",
+		second("v = file(var.f)"):                                    "may be relative to the root",
+		second("") + "provider \"x\" { path = var.f }\n":             `provider.x is given "login"`,
 	} {
 		_, err := plan(t, first+code+values+`f = "login"`, "x_y.b")
 		fixture.Error(t, err, want)
