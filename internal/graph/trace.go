@@ -188,9 +188,12 @@ func (t *tracer) resource(node *Node, p position, path Path) {
 		}
 		key, path = path.split()
 	}
-	if t.record(node, p, key, path); t.marks != nil {
+	if t.marks != nil {
 		t.markedResource(node, p.inside(node, key), path)
-	} else if node.Kind != Managed {
+		return
+	}
+	t.record(node, p, key, path)
+	if node.Kind != Managed {
 		t.relay(node, p.inside(node, key))
 	}
 }

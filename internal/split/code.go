@@ -95,8 +95,7 @@ func (w *writer) homeOfBlock(block *hclsyntax.Block) side {
 
 // homeOfAddress follows a chain of moved blocks to the unit that it ends in.
 func (w *writer) homeOfAddress(address addr.Address) side {
-	moves := lists.Where(w.graph.Moves(), func(m addr.Move) bool { return len(m.In) == 0 })
-	for range len(moves) + 1 {
+	for range len(w.rootMoves) + 1 {
 		name := address.LocalName()
 		if len(address.Module) > 0 {
 			name = "module." + address.Module[0].Name
@@ -104,8 +103,9 @@ func (w *writer) homeOfAddress(address addr.Address) side {
 		if unit := w.graph.Root.Node(name); unit != nil {
 			return w.sideOf(unit)
 		}
-		if i := slices.IndexFunc(moves, func(m addr.Move) bool { return m.From.Block().Contains(address.Block()) }); i >= 0 {
-			address = moves[i].To
+		takesIt := func(m addr.Move) bool { return m.From.Block().Contains(address.Block()) }
+		if move, found := lists.Find(w.rootMoves, takesIt); found {
+			address = move.To
 		}
 	}
 	return kept

@@ -15,6 +15,7 @@ import (
 	tfjson "github.com/hashicorp/terraform-json"
 	"github.com/zclconf/go-cty/cty"
 
+	"tfstage.internal/tfstage/internal/addr"
 	"tfstage.internal/tfstage/internal/backend"
 	"tfstage.internal/tfstage/internal/disk"
 	"tfstage.internal/tfstage/internal/graph"
@@ -60,6 +61,8 @@ type writer struct {
 	checks    map[*hclsyntax.Block]side
 	// providers has the short sources of those that each side needs.
 	providers [2]map[tfconfig.Source]bool
+	// rootMoves are the root module's own moved blocks.
+	rootMoves []addr.Move
 	// archives are those that the new root makes.
 	archives []*graph.Node
 }
@@ -84,6 +87,7 @@ func Plan(request Request) (Files, error) {
 		return nil, err
 	}
 	w.readName = w.nameOfRead(w.graph, w.upstream)
+	w.rootMoves = lists.Where(w.graph.Moves(), func(m addr.Move) bool { return len(m.In) == 0 })
 	w.placeChecks()
 	w.providers = [2]map[tfconfig.Source]bool{w.providersOf(kept), w.providersOf(taken)}
 	w.archives = lists.Where(w.has[taken].Sorted(), isOwnArchive)
