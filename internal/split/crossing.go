@@ -123,25 +123,26 @@ func (w *writer) describe(x *crossing, ref reference) {
 		if output.Block.Flag("ephemeral") {
 			w.fail(refuse(at, "%s is ephemeral, so it cannot cross", output))
 		}
-		expr, scope := output.Value()
-		x.mayBeNull = x.mayBeNull || mentionsNull.MatchString(scope.Code(expr))
-		if refs := allReferences(scope, expr); x.attribute != "" && len(refs) == 1 && len(refs[0].path) == 1 {
-			if _, isPlain := expr.(*hclsyntax.ScopeTraversalExpr); isPlain {
-				w.describeNull(x, refs[0])
-			}
-		}
 	}
 	w.describeNull(x, ref)
-	x.mayBeNull = (x.mayBeNull && x.unit.Repetition() == nil) || (x.attribute == "" && isOptional(x.unit))
 }
 
-// describeNull is for a crossing that is all of a resource's attribute, which may be an argument that is not set.
-func (w *writer) describeNull(x *crossing, of reference) {
-	if of.unit.Kind == graph.Managed && of.attribute != "" {
-		attribute := cmp.Or(w.schemaOf(of.unit).Attributes[of.attribute], &tfjson.SchemaAttribute{})
-		_, isSet := tfconfig.Constant(of.unit.Block.Expr(of.attribute), cty.DynamicPseudoType)
+// describeNull works out whether the value may be null, which a state does not hold.
+func (w *writer) describeNull(x *crossing, source reference) {
+	for _, output := range outputsOf(x.unit, x.attribute) {
+		expr, scope := output.Value()
+		x.mayBeNull = x.mayBeNull || mentionsNull.MatchString(scope.Code(expr))
+		_, isPlain := expr.(*hclsyntax.ScopeTraversalExpr)
+		if refs := allReferences(scope, expr); isPlain && x.attribute != "" && len(refs) == 1 && len(refs[0].path) == 1 {
+			source = refs[0] // the output only hands that attribute on
+		}
+	}
+	if source.unit.Kind == graph.Managed && source.attribute != "" {
+		attribute := cmp.Or(w.schemaOf(source.unit).Attributes[source.attribute], &tfjson.SchemaAttribute{})
+		_, isSet := tfconfig.Constant(source.unit.Block.Expr(source.attribute), cty.DynamicPseudoType)
 		x.mayBeNull, x.kind = attribute.Optional && !attribute.Computed && !isSet, attribute.AttributeType
 	}
+	x.mayBeNull = (x.mayBeNull && x.unit.Repetition() == nil) || (x.attribute == "" && isOptional(x.unit))
 }
 
 var mentionsNull = regexp.MustCompile(`\bnull\b|\bone\(|^var\.`)

@@ -98,11 +98,14 @@ func folderReferences(expr hclsyntax.Expression) []hcl.Range {
 	return ranges
 }
 
-func pathArguments(expr hclsyntax.Expression) (paths []hclsyntax.Expression) {
-	for _, call := range tfconfig.Calls(expr, isPathFunction) {
-		paths = append(paths, call.Args[:min(len(call.Args), 1)]...)
-	}
-	return paths
+// pathCalls are those whose first argument is a path.
+func pathCalls(expr hclsyntax.Expression) []*hclsyntax.FunctionCallExpr {
+	hasPath := func(call *hclsyntax.FunctionCallExpr) bool { return len(call.Args) > 0 }
+	return lists.Where(tfconfig.Calls(expr, isPathFunction), hasPath)
+}
+
+func pathArguments(expr hclsyntax.Expression) []hclsyntax.Expression {
+	return lists.Map(pathCalls(expr), func(call *hclsyntax.FunctionCallExpr) hclsyntax.Expression { return call.Args[0] })
 }
 
 // loosePaths are the folder references whose text, and not a file's, becomes a value.

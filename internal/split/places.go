@@ -139,9 +139,9 @@ func (w *writer) checkInModule(values *eval.Module, node *graph.Node) {
 		if changing := changingPathsOf(scope, expr, stored); len(changing) > 0 && slices.Contains(mayBeStored, expr) {
 			w.fail(refuse(changing[0], pathWouldChange))
 		}
-		for _, call := range tfconfig.Calls(expr, isPathFunction) {
+		for _, call := range pathCalls(expr) {
 			values.Each(owner, func(module *eval.Module, instance eval.Instance) {
-				if len(call.Args) > 0 && readsFromRoot(call, module, instance) {
+				if readsFromRoot(call, module, instance) {
 					w.fail(refuse(call.Args[0].Range(), "this file is read from the root's folder, or may be, and that "+
 						"would be another. Give its path with abspath in the root"))
 				}

@@ -114,11 +114,13 @@ func Plan(request Request) (Files, error) {
 
 // checkSyntax keeps a faulty edit off the disk. Edits that were refused may have left anything.
 func (w *writer) checkSyntax() {
-	for _, path := range lists.Keys(w.files) {
-		if extension := filepath.Ext(path); len(w.problems) == 0 && (extension == ".tf" || extension == ".tofu") {
-			if _, err := tfconfig.Parse(path, []byte(w.files[path].Text)); err != nil {
-				w.fail(fmt.Errorf("split would write code that does not parse: %w", err))
-			}
+	if len(w.problems) > 0 {
+		return
+	}
+	for _, path := range lists.Where(lists.Keys(w.files), tfconfig.IsCode) {
+		if _, err := tfconfig.Parse(path, []byte(w.files[path].Text)); err != nil {
+			w.fail(fmt.Errorf("split would write code that does not parse: %w", err))
+			return
 		}
 	}
 }
