@@ -119,11 +119,8 @@ func (inv *Inventory) IsSwitchedOff(node *graph.Node) bool {
 // IsForgotten reports whether a removed block lets go of an object without destroying it.
 func (inv *Inventory) IsForgotten(object *tfstate.Object) bool {
 	for _, scope := range inv.Graph.Scopes {
-		for _, removal := range scope.Removals {
-			from, ok := removal.Address("from")
-			// OpenTofu's removed block forgets unless told otherwise.
-			destroy, _ := tfconfig.Constant(removal.Lifecycle("destroy"), cty.Bool)
-			if ok && from.Under(scope.Path).Contains(object.Address.Block()) && destroy != cty.True {
+		for _, removal := range scope.Forgets {
+			if from, ok := removal.Address("from"); ok && from.Under(scope.Path).Contains(object.Address.Block()) {
 				return true
 			}
 		}

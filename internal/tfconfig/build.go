@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
 
 	"tfstage.internal/tfstage/internal/addr"
 )
@@ -85,7 +86,11 @@ func (b builder) add(syntax *hclsyntax.Block, override bool) {
 	case "moved":
 		b.Moves = append(b.Moves, block)
 	case "removed":
-		b.Removals = append(b.Removals, block)
+		// Unless the block says, Terraform destroys the objects and OpenTofu forgets them.
+		destroy, stated := Constant(block.Lifecycle("destroy"), cty.Bool)
+		if b.DependsOnProgram = b.DependsOnProgram || !stated; (stated && destroy.False()) || (!stated && b.tofu) {
+			b.Forgets = append(b.Forgets, block)
+		}
 	case "terraform":
 		b.addSettings(block)
 	}

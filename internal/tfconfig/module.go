@@ -31,7 +31,8 @@ type Module struct {
 	Locals    map[string]*hclsyntax.Attribute
 	Imports   []*Block
 	Moves     []*Block
-	Removals  []*Block
+	// Forgets has the removed blocks that destroy nothing.
+	Forgets []*Block
 
 	// Backend is the backend block, or a cloud or state_store block under that name.
 	Backend          *Block
