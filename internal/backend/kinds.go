@@ -14,8 +14,8 @@ import (
 // kind is how one backend names a state, as its source in Terraform and OpenTofu has it.
 type kind struct {
 	locate func(r *reader, workspace string) Location
-	// oneOf has settings and variables with defaults. With none given, init succeeds
-	// and selects a state that is probably not the intended one.
+	// oneOf has settings with defaults, and in capitals their variables. With none given, init
+	// succeeds and selects a state that is probably not the intended one.
 	oneOf []string
 	// public is set when the backend has a public service as its default server.
 	public bool

@@ -84,8 +84,11 @@ func (c Config) Omits(getenv func(string) string) string {
 		return "path"
 	}
 	isGiven := func(name string) bool {
+		if name == strings.ToUpper(name) {
+			return getenv(name) != ""
+		}
 		value, set := c.Settings[name]
-		return (set && !value.IsNull()) || getenv(name) != ""
+		return set && !value.IsNull()
 	}
 	if len(kind.oneOf) > 0 && !slices.ContainsFunc(kind.oneOf, isGiven) {
 		return kind.oneOf[0]

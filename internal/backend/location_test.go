@@ -102,6 +102,10 @@ func TestOmits(t *testing.T) {
 			t.Errorf("%s omits %q, want %q", text, got, want)
 		}
 	}
+	everyVariable := func(string) string { return "x" }
+	gcs, _ := config(`gcs - {bucket="b"}`)
+	pg, _ := config(`pg - {}`)
+	fixture.Equal(t, []string{gcs.Omits(everyVariable), pg.Omits(everyVariable)}, []string{"prefix", ""})
 }
 
 func TestPublicServiceIsAServerOfItsOwn(t *testing.T) {
