@@ -95,13 +95,14 @@ func parseExports(text string) (entries environ.Env, err error) {
 		if line = strings.TrimSuffix(line, "\r"); strings.TrimSpace(line) == "" || strings.HasPrefix(line, "#") {
 			continue
 		}
-		words := []string{line}
+		words, wrong := []string{line}, fmt.Errorf("line %d of its output is not NAME=VALUE", i+1)
 		if quoted, forShell := strings.CutPrefix(line, "export "); forShell {
-			words, err = shellwords.Parse(quoted)
-		}
-		wrong := fmt.Errorf("line %d of its output is not NAME=VALUE", i+1)
-		if err != nil {
-			return nil, wrong
+			parser := shellwords.NewParser()
+			if words, err = parser.Parse(quoted); err != nil {
+				return nil, wrong
+			} else if end := parser.Position; end >= 0 && strings.TrimSpace(string([]rune(quoted)[end:])) != ";" {
+				return nil, fmt.Errorf("line %d of its output has more than one command. Print one export a line", i+1)
+			}
 		}
 		for _, word := range words {
 			if name, _, isPair := strings.Cut(word, "="); !isPair || !settings.IsVariableName(name) {
