@@ -1,9 +1,11 @@
 package addr
 
 import (
+	"strings"
 	"testing"
 
 	"tfstage.internal/tfstage/internal/fixture"
+	"tfstage.internal/tfstage/internal/lists"
 )
 
 var valid = []string{
@@ -58,6 +60,32 @@ func TestContains(t *testing.T) {
 		if got := parse(c.target).Contains(parse(c.other)); got != c.want {
 			t.Errorf("%s contains %s: %v", c.target, c.other, got)
 		}
+	}
+}
+
+func TestFollow(t *testing.T) {
+	// A move is "FROM TO", and "m: FROM TO" within the module m.
+	for name, c := range map[string]struct{ moves, stored, want string }{
+		"a chain in any order":  {"a.y a.z; a.x a.y", "a.x", "a.z"},
+		"an instance first":     {"a.x a.y; a.x[0] a.z", "a.x[0] a.x[1]", "a.z a.y[1]"},
+		"out of a module first": {"module.m module.n; module.m.a.x a.x", "module.m.a.x module.m.a.y", "a.x module.n.a.y"},
+		"into a module first":   {"module.m module.n; a.x module.m.a.x", "a.x", "module.n.a.x"},
+		"within a renamed one":  {"m: a.x a.y; module.l module.m", "module.l.a.x", "module.m.a.y"},
+		"within a counted one":  {"m: a.x a.y; m: a.y a.z; module.m module.m[0]", "module.m.a.x", "module.m[0].a.z"},
+		"onto an instance":      {"a.x a.y; a.y a.z", "a.x a.y", "a.x a.z"},
+		"onto a resource":       {"a.x a.y", "a.x[0] a.y[1]", "a.x[0] a.y[1]"},
+		"beside an instance":    {"a.x[0] a.y[0]", "a.x[0] a.y[1]", "a.y[0] a.y[1]"},
+		"onto a module":         {"module.m module.n", "module.m.a.x module.n.data.a.y", "module.m.a.x module.n.data.a.y"},
+	} {
+		moves := lists.Map(strings.Split(c.moves, "; "), func(text string) Move {
+			if words := strings.Fields(text); len(words) == 2 {
+				return Move{From: parse(words[0]), To: parse(words[1])}
+			}
+			move := strings.Fields(text)[1:]
+			return Move{[]Step{{Name: "m"}}, parse(move[0]), parse(move[1])}
+		})
+		got := Strings(Follow(moves, lists.Map(strings.Fields(c.stored), parse)))
+		fixture.Equal(t, name+": "+strings.Join(got, " "), name+": "+c.want)
 	}
 }
 

@@ -28,7 +28,7 @@ func (m Move) Apply(instance Address) (Address, bool) {
 		key = instance.Module[len(from.Module)-1].Key
 	}
 	switch {
-	case from.lastKey() == NoKey && to.lastKey() == NoKey:
+	case m.keepsKeys():
 	case from.lastKey() == key:
 		key = to.lastKey()
 	default:
@@ -43,19 +43,7 @@ func (m Move) Apply(instance Address) (Address, bool) {
 	return instance, true
 }
 
-// Follow returns where a chain of moves takes a resource instance.
-func Follow(moves []Move, instance Address) Address {
-	for range moves { // a chain is no longer than the list, and Terraform rejects a cycle
-		before := instance
-		for _, move := range moves {
-			instance, _ = move.Apply(instance)
-		}
-		if instance.Equal(before) {
-			break
-		}
-	}
-	return instance
-}
+func (m Move) keepsKeys() bool { return m.From.lastKey() == NoKey && m.To.lastKey() == NoKey }
 
 func (a Address) lastKey() Key {
 	if a.IsModule() {

@@ -126,9 +126,11 @@ func Changed(objects []*tfstate.Object, plan *tfplan.Plan) []*tfstate.Object {
 	})
 }
 
-// NodesOf returns the blocks of some objects.
+// NodesOf returns the blocks of some objects. A data source that the files no longer have has none.
 func (inv *Inventory) NodesOf(objects []*tfstate.Object) graph.Set {
-	return lists.Set(lists.Map(objects, func(o *tfstate.Object) *graph.Node { return inv.NodeOf[o] }))
+	nodes := lists.Set(lists.Map(objects, func(o *tfstate.Object) *graph.Node { return inv.NodeOf[o] }))
+	delete(nodes, nil)
+	return nodes
 }
 
 // AllResources lists the resources and data sources, orphans included.

@@ -51,6 +51,7 @@ func (c *Client) State() (*tfstate.State, error) {
 	if err != nil {
 		return nil, err
 	}
+	state.MovesModules = c.Program.Tofu && c.Program.AtLeast("", "1.11.0")
 	state.FollowMoves(c.Root.Graph)
 	return state, nil
 }

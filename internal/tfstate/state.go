@@ -13,7 +13,6 @@ import (
 	"strings"
 
 	"tfstage.internal/tfstage/internal/addr"
-	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/tfconfig"
 	"tfstage.internal/tfstage/internal/tfplan"
@@ -27,6 +26,8 @@ type State struct {
 	Outputs map[string]Output
 	// Raw is the document that was read.
 	Raw []byte
+	// MovesModules is set where the program also moves a module that gains or loses a count.
+	MovesModules bool
 }
 
 // Output is a root output.
@@ -166,30 +167,6 @@ func (s *State) Managed() []*Object { return lists.Where(s.Objects, (*Object).Is
 
 // IsEmpty reports whether there is nothing to destroy.
 func (s *State) IsEmpty() bool { return len(s.Outputs)+len(s.Managed()) == 0 }
-
-// FollowMoves sets each object's Address as the next plan will: by the moved
-// blocks, then by count being added to or taken from its resource.
-func (s *State) FollowMoves(g *graph.Graph) {
-	taken := make(map[string]bool, len(s.Objects))
-	for _, object := range s.Objects {
-		taken[object.Stored.String()] = true
-	}
-	moves := g.Moves()
-	for _, object := range s.Managed() {
-		address := addr.Follow(moves, object.Stored)
-		if node := g.Resource(address); node != nil {
-			switch by := node.RepeatedBy(); {
-			case by == "" && address.Key == addr.IntKey(0):
-				address.Key = addr.NoKey
-			case by == "count" && address.Key == addr.NoKey:
-				address.Key = addr.IntKey(0)
-			}
-		}
-		if !taken[address.String()] {
-			object.Address = address
-		}
-	}
-}
 
 // Version tells states apart.
 type Version struct {

@@ -90,6 +90,7 @@ func Of(from, to Side, moves []Move, lineage string) (*Result, error) {
 	if err := cmp.Or(fromErr, toErr); err != nil {
 		return nil, err
 	}
+	result.From.MovesModules, result.To.MovesModules = from.State.MovesModules, to.State.MovesModules
 	result.From.FollowMoves(from.Graph)
 	result.To.FollowMoves(to.Graph)
 	if err := to.checkArrivals(result.To, entries); err != nil {
@@ -140,6 +141,7 @@ func matches(source *tfstate.State, moves []Move, dest *graph.Graph) []match {
 	if dest != nil { // code that does not parse stops only a move that is due
 		renames = dest.Moves()
 	}
+	renamed := source.Destinations(renames)
 	return lists.FlatMap(source.Managed(), func(object *tfstate.Object) []match {
 		for _, name := range []addr.Address{object.Stored, object.Address} {
 			for i, move := range moves {
@@ -148,7 +150,7 @@ func matches(source *tfstate.State, moves []Move, dest *graph.Graph) []match {
 				}
 			}
 		}
-		later := addr.Follow(renames, object.Stored)
+		later := renamed[object]
 		move, found := lists.Find(moves, func(move Move) bool { return move.To.Contains(later) })
 		if !found || later.Equal(object.Stored) {
 			return nil
