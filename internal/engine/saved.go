@@ -42,7 +42,7 @@ func (j *Job) ApplySaved(saved *planfile.Root) error {
 	}
 	r := newRun(j, j.TF, j.approve)
 	r.isForeign = saved.Stage == nil
-	if err := planner.Recheck(r.snapshot(), first); err != nil {
+	if err := planner.Recheck(r.snapshot(), r.drafts, first); err != nil {
 		return r.complete(err)
 	}
 	next, err := r.refreshed(first)

@@ -165,7 +165,7 @@ func TestOverwrittenState(t *testing.T) {
 
 func TestRecheckKeepsStates(t *testing.T) {
 	housed := []stage.Housed{{Root: "app", IsEmpty: func() (bool, error) { return false, nil }}}
-	var snapshot Snapshot
+	snapshot := Snapshot{Graph: sample.Graph(t, "#")}
 	snapshot.Homes = map[homes.Home][]stage.Housed{
 		{Kind: homes.S3Bucket, Name: "n"}: housed, {Kind: homes.ConsulKey, Name: "s/app"}: housed,
 		{Kind: homes.Object, Name: "s3:n/app"}: housed,
@@ -176,7 +176,7 @@ func TestRecheckKeepsStates(t *testing.T) {
 		`aws_s3_bucket.b delete "before": {"bucket": "logs"}`:                                 "",
 		`consul_key_prefix.p update "before": {"path_prefix": "s/", "subkeys": {"app": "x"}}`: "would erase",
 	} {
-		fixture.Error(t, Recheck(snapshot, &stage.Stage{Plan: sample.Plan(plan)}), want)
+		fixture.Error(t, Recheck(snapshot, &script{}, &stage.Stage{Plan: sample.Plan(plan)}), want)
 	}
 }
 
@@ -186,14 +186,14 @@ func TestWorkspacesAreListedOncePerCheck(t *testing.T) {
 		Root: "app", IsEmpty: func() (bool, error) { return true, nil },
 		StrayWorkspace: func() (string, error) { listed++; return "", nil },
 	}}
-	var snapshot Snapshot
+	snapshot := Snapshot{Graph: sample.Graph(t, "#")}
 	snapshot.Homes = map[homes.Home][]stage.Housed{
 		{Kind: homes.S3Bucket, Name: "n"}: housed, {Kind: homes.LockTable, Name: "l"}: housed,
 	}
 	plan := sample.Plan(`aws_s3_bucket.b delete "before": {"bucket": "n"}; ` +
 		`aws_dynamodb_table.l delete "before": {"name": "l"}`)
 	for _, want := range []int{1, 2} { // a later check does not trust an earlier one
-		fixture.Error(t, Recheck(snapshot, &stage.Stage{Plan: plan}), "")
+		fixture.Error(t, Recheck(snapshot, &script{}, &stage.Stage{Plan: plan}), "")
 		fixture.Equal(t, listed, want)
 	}
 }

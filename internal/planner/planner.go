@@ -190,9 +190,9 @@ func follow(rules []rule, s *search, d *draft) (err error) {
 }
 
 // Recheck holds a stage that another run planned against the rules that look beyond its own state.
-func Recheck(snapshot Snapshot, saved *stage.Stage) error {
+func Recheck(snapshot Snapshot, tf Terraform, saved *stage.Stage) error {
 	d := &draft{goal: rechecking, Draft: &stage.Draft{Plan: saved.Plan}}
-	return follow(refuseToApply, &search{Snapshot: snapshot}, d)
+	return follow(refuseToApply, withoutState(snapshot, tf), d)
 }
 
 // Unusable returns what lies behind providers that have neither a server nor an object yet. It makes no plan.

@@ -54,9 +54,19 @@ func loses(node *graph.Node, change tfplan.Change) bool {
 
 // servesOthers keeps a server while another root has objects on it. A user who targets it is taken to know.
 func servesOthers(s *search, d *draft) error {
+	if len(s.Served) == 0 || len(s.Targets) > 0 || s.Mode != stage.Normal {
+		return nil
+	}
+	if d.goal != whole || slices.ContainsFunc(d.Plan.Changes, tfplan.Change.Deletes) { // else nothing can go
+		if err := s.loadState(); err != nil {
+			return err
+		}
+	}
+	q := s.question()
+	q.Plan = d.Plan
 	for _, served := range s.Served {
-		what, withdraws := servers.Withdraws(s.Graph, d.Plan, served)
-		if !withdraws || len(s.Targets) > 0 || s.Mode != stage.Normal {
+		what, withdraws := servers.Withdraws(q, served)
+		if !withdraws {
 			continue
 		}
 		objects, err := served.Objects()

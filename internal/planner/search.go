@@ -103,10 +103,15 @@ func asAsked(s *search, goal goal) *draft {
 	return &draft{goal: goal, request: stage.Request{Selection: s.Selection}}
 }
 
-func newSearch(snapshot Snapshot, tf Terraform) (*search, error) {
+func withoutState(snapshot Snapshot, tf Terraform) *search {
 	s := &search{Snapshot: snapshot, tf: tf, repeating: sync.OnceValue(snapshot.Graph.ChangingEveryRun)}
 	s.inv = &inventory.Inventory{Selection: s.Selection, Graph: s.Graph, Values: s.Values, Console: tf.Console}
 	s.inv.Load(&tfstate.State{})
+	return s
+}
+
+func newSearch(snapshot Snapshot, tf Terraform) (*search, error) {
+	s := withoutState(snapshot, tf)
 	s.sparesRefresh = s.NoRefresh || s.Refresh != Everything
 	if s.Mode != stage.Normal || s.Execution > InOneProcess || (s.sparesRefresh && hasChangedServer(s)) {
 		s.Refresh = Everything

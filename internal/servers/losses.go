@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"tfstage.internal/tfstage/internal/addr"
 	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/inventory"
 	"tfstage.internal/tfstage/internal/lists"
@@ -92,29 +93,51 @@ func stayers(q Question, objects []*tfstate.Object, ask bool) []*tfstate.Object 
 	return lists.Where(objects, func(o *tfstate.Object) bool { return q.PresenceOf(o.Address, ask) != inventory.Dropped })
 }
 
-// predecessors finds the servers that were renamed without a moved block. No provider
-// reads them any more, and their deletion comes only in the last stage.
+// predecessors finds the servers that got another name or key without a moved block. No provider
+// reads them any more, and their deletion may come only in the last stage.
 func predecessors(q Question) []*Case {
 	var cases []*Case
 	for _, gate := range q.Gates {
-		if len(q.Orphans) == 0 || !hasSuccessor(gate, q.Plan) {
+		if !hasSuccessor(gate, q.Plan) {
 			continue
 		}
-		objects := q.ObjectsOn(gate)
-		shared := sharedDependencies(objects)
-		for _, old := range q.Orphans {
-			heir, hasHeir := lists.Find(gate.Servers(), func(read graph.Read) bool {
-				return read.Node.Address.Type == old.Address.Type && len(q.Covered(read)) == 0
+		objects, servers := q.ObjectsOn(gate), gate.Servers()
+		shared := lists.Set(sharedDependencies(objects))
+		isPredecessor := func(o *tfstate.Object) bool {
+			isRead := func(read graph.Read) bool { return read.Node == q.NodeOf[o] && read.Covers(o.Address) }
+			return (shared[o.Stored.Block().String()] || shared[o.Address.Block().String()]) &&
+				!slices.ContainsFunc(servers, isRead) && isGoing(q, o)
+		}
+		going := lists.Where(q.State.Managed(), isPredecessor)
+		for _, block := range q.NodesOf(going).Sorted() {
+			heir, hasHeir := lists.Find(servers, func(read graph.Read) bool {
+				return read.Node.Address.Type == block.Address.Type && len(q.Covered(read)) == 0
 			})
-			if hasHeir && slices.Contains(shared, old.String()) && isDeleted(q, q.Objects[old][0], false) {
-				cases = append(cases, &Case{
-					Objects: objects, Server: old.String(), Fate: "deleted", gate: gate, successor: heir.Node.Address,
-					now: own, after: renamed, objects: prospectOf(q, objects, false),
-				})
+			if !hasHeir {
+				continue
 			}
+			c := &Case{
+				Objects: objects, Server: block.String(), Fate: "deleted", gate: gate,
+				rename: addr.Move{From: block.Address, To: heir.Node.Address},
+				now:    own, after: renamed, objects: prospectOf(q, objects, false),
+			}
+			// Of several instances, the state does not tell which one the objects are on.
+			old := lists.Where(going, func(o *tfstate.Object) bool { return q.NodeOf[o] == block })
+			if instance, exact := heir.Instance(); exact && len(old) == 1 {
+				c.Server, c.rename = old[0].Address.String(), addr.Move{From: old[0].Address, To: instance}
+			} else if !block.IsOrphan() {
+				c.Server, c.rename.To = "An instance of "+c.Server, addr.Address{}
+			}
+			cases = append(cases, c)
 		}
 	}
 	return cases
+}
+
+// isGoing reports whether this stage or a later one deletes an object for good.
+func isGoing(q Question, object *tfstate.Object) bool {
+	deletes := func(c tfplan.Change) bool { return c.Actions.Delete() && !c.Deposed }
+	return !object.Deposed && (isDeleted(q, object, false) || slices.ContainsFunc(q.Plan.At(object.Address), deletes))
 }
 
 // hasSuccessor reports whether a plan creates a server that a provider may use.
@@ -156,13 +179,17 @@ func (c *Case) IsAccess() bool { return c.after == cutOff }
 func (c *Case) IsRebuilt() bool { return c.after == rebuilt }
 
 // Withdraws returns what a plan takes away from under an output that serves another root.
-func Withdraws(g *graph.Graph, plan *tfplan.Plan, served stage.Served) (what string, withdraws bool) {
-	if output := g.Root.Node("output." + served.Output); output != nil {
+func Withdraws(q Question, served stage.Served) (what string, withdraws bool) {
+	plan := q.Plan
+	if output := q.Graph.Root.Node("output." + served.Output); output != nil {
 		for _, read := range output.TraceAt(served.Path).Servers() {
 			for _, change := range lists.Where(plan.Covered(read), isLossOf(read)) {
 				if !read.Chosen || isPartOf(plan.Outputs[served.Output], change, read) {
 					return fmt.Sprintf("%s would be %s", change.Address, change.Participle()), true
 				}
+			}
+			if old, isLost := formerServer(q, read, served); isLost {
+				return fmt.Sprintf("%s has no moved block and would be deleted", old.Address), true
 			}
 		}
 	}
@@ -172,6 +199,18 @@ func Withdraws(g *graph.Graph, plan *tfplan.Plan, served stage.Served) (what str
 		return fmt.Sprintf("The output %q would be withdrawn", served.Output), true
 	}
 	return "", false
+}
+
+// formerServer finds the object that gave an output the part which it now reads from another, if that object goes.
+func formerServer(q Question, read graph.Read, served stage.Served) (*tfstate.Object, bool) {
+	address := tfplan.Leaves(tfplan.Select(tfplan.Decoded(q.State.Outputs[served.Output].Value), served.Path))
+	gaveIt := func(o *tfstate.Object) bool { return holdsWord(address, tfplan.Select(o.Values(), read.Path)) }
+	if slices.ContainsFunc(q.Covered(read), gaveIt) {
+		return nil, false
+	}
+	return lists.Find(q.State.Managed(), func(o *tfstate.Object) bool {
+		return o.Address.Type == read.Node.Address.Type && isGoing(q, o) && gaveIt(o)
+	})
 }
 
 // isPartOf reports whether an output came from the instance that changes, or may have.

@@ -83,12 +83,17 @@ func refuseProtected(c *Case) error {
 	object, _ := lists.Find(c.Objects, c.q.isProtected)
 	refusal := stage.Refuse(stage.Protected, "%s would be %s, taking with it %s, which lives on it and has "+
 		"prevent_destroy (%s).", c.Server, c.Fate, object.Address, c.q.NodeOf[object].Place())
+	target := c.Server
 	if c.after == renamed {
-		moved := fmt.Sprintf("  moved {\n    from = %s\n    to   = %s\n  }", c.Server, c.successor)
-		refusal = refusal.Advise("If it was only renamed, add this:\n\n" + moved)
+		advice := "If it was only renamed, add a moved block."
+		if target = c.rename.From.String(); !c.rename.To.IsModule() {
+			advice = fmt.Sprintf("If it was only renamed, add this:\n\n  moved {\n    from = %s\n    to   = %s\n  }",
+				target, c.rename.To)
+		}
+		refusal = refusal.Advise(advice)
 	}
 	return refusal.Advise("If that is intended, remove prevent_destroy, or apply the server alone:",
-		[]string{"apply", "-target=" + c.Server})
+		[]string{"apply", "-target=" + target})
 }
 
 func refuseForgetting(c *Case) error {

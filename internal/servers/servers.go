@@ -53,8 +53,8 @@ type Case struct {
 	objects prospect
 	// sharers has the objects that all providers have on the server.
 	sharers map[*tfstate.Object]bool
-	// successor is the new name of a server that was renamed.
-	successor addr.Address
+	// rename has both names of a server that was renamed. The new one is empty where it is not known.
+	rename addr.Move
 	// answer is for an outcome that is no refusal to add to.
 	answer *Answer
 }

@@ -88,12 +88,25 @@ func TestOtherCases(t *testing.T) {
 	const server, provider = "resource \"s_server\" \"new\" {}\n", "provider \"p\" { host = s_server.new.url }\n"
 	const web, guarded = `resource "p_object" "web" {}`,
 		"resource \"p_object\" \"web\" {\nlifecycle { prevent_destroy = true }\n}"
+	const keyed = "resource \"s_server\" \"new\" { for_each = { a = 1, b = 2 } }\n" +
+		"provider \"p\" { host = s_server.new[\"a\"].url }\n"
 	const old = "s_server.old p_object.web<s_server.old"
 	const off = "resource \"s_server\" \"new\" { count = 0 }\nprovider \"p\" { host = one(s_server.new[*].url) }\n"
 	for name, c := range map[string]struct{ code, stored, plan, want string }{
 		"renamed": {server + provider + web, old, "s_server.new create", "add a moved block"},
 		"renamed and protected": {
 			server + provider + guarded, old, "s_server.new create", "from = s_server.old\n    to   = s_server.new",
+		},
+		"given a key": {
+			keyed + guarded, "s_server.new p_object.web<s_server.new", `s_server.new["a"] create`,
+			"from = s_server.new\n    to   = s_server.new[\"a\"]",
+		},
+		"given keys": {
+			keyed + web, "s_server.new[0] s_server.new[1] p_object.web<s_server.new", `s_server.new["a"] create`,
+			"An instance of s_server.new is gone from the files",
+		},
+		"one more key": {
+			keyed + guarded, `s_server.new["b"] p_object.web<s_server.new`, `s_server.new["a"] create`, "proceeds",
 		},
 		"block deleted":         {"#", old, "", "has no block any more"},
 		"address deleted":       {`provider "p" { security_token = "t" }`, old, "", "is given no address"},
