@@ -2,7 +2,6 @@ package graph
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
@@ -10,7 +9,6 @@ import (
 
 	"tfstage.internal/tfstage/internal/addr"
 	"tfstage.internal/tfstage/internal/lists"
-	"tfstage.internal/tfstage/internal/naming"
 	"tfstage.internal/tfstage/internal/tfconfig"
 )
 
@@ -128,24 +126,6 @@ func (n *Node) Calls(wanted func(function string) bool) (calls []*hclsyntax.Func
 // ProviderGates returns the gate of every provider that reads anything.
 func (g *Graph) ProviderGates() []*Gate {
 	return lists.Where(lists.FlatMap(g.Providers(), (*Node).Gates), func(gate *Gate) bool { return len(gate.Reads) > 0 })
-}
-
-// Servers returns the reads that say where a provider's server is: those that
-// flow into a setting other than a credential. terraform_data may be a server,
-// since its provisioners can start one.
-func (t Trace) Servers() []Read {
-	return slices.DeleteFunc(t.Sources(), func(r Read) bool {
-		source := r.Node.Provider.Source
-		return !r.Locates() || (IsLogical(source) && source != tfconfig.Builtin)
-	})
-}
-
-// Locates reports whether the read is part of a server's address.
-func (r Read) Locates() bool { return r.Role == Flows && !naming.IsCredential(r.Setting) }
-
-// IsLogical reports whether a provider's resources exist only in the state.
-func IsLogical(source tfconfig.Source) bool {
-	return source == tfconfig.Builtin || slices.Contains([]string{"random", "tls", "time", "local", "pool"}, source.Type)
 }
 
 // Trigger is one entry of replace_triggered_by.

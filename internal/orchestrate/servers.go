@@ -7,7 +7,6 @@ import (
 	"tfstage.internal/tfstage/internal/addr"
 	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/inventory"
-	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/repo"
 	"tfstage.internal/tfstage/internal/stage"
 	"tfstage.internal/tfstage/internal/tfstate"
@@ -20,7 +19,7 @@ func (r *Run) addressUses(member *repo.Root) iter.Seq2[*graph.Gate, repo.Use] {
 			return
 		}
 		for _, gate := range member.Graph.ProviderGates() {
-			for _, read := range lists.Where(gate.Reads, graph.Read.Locates) {
+			for _, read := range gate.Locators() {
 				for _, use := range r.repo.Uses(member, read) {
 					if !yield(gate, use) {
 						return

@@ -73,9 +73,25 @@ func closedBy(s *search, gate *graph.Gate, plan *tfplan.Plan) (found []deferral,
 		}
 	}
 	if found == nil {
+		found = madeAgain(s, gate, plan)
+	}
+	if found == nil {
 		return putOff(gate, plan), nil
 	}
 	return found, nil
+}
+
+// madeAgain is for a server that comes back under the same address, so that a resource which keeps that
+// shows no change. One that is made on every run would be made twice.
+func madeAgain(s *search, gate *graph.Gate, plan *tfplan.Plan) (found []deferral) {
+	for _, read := range gate.Servers() {
+		for _, change := range lists.Where(plan.Covered(read), tfplan.Change.Creates) {
+			if !s.Applied[change.Address.String()] && !s.repeating()[read.Node] {
+				found = alsoAwaiting(found, gate, read, change, false)
+			}
+		}
+	}
+	return found
 }
 
 // putOff is for a data source that the plan does not read, for a reason that the gate's reads do not show.

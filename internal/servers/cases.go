@@ -123,8 +123,12 @@ func touched(q Question) []*Case {
 			continue
 		}
 		isLive := func(read graph.Read) bool { return len(q.Live(read)) > 0 }
-		missing := lists.Except(gate.Servers(), isLive)
-		hasOther := slices.ContainsFunc(gate.Servers(), func(read graph.Read) bool { return read.Chosen && isLive(read) })
+		servers := gate.Servers()
+		missing := lists.Except(servers, isLive)
+		// What is only switched off may be an optional part of the address.
+		hasOther := slices.ContainsFunc(servers, func(read graph.Read) bool {
+			return isLive(read) && (read.Chosen || !slices.ContainsFunc(missing, q.MayExist))
+		})
 		switch {
 		case len(objects) == 0:
 		case len(missing) > 0 && !hasOther:

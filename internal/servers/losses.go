@@ -103,6 +103,11 @@ func predecessors(q Question) []*Case {
 		}
 		objects, servers := q.ObjectsOn(gate), gate.Servers()
 		shared := lists.Set(sharedDependencies(objects))
+		for _, read := range gate.Sources() {
+			if read.Node.IsFile() && len(objects) > 0 { // they have no dependency on a file that only its path ties them to
+				maps.Copy(shared, lists.Set(sharedDependencies(q.Covered(read))))
+			}
+		}
 		isPredecessor := func(o *tfstate.Object) bool {
 			isRead := func(read graph.Read) bool { return read.Node == q.NodeOf[o] && read.Covers(o.Address) }
 			return (shared[o.Stored.Block().String()] || shared[o.Address.Block().String()]) &&

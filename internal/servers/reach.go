@@ -23,10 +23,10 @@ import (
 // reachOf finds out where a provider points, as in a destroy without refresh. Behind a
 // condition, or through an instance that the files have dropped, only the console can say.
 func reachOf(q Question, gate *graph.Gate, server *tfstate.Object) reach {
-	result := own
+	result, locators := own, gate.Locators()
 	for _, setting := range gate.Node.Settings() {
-		reads := lists.Where(gate.Reads, func(read graph.Read) bool {
-			return read.Setting == setting.Name && read.Locates() && read.Node.IsTargetable()
+		reads := lists.Where(locators, func(read graph.Read) bool {
+			return read.Setting == setting.Name && read.Node.IsTargetable()
 		})
 		if slices.ContainsFunc(reads, func(read graph.Read) bool { return isInDoubt(q, read) }) {
 			result = max(result, reachThrough(q, gate, setting, reads, server))
@@ -107,7 +107,10 @@ func valueOf(q Question, gate *graph.Gate, setting graph.Setting) any {
 			return lists.Map(q.Live(read), (*tfstate.Object).Values)
 		}
 	}
-	return tfplan.Decoded(evaluate(q, gate, setting.Expr))
+	value := tfplan.Decoded(evaluate(q, gate, setting.Expr))
+	names, files := tfplan.Leaves(value), lists.Where(gate.Sources(), func(r graph.Read) bool { return r.Node.IsFile() })
+	isNamed := func(file any) bool { return slices.Contains(names, fmt.Sprint(tfplan.Part(file, "filename"))) }
+	return append(lists.Where(lists.Map(lists.FlatMap(files, q.Live), (*tfstate.Object).Values), isNamed), value)
 }
 
 // losesAddress reports whether the files show that a part of a provider's address,

@@ -84,6 +84,21 @@ resource "p_object" "web" {
 	}
 }
 
+func TestAnOptionalPartOfAnAddress(t *testing.T) {
+	const code = `
+resource "s_server" "main" {}
+resource "s_proxy" "extra" { count = %d }
+provider "p" { host = "${s_server.main.url}${join("", s_proxy.extra[*].url)}" }
+resource "p_object" "web" {}
+`
+	for count, want := range []string{"proceeds", "does not exist any more"} {
+		q := question(t, fmt.Sprintf(code, count), "s_server.main p_object.web")
+		q.Console = func(string) json.RawMessage { return json.RawMessage(`"main"`) }
+		q.Touched = func(*tfstate.Object) bool { return true }
+		expect(t, q, want)
+	}
+}
+
 func TestOtherCases(t *testing.T) {
 	const server, provider = "resource \"s_server\" \"new\" {}\n", "provider \"p\" { host = s_server.new.url }\n"
 	const web, guarded = `resource "p_object" "web" {}`,
