@@ -16,7 +16,8 @@ import (
 // planDestroy asks for a destroy. Its refresh is an ordinary plan, and meets the same gates.
 // Where one is closed the refresh is left out, and providers get the settings in the state.
 func planDestroy(s *search) *draft {
-	if s.Mode != stage.Destroy {
+	// Targets must name each pending move, and in a destroy that would take its object too.
+	if s.Mode != stage.Destroy || (s.destroyFirst != nil && len(s.inv.Moving()) > 0) {
 		return nil
 	}
 	d := asAsked(s, destroying)
@@ -33,8 +34,9 @@ func destroysAsStored(s *search) bool {
 	return s.Mode == stage.Destroy && (s.destroyUnrefreshed || len(s.deferrals) > 0)
 }
 
-// destroyTiedFirst lets what a provider is tied to outlast its objects, the innermost provider's first.
-func destroyTiedFirst(s *search, d *draft) error {
+// destroyLooseFirst lets what a provider needs outlast its objects, the innermost provider's first, where
+// their dependencies in the state lack it. They never have a tie, and only a refresh gives them a new name.
+func destroyLooseFirst(s *search, d *draft) error {
 	if s.destroyFirst != nil {
 		return nil
 	}
@@ -44,7 +46,8 @@ func destroyTiedFirst(s *search, d *draft) error {
 		objects := inventory.Changed(s.inv.ObjectsOn(gate), d.Plan)
 		if slices.ContainsFunc(gate.Reads, func(read graph.Read) bool {
 			isLoose := func(o *tfstate.Object) bool { return !slices.Contains(o.Dependencies, read.Node.String()) }
-			return read.Tie != nil && d.Plan.Alters(read.Node.Address) && slices.ContainsFunc(objects, isLoose)
+			return (read.Tie != nil || (d.request.NoRefresh && read.Node.IsManaged())) &&
+				d.Plan.Alters(read.Node.Address) && slices.ContainsFunc(objects, isLoose)
 		}) {
 			unordered[gate.Node], above = append(unordered[gate.Node], objects...), append(above, gate.Node.Deps...)
 		}

@@ -19,7 +19,8 @@ import (
 func planMoves(s *search) *draft {
 	moving := s.inv.Moving()
 	isDeferred := func(object *tfstate.Object) bool { return s.deferred[s.inv.NodeOf[object]] }
-	if len(moving) == 0 || (!s.movesFirst && s.toEmpty == nil && !slices.ContainsFunc(moving, isDeferred)) {
+	isNeeded := s.movesFirst || s.toEmpty != nil || s.destroyFirst != nil || slices.ContainsFunc(moving, isDeferred)
+	if len(moving) == 0 || !isNeeded {
 		return nil
 	}
 	return narrowedTo(recording, stage.RefreshOnly, targetsFor(s.inv, s.inv.NodesOf(moving), nil, moving))

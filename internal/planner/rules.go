@@ -112,7 +112,7 @@ var precedeRules = []rule{
 	{guarding, func(*search, *draft) error { return errAgain }},
 	{changing, refreshChanged},
 	{partial, emptyServerFirst},
-	{destroying, destroyTiedFirst},
+	{destroying, destroyLooseFirst},
 }
 
 // notes say of a stage what Terraform's rendering cannot.

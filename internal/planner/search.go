@@ -60,7 +60,7 @@ type progress struct {
 	toEmpty    *servers.Case
 	// A destroy that meets a gate leaves out the refresh, and then names its objects.
 	destroyUnrefreshed, destroyByName bool
-	// destroyFirst has the objects that must go before what their providers are tied to.
+	// destroyFirst has the objects that must go before what their providers need.
 	destroyFirst []*tfstate.Object
 }
 
