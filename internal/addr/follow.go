@@ -37,6 +37,17 @@ func Follow(moves []Move, stored []Address) []Address {
 	return instances
 }
 
+// Renaming returns Follow for one instance of another state, where no place counts as taken.
+func Renaming(moves []Move) func(Address) Address {
+	ordered := inOrder(moves)
+	return func(instance Address) Address {
+		for _, move := range ordered {
+			instance, _ = move.Apply(instance)
+		}
+		return instance
+	}
+}
+
 // extent is how much a move takes at once.
 type extent int
 

@@ -10,19 +10,10 @@ import (
 
 // FollowMoves sets each object's Address as the next plan will, also that of a data source.
 func (s *State) FollowMoves(g *graph.Graph) {
-	written := g.Moves()
-	for object, address := range s.Destinations(slices.Concat(written, s.implied(g, written))) {
-		object.Address = address
+	written, stored := g.Moves(), lists.Map(s.Objects, func(o *Object) addr.Address { return o.Stored })
+	for i, address := range addr.Follow(slices.Concat(written, s.implied(g, written)), stored) {
+		s.Objects[i].Address = address
 	}
-}
-
-// Destinations returns where some moves take each object.
-func (s *State) Destinations(moves []addr.Move) map[*Object]addr.Address {
-	destinations := make(map[*Object]addr.Address, len(s.Objects))
-	for i, address := range addr.Follow(moves, lists.Map(s.Objects, func(o *Object) addr.Address { return o.Stored })) {
-		destinations[s.Objects[i]] = address
-	}
-	return destinations
 }
 
 // implied lists the moves to and from index 0 that a count brings by being added or taken away.

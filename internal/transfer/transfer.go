@@ -141,7 +141,7 @@ func matches(source *tfstate.State, moves []Move, dest *graph.Graph) []match {
 	if dest != nil { // code that does not parse stops only a move that is due
 		renames = dest.Moves()
 	}
-	renamed := source.Destinations(renames)
+	renamed := addr.Renaming(renames)
 	return lists.FlatMap(source.Managed(), func(object *tfstate.Object) []match {
 		for _, name := range []addr.Address{object.Stored, object.Address} {
 			for i, move := range moves {
@@ -150,7 +150,7 @@ func matches(source *tfstate.State, moves []Move, dest *graph.Graph) []match {
 				}
 			}
 		}
-		later := renamed[object]
+		later := renamed(object.Stored)
 		move, found := lists.Find(moves, func(move Move) bool { return move.To.Contains(later) })
 		if !found || later.Equal(object.Stored) {
 			return nil

@@ -82,6 +82,7 @@ func TestOf(t *testing.T) {
 		"the stored name wins":    {rename, "s_x.a=1", a, "", "s_x.b>s_x.b " + same, " | s_x.a=1", ""},
 		"next name is declared":   {renamed, "s_x.a=1", b, "", "s_x.b>s_x.b", "", "s_x.b is still in the code"},
 		"renamed only over there": {"", "s_x.a=1", renamed, "", "s_x.b>s_x.b", "", "add an entry from s_x.a to s_x.b"},
+		"to a name in use here":   {b, "s_x.a=1 s_x.b=2", renamed, "", "s_x.c>s_x.b", "", "add an entry from s_x.a to s_x.b"},
 		"as that error advises":   {"", "s_x.a=1", renamed, "", "s_x.b>s_x.b s_x.a>s_x.b", " | s_x.b=1", ""},
 		"a namesake that stays":   {a, "s_x.a=1", renamed, "", "s_x.b>s_x.b", "", ""},
 		"a namesake that goes":    {"", "s_x.a=1", renamed, "s_x.b=2", "s_x.b>s_x.b", "", ""},
