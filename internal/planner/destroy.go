@@ -35,7 +35,8 @@ func destroysAsStored(s *search) bool {
 }
 
 // destroyLooseFirst lets what a provider needs outlast its objects, the innermost provider's first, where
-// their dependencies in the state lack it. They never have a tie, and only a refresh gives them a new name.
+// their dependencies in the state lack it. Those never hold a tie, and until a refresh they name what has
+// moved by its old address.
 func destroyLooseFirst(s *search, d *draft) error {
 	if s.destroyFirst != nil {
 		return nil

@@ -115,19 +115,20 @@ func touched(q Question) []*Case {
 	var cases []*Case
 	for _, gate := range q.Gates {
 		var objects []*tfstate.Object
+		servers := gate.Servers()
 		if waits := q.Waiting[gate.Node]; waits && isTouched != nil {
 			objects = lists.Where(q.ObjectsOn(gate), isTouched)
-		} else if !waits && slices.ContainsFunc(gate.Servers(), q.hasVanished) {
+		} else if !waits && slices.ContainsFunc(servers, q.hasVanished) {
 			objects = q.ObjectsOn(gate)
 		} else {
 			continue
 		}
 		isLive := func(read graph.Read) bool { return len(q.Live(read)) > 0 }
-		servers := gate.Servers()
 		missing := lists.Except(servers, isLive)
 		// What is only switched off may be an optional part of the address.
+		areOff := !slices.ContainsFunc(missing, q.MayExist)
 		hasOther := slices.ContainsFunc(servers, func(read graph.Read) bool {
-			return isLive(read) && (read.Chosen || !slices.ContainsFunc(missing, q.MayExist))
+			return isLive(read) && (read.Chosen || areOff)
 		})
 		switch {
 		case len(objects) == 0:

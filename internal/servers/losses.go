@@ -102,41 +102,53 @@ func predecessors(q Question) []*Case {
 			continue
 		}
 		objects, servers := q.ObjectsOn(gate), gate.Servers()
-		shared := lists.Set(sharedDependencies(objects))
-		for _, read := range gate.Sources() {
-			if read.Node.IsFile() && len(objects) > 0 { // they have no dependency on a file that only its path ties them to
-				maps.Copy(shared, lists.Set(sharedDependencies(q.Covered(read))))
-			}
+		if len(objects) == 0 {
+			continue
 		}
-		isPredecessor := func(o *tfstate.Object) bool {
+		shared := lastDependencies(q, gate, objects)
+		going := lists.Where(q.State.Managed(), func(o *tfstate.Object) bool {
 			isRead := func(read graph.Read) bool { return read.Node == q.NodeOf[o] && read.Covers(o.Address) }
 			return (shared[o.Stored.Block().String()] || shared[o.Address.Block().String()]) &&
 				!slices.ContainsFunc(servers, isRead) && isGoing(q, o)
-		}
-		going := lists.Where(q.State.Managed(), isPredecessor)
+		})
+		byBlock := lists.Group(going, func(o *tfstate.Object) *graph.Node { return q.NodeOf[o] })
 		for _, block := range q.NodesOf(going).Sorted() {
 			heir, hasHeir := lists.Find(servers, func(read graph.Read) bool {
 				return read.Node.Address.Type == block.Address.Type && len(q.Covered(read)) == 0
 			})
-			if !hasHeir {
-				continue
+			if hasHeir {
+				server, rename := renameOf(block, byBlock[block], heir)
+				cases = append(cases, &Case{
+					Objects: objects, Server: server, Fate: "deleted", gate: gate, rename: rename,
+					now: own, after: renamed, objects: prospectOf(q, objects, false),
+				})
 			}
-			c := &Case{
-				Objects: objects, Server: block.String(), Fate: "deleted", gate: gate,
-				rename: addr.Move{From: block.Address, To: heir.Node.Address},
-				now:    own, after: renamed, objects: prospectOf(q, objects, false),
-			}
-			// Of several instances, the state does not tell which one the objects are on.
-			old := lists.Where(going, func(o *tfstate.Object) bool { return q.NodeOf[o] == block })
-			if instance, exact := heir.Instance(); exact && len(old) == 1 {
-				c.Server, c.rename = old[0].Address.String(), addr.Move{From: old[0].Address, To: instance}
-			} else if !block.IsOrphan() {
-				c.Server, c.rename.To = "An instance of "+c.Server, addr.Address{}
-			}
-			cases = append(cases, c)
 		}
 	}
 	return cases
+}
+
+// lastDependencies returns the blocks that all of a provider's objects last depended on, and those that
+// its files did: the objects have no dependency on a file that only its path ties them to.
+func lastDependencies(q Question, gate *graph.Gate, objects []*tfstate.Object) map[string]bool {
+	blocks := sharedDependencies(objects)
+	for _, read := range gate.Sources() {
+		if read.Node.IsFile() {
+			blocks = append(blocks, sharedDependencies(q.Covered(read))...)
+		}
+	}
+	return lists.Set(blocks)
+}
+
+// renameOf names a server that goes. Of several instances, the state does not tell which one the objects are on.
+func renameOf(block *graph.Node, going []*tfstate.Object, heir graph.Read) (server string, rename addr.Move) {
+	switch instance, exact := heir.Instance(); {
+	case exact && len(going) == 1:
+		return going[0].Address.String(), addr.Move{From: going[0].Address, To: instance}
+	case block.IsOrphan():
+		return block.String(), addr.Move{From: block.Address, To: heir.Node.Address}
+	}
+	return "An instance of " + block.String(), addr.Move{From: block.Address}
 }
 
 // isGoing reports whether this stage or a later one deletes an object for good.

@@ -67,19 +67,17 @@ func (s sandbox) misplaced(state *tfstate.State) string {
 // crowdedNames picks from so few names that moves often meet.
 type crowdedNames struct{ *rand.Rand }
 
-func (c crowdedNames) oneOf(choices ...string) string { return choices[c.IntN(len(choices))] }
-
-func (c crowdedNames) key() string { return c.oneOf("", "", "", "[0]", "[0]", "[1]") }
+func (c crowdedNames) key() string { return pick(c.Rand, "", "", "", "[0]", "[0]", "[1]") }
 
 func (c crowdedNames) modules(depth int) (path string) {
 	for range depth {
-		path += "module." + c.oneOf("a", "b") + c.key() + "."
+		path += "module." + pick(c.Rand, "a", "b") + c.key() + "."
 	}
 	return path
 }
 
 func (c crowdedNames) resource(depth int) string {
-	return c.modules(c.IntN(depth+1)) + "terraform_data." + c.oneOf("x", "y") + c.key()
+	return c.modules(c.IntN(depth+1)) + "terraform_data." + pick(c.Rand, "x", "y") + c.key()
 }
 
 // undeclared fits most of the addresses that the code does not have. Terraform refuses to move any other.
@@ -87,9 +85,9 @@ var undeclared = regexp.MustCompile(`\.[ax]|\[1]|^module\.b$`)
 
 // code is that of a module with some levels of others below it.
 func (c crowdedNames) code(depth int, source string) string {
-	code := fmt.Sprintf("resource \"terraform_data\" \"y\" {\n%s\n}\n", c.oneOf("", "count = 1"))
+	code := fmt.Sprintf("resource \"terraform_data\" \"y\" {\n%s\n}\n", pick(c.Rand, "", "count = 1"))
 	if depth > 0 {
-		code += fmt.Sprintf("module \"b\" {\nsource = %q\n%s\n}\n", source, c.oneOf("", "count = 1"))
+		code += fmt.Sprintf("module \"b\" {\nsource = %q\n%s\n}\n", source, pick(c.Rand, "", "count = 1"))
 	}
 	for range c.IntN(3 + 3*depth) {
 		from, to := c.resource(depth), c.resource(depth)
