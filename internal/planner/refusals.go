@@ -15,7 +15,7 @@ import (
 func unreachableObjects(s *search, d *draft) error {
 	q := s.question()
 	if s.Mode == stage.Destroy && d.goal != guarding {
-		q.Touched = s.inv.Destroys
+		q.Touched, q.Unrefreshed = s.inv.Destroys, d.goal == destroying && d.request.NoRefresh
 	}
 	_, err := servers.Ask(q)
 	return err

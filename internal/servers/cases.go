@@ -105,6 +105,13 @@ func (q Question) Lacks(read graph.Read) bool {
 	return q.hasVanished(read) || (len(q.Covered(read)) == 0 && q.MayExist(read))
 }
 
+// missesLookup reports whether a provider's address is to come from a data source that nothing will have read.
+func missesLookup(q Question, gate *graph.Gate) bool {
+	return q.Unrefreshed && slices.ContainsFunc(gate.Locators(), func(read graph.Read) bool {
+		return read.Node.Kind == graph.Data && q.Lacks(read)
+	})
+}
+
 // touched finds the waiting providers whose objects are to be reached as the state has them. A server that has
 // vanished and is not made again shows no change: its provider does not wait, and all its objects are reached.
 func touched(q Question) []*Case {
@@ -116,7 +123,7 @@ func touched(q Question) []*Case {
 	for _, gate := range q.Gates {
 		var objects []*tfstate.Object
 		servers := gate.Servers()
-		if waits := q.Waiting[gate.Node]; waits && isTouched != nil {
+		if waits := q.Waiting[gate.Node] || missesLookup(q, gate); waits && isTouched != nil {
 			objects = lists.Where(q.ObjectsOn(gate), isTouched)
 		} else if !waits && slices.ContainsFunc(servers, q.hasVanished) {
 			objects = q.ObjectsOn(gate)

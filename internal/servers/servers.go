@@ -31,6 +31,8 @@ type Question struct {
 	Plan *tfplan.Plan
 	// Touched tests for the objects that are about to be reached with no server made first.
 	Touched func(*tfstate.Object) bool
+	// Unrefreshed is set when no data source will be read first, not even one that the state lacks.
+	Unrefreshed bool
 }
 
 // Answer is what follows for a stage that is not refused.
