@@ -5,7 +5,6 @@ import (
 
 	"tfstage.internal/tfstage/internal/addr"
 	"tfstage.internal/tfstage/internal/graph"
-	"tfstage.internal/tfstage/internal/inventory"
 	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/servers"
 	"tfstage.internal/tfstage/internal/stage"
@@ -34,34 +33,6 @@ func destroysAsStored(s *search) bool {
 	return s.Mode == stage.Destroy && (s.destroyUnrefreshed || len(s.deferrals) > 0)
 }
 
-// destroyLooseFirst lets what a provider needs outlast its objects, the innermost provider's first, where
-// their dependencies in the state lack it. Those never hold a tie, and until a refresh they name what has
-// moved by its old address.
-func destroyLooseFirst(s *search, d *draft) error {
-	if s.destroyFirst != nil {
-		return nil
-	}
-	unordered := map[*graph.Node][]*tfstate.Object{}
-	var above []*graph.Node
-	for _, gate := range s.inv.Gates {
-		objects := inventory.Changed(s.inv.ObjectsOn(gate), d.Plan)
-		if slices.ContainsFunc(gate.Reads, func(read graph.Read) bool {
-			isLoose := func(o *tfstate.Object) bool { return !slices.Contains(o.Dependencies, read.Node.String()) }
-			return (read.Tie != nil || (d.request.NoRefresh && read.Node.IsManaged())) &&
-				d.Plan.Alters(read.Node.Address) && slices.ContainsFunc(objects, isLoose)
-		}) {
-			unordered[gate.Node], above = append(unordered[gate.Node], objects...), append(above, gate.Node.Deps...)
-		}
-	}
-	outer := graph.Upstream(above...)
-	for provider, objects := range unordered {
-		if !outer[provider] {
-			s.destroyFirst = append(s.destroyFirst, objects...)
-		}
-	}
-	return againIf(s.destroyFirst != nil)
-}
-
 // destroyPastGates asks for less and less of the configuration to be evaluated.
 func destroyPastGates(s *search, d *draft) error {
 	metGate := slices.ContainsFunc(d.Errors(), func(failure *tfdiag.Diagnostic) bool {
@@ -69,7 +40,8 @@ func destroyPastGates(s *search, d *draft) error {
 		address, err := addr.Parse(failure.Address)
 		isStored := slices.ContainsFunc(s.inv.State.Objects, func(o *tfstate.Object) bool { return o.Address.Equal(address) })
 		_, isGate := failure.Gate()
-		return isGate || (failure.MayLackDependency() && err == nil && !isStored)
+		_, isIdle := idleProviderAt(s, failure)
+		return isGate || (isIdle && !d.request.NoRefresh) || (failure.MayLackDependency() && err == nil && !isStored)
 	})
 	switch {
 	case !d.Failed || !metGate:
@@ -84,6 +56,42 @@ func destroyPastGates(s *search, d *draft) error {
 	return errAgain
 }
 
+// idleProviderAt finds, at an error, a provider gate with nothing to delete. A destroy configures it all the same
+// to drop its data sources, and those order nothing: what it reads may be planned away by then.
+func idleProviderAt(s *search, failure *tfdiag.Diagnostic) (*graph.Node, bool) {
+	return lists.Find(s.Graph.At(failure.File, failure.Line), func(node *graph.Node) bool {
+		return node.Kind == graph.Provider && !slices.ContainsFunc(storedWith(s, node), (*tfstate.Object).IsManaged) &&
+			slices.ContainsFunc(graph.NodesOf(node.GateAt(addr.NoKey).Reads), (*graph.Node).IsTargetable)
+	})
+}
+
+func storedWith(s *search, provider *graph.Node) []*tfstate.Object {
+	return lists.Where(s.inv.State.Objects, func(o *tfstate.Object) bool {
+		return s.Graph.FindProvider(o.Provider.Module, o.Provider.Source, o.Provider.Alias) == provider
+	})
+}
+
+// undroppedLookups says how to do without such a provider, unless one with objects needs what it has looked up.
+func undroppedLookups(s *search, d *draft) error {
+	for _, failure := range d.Errors() {
+		provider, isIdle := idleProviderAt(s, failure)
+		if !isIdle {
+			continue
+		}
+		lookups, needed := storedWith(s, provider), graph.Upstream(nodesOf(gatesOf(s, s.inv.Destroyed()))...)
+		if len(lookups) == 0 || slices.ContainsFunc(s.inv.NodesOf(lookups).Sorted(), needed.Has) {
+			continue
+		}
+		stored := lists.Map(lookups, func(o *tfstate.Object) addr.Address { return o.Stored })
+		refusal := stage.Refuse(stage.IdleProvider, "%s has nothing to delete. Terraform configures it only to drop %s, "+
+			"and a destroy can leave its settings unknown.", provider.GateAt(addr.NoKey), addr.Listed(stored)).
+			Advise("Take the data sources out of the state, and run this command again:", stage.Forgetting(stored))
+		refusal.After = d.failure(d.Trailer...)
+		return refusal
+	}
+	return nil
+}
+
 // siblingWithoutServer refuses a destroy that would configure a provider instance with no server.
 func siblingWithoutServer(s *search, _ *draft) error {
 	sibling, found := servers.UnreadySibling(s.inv, s.inv.Destroyed())
@@ -96,7 +104,7 @@ func siblingWithoutServer(s *search, _ *draft) error {
 }
 
 func noteDestroy(s *search, d *draft) error {
-	if d.request.NoRefresh && !s.NoRefresh && d.next.HasChanges {
+	if d.request.NoRefresh && !s.NoRefresh && len(d.Plan.Effective()) > 0 {
 		d.note("Objects were not refreshed first: " +
 			"a refresh plans the whole configuration, and part of it cannot be planned now.")
 	}

@@ -3,7 +3,9 @@ package planner
 import (
 	"fmt"
 
+	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/stage"
+	"tfstage.internal/tfstage/internal/tfstate"
 )
 
 func emptyServerFirst(s *search, d *draft) error {
@@ -11,13 +13,18 @@ func emptyServerFirst(s *search, d *draft) error {
 	return againIf(s.toEmpty != nil)
 }
 
-// planEmptying asks for the destruction of a server's objects through the old settings.
+// planEmptying asks for the destruction of a server's objects through the old settings. Where some are on
+// another's server and loose, only those: the next search finds the rest.
 func planEmptying(s *search) *draft {
 	if s.toEmpty == nil {
 		return nil
 	}
 	d := narrowedTo(emptying, stage.Destroy, s.inv.Naming(s.toEmpty.Objects))
 	d.request.NoRefresh = true
+	goes := lists.Set(s.toEmpty.Objects)
+	if first, _ := looseObjects(s, d, func(o *tfstate.Object) bool { return goes[o] }); first != nil {
+		d.request.Targets = s.inv.Naming(first)
+	}
 	return d
 }
 

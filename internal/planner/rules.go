@@ -36,7 +36,8 @@ type rule struct {
 
 // judgement is all that happens to a draft that may be planned, in order.
 var judgement = slices.Concat(
-	[]rule{{planned, makePlan}}, deferRules, holdRules, reviseRules, refuseToApply, precedeRules, notes)
+	[]rule{{destroying, destroyLooseUnseen}, {planned, makePlan}},
+	deferRules, holdRules, reviseRules, refuseToApply, precedeRules, notes)
 
 // goals say what to plan next. The first that has anything wins, and the default is planReady.
 var goals = []func(*search) *draft{
@@ -86,11 +87,13 @@ var holdRules = []rule{
 var reviseRules = []rule{
 	{partial, waitsInVain},
 	{destroying, destroyPastGates},
+	{destroying, looseHaveVanished},
 }
 
 // refuseToApply ends a run whose plan cannot be a stage.
 var refuseToApply = []rule{
 	{recording, unrecordedMoves},
+	{destroying, undroppedLookups},
 	{planned, planFailed},
 	{partial, lostServers},
 	{changing | rechecking, servesOthers},

@@ -141,7 +141,9 @@ func (s *search) loadState() error {
 func (s *search) begin() {
 	s.progress = progress{deferred: graph.Set{}, heldBack: graph.Set{}}
 	s.along = lists.FlatMap(s.Unfinished, s.Graph.Select)
-	if s.Execution != Remotely && (s.Mode == stage.Normal || (s.Mode == stage.Destroy && len(s.inv.State.Managed()) > 0)) {
+	// A destroy refreshes whenever the state has anything, if only an output.
+	refreshesFirst := s.Mode == stage.Destroy && len(s.inv.State.Objects)+len(s.inv.State.Outputs) > 0
+	if s.Execution != Remotely && (s.Mode == stage.Normal || refreshesFirst) {
 		s.unsettled = slices.Clone(s.inv.Gates)
 	}
 	for _, read := range lists.FlatMap(s.unsettled, (*graph.Gate).Sources) {

@@ -26,6 +26,10 @@ func storedGates(s *search) []*graph.Gate {
 	} else if destroysAsStored(s) {
 		objects = s.inv.Destroyed()
 	}
+	return gatesOf(s, objects)
+}
+
+func gatesOf(s *search, objects []*tfstate.Object) []*graph.Gate {
 	return lists.Where(s.inv.Gates, func(gate *graph.Gate) bool {
 		return slices.ContainsFunc(objects, s.inv.ServedBy(gate))
 	})

@@ -28,6 +28,7 @@ const (
 	HoldsState     Cause = "holds a state"
 	NoProgress     Cause = "no progress"
 	ChangedFiles   Cause = "changed files"
+	IdleProvider   Cause = "idle provider"
 )
 
 // Refusal ends a run rather than risk a change, and says how to go on.
