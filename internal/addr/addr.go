@@ -148,6 +148,13 @@ func (a Address) Under(module []Step) Address {
 	return a
 }
 
+// IsApartFrom reports whether two addresses are in different instances of one module. Terraform ignores a
+// stored dependency between such objects.
+func (a Address) IsApartFrom(other Address) bool {
+	own, its := Address{Module: a.Module}, Address{Module: other.Module}
+	return !own.Equal(its) && own.Block().Equal(its.Block())
+}
+
 // Contains reports whether -target=a selects other. As in Terraform, only the
 // last name may leave out its key to stand for all its instances.
 func (a Address) Contains(other Address) bool {

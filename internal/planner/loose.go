@@ -10,9 +10,9 @@ import (
 	"tfstage.internal/tfstage/internal/tfstate"
 )
 
-// Only the dependencies in the state order a destroy. An object is loose when they lack something that its
-// provider needs. That may then go first, and already in the plan: a provider that refers to it is
-// configured at the same time, and gets unknown settings whenever it comes second.
+// Only the dependencies in the state order a destroy. An object is loose when they do not hold back
+// something that its provider needs. That may then go first, and already in the plan: a provider that refers
+// to it is configured at the same time, and gets unknown settings whenever it comes second.
 
 // destroyLooseUnseen spares a provider that plan, unless only the plan can tell what goes, or may refuse it.
 func destroyLooseUnseen(s *search, d *draft) error {
@@ -56,7 +56,11 @@ func looseObjects(s *search, d *draft, goes func(*tfstate.Object) bool) (first [
 			return goes(o) && !slices.ContainsFunc(s.vanished, o.Address.Equal)
 		})
 		lacked := lists.Where(gate.Reads, func(read graph.Read) bool {
-			isLoose := func(o *tfstate.Object) bool { return lacks(s, d, o, read) }
+			covered := s.inv.Covered(read)
+			isLoose := func(o *tfstate.Object) bool {
+				isLinked := func(source *tfstate.Object) bool { return !o.Address.IsApartFrom(source.Address) }
+				return lacks(s, d, o, read) || (len(covered) > 0 && !slices.ContainsFunc(covered, isLinked))
+			}
 			// A plan does not list the data sources that it drops, and targets take none along.
 			isDropped := read.Node.Kind == graph.Data && read.Tie == nil && len(d.request.Targets) == 0
 			return (isDropped || slices.ContainsFunc(s.inv.Objects[read.Node], goes)) && slices.ContainsFunc(objects, isLoose)

@@ -58,8 +58,7 @@ func withDependents(q Question, objects []*tfstate.Object) []*tfstate.Object {
 		}
 	}
 	return lists.Where(q.State.Managed(), func(object *tfstate.Object) bool {
-		own := addr.Address{Module: object.Stored.Module}
-		isLinked := func(module addr.Address) bool { return module.Equal(own) || !module.Block().Equal(own.Block()) }
+		isLinked := func(module addr.Address) bool { return !object.Stored.IsApartFrom(module) }
 		depends := slices.ContainsFunc(object.Dependencies,
 			func(block string) bool { return slices.ContainsFunc(modules[block], isLinked) })
 		return targeted[object] || depends
