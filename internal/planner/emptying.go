@@ -3,9 +3,7 @@ package planner
 import (
 	"fmt"
 
-	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/stage"
-	"tfstage.internal/tfstage/internal/tfstate"
 )
 
 func emptyServerFirst(s *search, d *draft) error {
@@ -21,8 +19,7 @@ func planEmptying(s *search) *draft {
 	}
 	d := narrowedTo(emptying, stage.Destroy, s.inv.Naming(s.toEmpty.Objects))
 	d.request.NoRefresh = true
-	goes := lists.Set(s.toEmpty.Objects)
-	if first, _ := looseObjects(s, d, func(o *tfstate.Object) bool { return goes[o] }); first != nil {
+	if first, _ := looseObjects(s, d, s.toEmpty.Objects); first != nil {
 		d.request.Targets = s.inv.Naming(first)
 	}
 	return d

@@ -6,7 +6,6 @@ import (
 	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/inventory"
 	"tfstage.internal/tfstage/internal/lists"
-	"tfstage.internal/tfstage/internal/tfplan"
 	"tfstage.internal/tfstage/internal/tfstate"
 )
 
@@ -19,7 +18,7 @@ func destroyLooseUnseen(s *search, d *draft) error {
 	if s.destroyFirst != nil || len(s.Targets)+len(s.Excludes) > 0 {
 		return nil
 	}
-	objects, isRaced := looseObjects(s, d, s.inv.Destroys)
+	objects, isRaced := looseObjects(s, d, s.inv.Destroyed())
 	if !isRaced || slices.ContainsFunc(s.Graph.Managed(), s.inv.IsProtected) || holdsHome(s) {
 		return nil
 	}
@@ -31,9 +30,7 @@ func destroyLooseFirst(s *search, d *draft) error {
 	if s.destroyFirst != nil {
 		return nil
 	}
-	s.destroyFirst, _ = looseObjects(s, d, func(o *tfstate.Object) bool {
-		return slices.ContainsFunc(d.Plan.At(o.Address), tfplan.Change.Acts)
-	})
+	s.destroyFirst, _ = looseObjects(s, d, inventory.Changed(s.inv.State.Objects, d.Plan))
 	return againIf(s.destroyFirst != nil)
 }
 
@@ -48,22 +45,18 @@ func looseHaveVanished(s *search, d *draft) error {
 
 // looseObjects returns all that goes of the innermost providers with a loose object, and whether a
 // reference, rather than a tie, makes any loose.
-func looseObjects(s *search, d *draft, goes func(*tfstate.Object) bool) (first []*tfstate.Object, isRaced bool) {
+func looseObjects(s *search, d *draft, going []*tfstate.Object) (first []*tfstate.Object, isRaced bool) {
+	goes, goingBlocks := lists.Set(going), s.inv.NodesOf(going)
 	unordered := map[*graph.Node][]*tfstate.Object{}
 	var above []*graph.Node
 	for _, gate := range s.inv.Gates {
 		objects := lists.Where(s.inv.ObjectsOn(gate), func(o *tfstate.Object) bool {
-			return goes(o) && !slices.ContainsFunc(s.vanished, o.Address.Equal)
+			return goes[o] && !slices.ContainsFunc(s.vanished, o.Address.Equal)
 		})
 		lacked := lists.Where(gate.Reads, func(read graph.Read) bool {
-			covered := s.inv.Covered(read)
-			isLoose := func(o *tfstate.Object) bool {
-				isLinked := func(source *tfstate.Object) bool { return !o.Address.IsApartFrom(source.Address) }
-				return lacks(s, d, o, read) || (len(covered) > 0 && !slices.ContainsFunc(covered, isLinked))
-			}
 			// A plan does not list the data sources that it drops, and targets take none along.
 			isDropped := read.Node.Kind == graph.Data && read.Tie == nil && len(d.request.Targets) == 0
-			return (isDropped || slices.ContainsFunc(s.inv.Objects[read.Node], goes)) && slices.ContainsFunc(objects, isLoose)
+			return (isDropped || goingBlocks[read.Node]) && slices.ContainsFunc(objects, looseFrom(s, d, read))
 		})
 		if len(lacked) > 0 {
 			unordered[gate.Node], above = append(unordered[gate.Node], objects...), append(above, gate.Node.Deps...)
@@ -79,9 +72,14 @@ func looseObjects(s *search, d *draft, goes func(*tfstate.Object) bool) (first [
 	return first, isRaced
 }
 
-// lacks reports whether the destroy will find no dependency on what is read. A refresh adds the references,
-// under their present names, to the objects that the files still have. Nothing adds a tie.
-func lacks(s *search, d *draft, object *tfstate.Object, read graph.Read) bool {
-	return !slices.Contains(object.Dependencies, read.Node.String()) && (read.Tie != nil || d.request.NoRefresh ||
-		object.Deposed || s.inv.PresenceOf(object.Address, false) == inventory.Dropped)
+// looseFrom tests for the objects that will not hold back what is read. A refresh adds the references, under
+// their present names, to the objects that the files still have. Nothing adds a tie.
+func looseFrom(s *search, d *draft, read graph.Read) func(*tfstate.Object) bool {
+	block, covered := read.Node.String(), s.inv.Covered(read)
+	return func(o *tfstate.Object) bool {
+		lacks := !slices.Contains(o.Dependencies, block) && (read.Tie != nil || d.request.NoRefresh || o.Deposed ||
+			s.inv.PresenceOf(o.Address, false) == inventory.Dropped)
+		isLinked := func(source *tfstate.Object) bool { return !o.Address.IsApartFrom(source.Address) }
+		return lacks || (len(covered) > 0 && !slices.ContainsFunc(covered, isLinked))
+	}
 }
