@@ -53,8 +53,7 @@ func (inv *Inventory) Load(state *tfstate.State) {
 		}
 		if block := object.Address.Block(); node == nil {
 			if orphans[block.String()] == nil {
-				provider := inv.Graph.FindProvider(object.Provider.Module, object.Provider.Source, object.Provider.Alias)
-				orphans[block.String()] = inv.Graph.Orphan(block, provider, len(orphans))
+				orphans[block.String()] = inv.Graph.Orphan(block, inv.StoredProvider(object), len(orphans))
 				inv.Orphans = append(inv.Orphans, orphans[block.String()])
 			}
 			node = orphans[block.String()]

@@ -30,6 +30,11 @@ func (inv *Inventory) perInstance(gate *graph.Gate) []*graph.Gate {
 	return lists.Map(lists.Distinct(keys), provider.GateAt)
 }
 
+// StoredProvider returns the configuration that the state names for an object, if the files have it.
+func (inv *Inventory) StoredProvider(object *tfstate.Object) *graph.Node {
+	return inv.Graph.FindProvider(object.Provider.Module, object.Provider.Source, object.Provider.Alias)
+}
+
 // ServedBy tests for the objects of one provider instance.
 func (inv *Inventory) ServedBy(gate *graph.Gate) func(*tfstate.Object) bool {
 	single := gate.Node.Repetition() == nil

@@ -40,8 +40,8 @@ func destroyPastGates(s *search, d *draft) error {
 		address, err := addr.Parse(failure.Address)
 		isStored := slices.ContainsFunc(s.inv.State.Objects, func(o *tfstate.Object) bool { return o.Address.Equal(address) })
 		_, isGate := failure.Gate()
-		_, isIdle := idleProviderAt(s, failure)
-		return isGate || (isIdle && !d.request.NoRefresh) || (failure.MayLackDependency() && err == nil && !isStored)
+		idle, _ := idleProviderAt(s, failure)
+		return isGate || (idle != nil && !d.request.NoRefresh) || (failure.MayLackDependency() && err == nil && !isStored)
 	})
 	switch {
 	case !d.Failed || !metGate:
@@ -56,35 +56,37 @@ func destroyPastGates(s *search, d *draft) error {
 	return errAgain
 }
 
-// idleProviderAt finds, at an error, a provider gate with nothing to delete. A destroy configures it all the same
-// to drop its data sources, and those order nothing: what it reads may be planned away by then.
-func idleProviderAt(s *search, failure *tfdiag.Diagnostic) (*graph.Node, bool) {
-	return lists.Find(s.Graph.At(failure.File, failure.Line), func(node *graph.Node) bool {
-		return node.Kind == graph.Provider && !slices.ContainsFunc(storedWith(s, node), (*tfstate.Object).IsManaged) &&
-			slices.ContainsFunc(graph.NodesOf(node.GateAt(addr.NoKey).Reads), (*graph.Node).IsTargetable)
-	})
-}
-
-func storedWith(s *search, provider *graph.Node) []*tfstate.Object {
-	return lists.Where(s.inv.State.Objects, func(o *tfstate.Object) bool {
-		return s.Graph.FindProvider(o.Provider.Module, o.Provider.Source, o.Provider.Alias) == provider
-	})
+// idleProviderAt finds, at an error, a provider gate with nothing to delete, and its data sources in the state. A
+// destroy configures it all the same to drop those, and they order nothing: what it reads may be planned away by then.
+func idleProviderAt(s *search, failure *tfdiag.Diagnostic) (*graph.Gate, []*tfstate.Object) {
+	for _, node := range s.Graph.At(failure.File, failure.Line) {
+		if node.Kind != graph.Provider {
+			continue
+		}
+		gate := node.GateAt(addr.NoKey)
+		stored := lists.Where(s.inv.State.Objects, func(o *tfstate.Object) bool { return s.inv.StoredProvider(o) == node })
+		if !slices.ContainsFunc(stored, (*tfstate.Object).IsManaged) &&
+			slices.ContainsFunc(graph.NodesOf(gate.Reads), (*graph.Node).IsTargetable) {
+			return gate, stored
+		}
+	}
+	return nil, nil
 }
 
 // undroppedLookups says how to do without such a provider, unless one with objects needs what it has looked up.
 func undroppedLookups(s *search, d *draft) error {
 	for _, failure := range d.Errors() {
-		provider, isIdle := idleProviderAt(s, failure)
-		if !isIdle {
+		idle, lookups := idleProviderAt(s, failure)
+		if len(lookups) == 0 {
 			continue
 		}
-		lookups, needed := storedWith(s, provider), graph.Upstream(nodesOf(gatesOf(s, s.inv.Destroyed()))...)
-		if len(lookups) == 0 || slices.ContainsFunc(s.inv.NodesOf(lookups).Sorted(), needed.Has) {
+		needed := graph.Upstream(nodesOf(gatesOf(s, s.inv.Destroyed()))...)
+		if slices.ContainsFunc(s.inv.NodesOf(lookups).Sorted(), needed.Has) {
 			continue
 		}
 		stored := lists.Map(lookups, func(o *tfstate.Object) addr.Address { return o.Stored })
 		refusal := stage.Refuse(stage.IdleProvider, "%s has nothing to delete. Terraform configures it only to drop %s, "+
-			"and a destroy can leave its settings unknown.", provider.GateAt(addr.NoKey), addr.Listed(stored)).
+			"and a destroy can leave its settings unknown.", idle, addr.Listed(stored)).
 			Advise("Take the data sources out of the state, and run this command again:", stage.Forgetting(stored))
 		refusal.After = d.failure(d.Trailer...)
 		return refusal
