@@ -85,7 +85,7 @@ func (o *replacements) made(address string) bool {
 // settle drops what a stage has made. Its triggers have now surely fired.
 func (o *replacements) settle(s *stage.Stage) {
 	// A last stage that was planned with all of them ignores only what does not exist.
-	limited := len(o.job.Targets)+len(o.job.Excludes) > 0 || s.Saved
+	limited := o.job.IsLimited() || s.Saved
 	isOver := func(a addr.Address) bool {
 		return (s.Final && (!limited || slices.ContainsFunc(o.job.Replaces, a.Equal))) ||
 			slices.ContainsFunc(s.Plan.At(a), func(c tfplan.Change) bool { return !c.Deposed && (c.Creates() || c.Deletes()) })

@@ -200,7 +200,7 @@ func (t *task) isHomeless() (bool, error) {
 
 // removesBackend reports whether the run is a whole destroy of a root that holds its own state's place.
 func (t *task) removesBackend() (bool, error) {
-	if !t.Bootstrap || t.Mode != stage.Destroy || len(t.Targets)+len(t.Excludes) > 0 {
+	if !t.Bootstrap || t.Mode != stage.Destroy || t.IsLimited() {
 		return false, nil
 	}
 	state, err := t.currentState()

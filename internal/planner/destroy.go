@@ -48,7 +48,7 @@ func destroyPastGates(s *search, d *draft) error {
 		return nil
 	case !d.request.NoRefresh:
 		s.destroyUnrefreshed = true
-	case !d.narrowed && len(s.Targets)+len(s.Excludes) == 0 && len(s.inv.Destroyed()) > 0:
+	case !d.narrowed && !s.IsLimited() && len(s.inv.Destroyed()) > 0:
 		s.destroyByName = true
 	default:
 		return nil

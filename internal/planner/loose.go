@@ -15,7 +15,7 @@ import (
 
 // destroyLooseUnseen spares a provider that plan, unless only the plan can tell what goes, or may refuse it.
 func destroyLooseUnseen(s *search, d *draft) error {
-	if s.destroyFirst != nil || len(s.Targets)+len(s.Excludes) > 0 {
+	if s.destroyFirst != nil || s.IsLimited() {
 		return nil
 	}
 	objects, isRaced := looseObjects(s, d, s.inv.Destroyed())

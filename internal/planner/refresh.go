@@ -68,7 +68,7 @@ func refreshChanged(s *search, d *draft) error {
 		return nil
 	}
 	// A stage of its own is not worth it after another, and would run twice what changes in every plan.
-	if d.goal != whole || s.Stages+len(s.Targets)+len(s.Excludes) > 0 ||
+	if d.goal != whole || s.Stages > 0 || s.IsLimited() ||
 		len(s.repeating()) > 0 || slices.ContainsFunc(s.Graph.Managed(), (*graph.Node).IsTriggeredByData) {
 		return errAgain
 	}

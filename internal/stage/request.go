@@ -31,6 +31,9 @@ type Selection struct {
 	MinimalRefresh bool
 }
 
+// IsLimited reports whether -target or -exclude may leave something out.
+func (s Selection) IsLimited() bool { return len(s.Targets)+len(s.Excludes) > 0 }
+
 // Nothing is a target that matches no resource. Without any, a plan covers all.
 var Nothing = addr.Address{Type: "terraform_data", Name: "tfstage_nothing"}
 
