@@ -44,6 +44,8 @@ type Host struct {
 	InitFlags []string
 	// Plugins is set when several roots are initialised side by side.
 	Plugins *plugins.Cache
+
+	contention contention
 }
 
 // Observer is told what happens in one root.
@@ -148,6 +150,16 @@ func (c *Client) command(words string, variables []source.Assignment, rest []str
 func (c *Client) stream(
 	command string, variables []source.Assignment, args []string, each func(tfdiag.Message),
 ) (result tfdiag.Result, err error) {
+	err = c.amongOthers(command, args, func() error {
+		result, err = c.streamOnce(command, variables, args, each)
+		return err
+	})
+	return result, err
+}
+
+func (c *Client) streamOnce(
+	command string, variables []source.Assignment, args []string, each func(tfdiag.Message),
+) (result tfdiag.Result, err error) {
 	cmd, err := c.command(command, variables, args)
 	if err != nil {
 		return result, err
@@ -195,7 +207,15 @@ func (c *Client) trailer(stderr iter.Seq[string]) []tfdiag.Message {
 }
 
 // capture runs a command that only reads, and returns its standard output.
-func (c *Client) capture(command string, variables []source.Assignment, args ...string) ([]byte, error) {
+func (c *Client) capture(command string, variables []source.Assignment, args ...string) (stdout []byte, err error) {
+	err = c.amongOthers(command, args, func() error {
+		stdout, err = c.captureOnce(command, variables, args)
+		return err
+	})
+	return stdout, err
+}
+
+func (c *Client) captureOnce(command string, variables []source.Assignment, args []string) ([]byte, error) {
 	cmd, err := c.command(command, variables, args)
 	if err != nil {
 		return nil, err

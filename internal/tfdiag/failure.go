@@ -50,6 +50,13 @@ func Says(err error, kinds ...Kind) bool {
 	return hasMessage(err, func(d *Diagnostic) bool { return d.Is(kinds...) })
 }
 
+// BackendSays is Says for an error that has no place. A provider's or a provisioner's has one, and may use
+// a backend's words after changes have begun.
+func BackendSays(err error, kind Kind) bool {
+	hasPlace := func(d *Diagnostic) bool { return d.Address != "" || d.File != "" }
+	return Says(err, kind) && !slices.ContainsFunc(FailureIn(err).Errors(), hasPlace)
+}
+
 // Names reports whether err is a failure with a message that names something.
 func Names(err error, name string) bool {
 	return hasMessage(err, func(d *Diagnostic) bool { return strings.Contains(d.text(), name) })

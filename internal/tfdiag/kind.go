@@ -28,6 +28,9 @@ const (
 	// NoHome is a backend whose bucket, container, database or namespace does not exist.
 	NoHome
 	Locked
+	// SharedLock is the lock that a pg backend's states share, and SetUpTwice a race to make its tables.
+	SharedLock
+	SetUpTwice
 	StalePlan
 	Sensitive
 	TupleForEach
@@ -74,6 +77,8 @@ var wordings = compile(map[Kind]string{
 	NeedsMigration:    `remove the "-input=false" option`,
 	NoHome:            `(?s)` + strings.Join(noHome, "|"),
 	Locked:            `state lock`,
+	SharedLock:        `(?i)already locked for workspace creation`,
+	SetUpTwice:        `pq: .*(pg_(class|type|namespace)_\w+_index|(schema|relation|type) "[^"]*" already exists)`,
 	StalePlan:         `Saved plan is stale`,
 	Sensitive:         `(?i)sensitive`,
 	TupleForEach:      `for_each.*\n.*tuple`,

@@ -21,8 +21,6 @@ func postgresStates(s sandbox) func(string) string {
 	s.script("postgres", []string{"DIR=" + filepath.Join(s.Top, "pg"), "PORT=" + port, "PASSWORD=test"}, "start",
 		"password")
 	s.set("PGHOST=127.0.0.1", "PGPORT="+port, "PGPASSWORD=test")
-	// The backend's own set-up is not safe for two first inits at once.
-	s.ok(psql(port, "test", "CREATE SEQUENCE public.global_states_id_seq AS bigint")...)
 	return func(state string) string {
 		return fmt.Sprintf("conn_str = \"postgres://admin@127.0.0.1:%s/postgres?sslmode=disable\"\nschema_name = %q\n", port,
 			state)

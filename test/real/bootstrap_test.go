@@ -147,9 +147,8 @@ resource "postgresql_database" "states" { name = "states" }
 }
 resource "terraform_data" "rest" {}
 `, "stages.yaml": "roots:\n  base: { path: base }\n  app: { path: app }\n  test: { path: app, workspace: test }\n"}))
-	// One root at a time: all states in a database share the pg backend's lock for creating one.
-	s.ok("tfstage", "apply", "-all", "-jobs=1", "-bootstrap", "-auto-approve")
-	s.ok("tfstage", "plan", "-all", "-jobs=1", "-bootstrap", "-destroy") // test is a root, which that destroy would empty
+	s.ok("tfstage", "apply", "-all", "-bootstrap", "-auto-approve")
+	s.ok("tfstage", "plan", "-all", "-bootstrap", "-destroy") // test is a root, which that destroy would empty
 	for _, root := range []string{"app", "base"} {
 		byHand := func(words ...string) { s.ok(append([]string{"tf", "-chdir=" + root}, words...)...) }
 		must(t, s.Write(map[string]string{root + "/mark.tf": `output "mark" { value = "kept" }`}))
@@ -157,7 +156,7 @@ resource "terraform_data" "rest" {}
 		byHand("workspace", "new", "prod")
 		byHand("apply", "-refresh-only", "-auto-approve")
 		byHand("workspace", "select", "default")
-		said := s.fails("tfstage", "destroy", "-all", "-jobs=1", "-bootstrap", "-auto-approve")
+		said := s.fails("tfstage", "destroy", "-all", "-bootstrap", "-auto-approve")
 		if !strings.Contains(said, `workspace "prod" of root `+root) {
 			t.Fatal(said)
 		}
@@ -166,7 +165,7 @@ resource "terraform_data" "rest" {}
 		byHand("destroy", "-auto-approve")
 		byHand("workspace", "select", "default")
 	}
-	s.says("1 destroyed", "tfstage", "destroy", "-all", "-jobs=1", "-bootstrap", "-auto-approve")
+	s.says("1 destroyed", "tfstage", "destroy", "-all", "-bootstrap", "-auto-approve")
 }
 
 // A consul_key_prefix removes, in place, every key that it does not list.
