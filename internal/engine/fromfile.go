@@ -22,7 +22,7 @@ func (r *run) fromFile(s *stage.Stage) error {
 		s.Duration += time.Since(started)
 		_ = os.Remove(s.PlanFile) // the scratch folder goes anyway
 	}()
-	err := r.owed.begin(s, r.drafts.lineage)
+	err := r.owed.begin(s, r.drafts.lineage, r.tf.State)
 	if err != nil {
 		return err
 	}
@@ -38,10 +38,8 @@ func (r *run) fromFile(s *stage.Stage) error {
 		r.Console.Notice("Another run changed the state before this plan was applied, so it is made again.")
 		r.Outcome.Stages, r.recovery = r.Outcome.Stages[:s.Number-1], recovery{}
 		r.owed.List, err = owedBefore, errReplan
-	case s.IsOnly():
-		return err
 	}
-	return errors.Join(err, r.owed.save(s))
+	return errors.Join(err, r.owed.end(s, r.tf.State))
 }
 
 func (r *run) record(s *stage.Stage) {
@@ -60,6 +58,7 @@ func (r *run) apply(s *stage.Stage) error {
 		apply = r.tf.ApplyAnew
 	}
 	result, err := apply(s, r.Flags, func(message tfdiag.Message) {
+		r.owed.begun = r.owed.begun || message.Event == tfdiag.Started
 		if message.Event == tfdiag.Completed || message.Event == tfdiag.Invoked {
 			done[planner.Completion{Address: message.Address, Action: message.Action}]++
 		}

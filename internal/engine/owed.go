@@ -7,9 +7,9 @@ import (
 	"tfstage.internal/tfstage/internal/environ"
 	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/owed"
-	"tfstage.internal/tfstage/internal/planner"
 	"tfstage.internal/tfstage/internal/stage"
 	"tfstage.internal/tfstage/internal/tfplan"
+	"tfstage.internal/tfstage/internal/tfstate"
 )
 
 // replacements are those that a run has still to make. They are kept on disk while a
@@ -18,8 +18,10 @@ type replacements struct {
 	job  *Job
 	path string
 	owed.List
-	// inherited is set when an earlier run left some.
-	read, inherited bool
+	// before is what the file held until the present stage.
+	before owed.List
+	// inherited is set when an earlier run left some, and begun once the stage has started on a change.
+	read, inherited, begun bool
 }
 
 func newReplacements(j *Job) replacements {
@@ -28,24 +30,37 @@ func newReplacements(j *Job) replacements {
 }
 
 // inherit takes over what an earlier run left owing.
-func (o *replacements) inherit(tf planner.Terraform) error {
+func (o *replacements) inherit(read stateReader) error {
 	if o.read || o.job.Mode != stage.Normal {
 		return nil
 	}
-	stored, err := owed.Read(o.path)
-	if o.inherited = len(stored.Replacements) > 0; o.inherited {
-		state, err := tf.State()
-		if err != nil {
-			return err
-		}
-		if due := stored.Due(state); len(due) > 0 {
-			o.Replacements = append(o.Replacements, due...)
-			o.job.Console.Notice("An earlier run stopped with these replacements owed, and this one makes them: " +
-				replaceFlags(due))
-		}
+	due, err := o.stored(read)
+	if o.Replacements, o.read = append(o.Replacements, due...), err == nil; len(due) > 0 {
+		o.job.Console.Notice("An earlier run stopped with these replacements owed, and this one makes them: " +
+			replaceFlags(due))
 	}
-	o.read = err == nil
 	return err
+}
+
+type stateReader func() (*tfstate.State, error)
+
+// stored returns what is due of the file's replacements, and tells of those that have lapsed.
+func (o *replacements) stored(read stateReader) ([]stage.Replacement, error) {
+	stored, err := owed.Read(o.path)
+	if o.inherited = len(stored.Replacements) > 0; !o.inherited {
+		return nil, err
+	}
+	state, err := read()
+	if err != nil {
+		return nil, err
+	}
+	due, lapsed := stored.Due(state)
+	isAsked := func(r stage.Replacement) bool { return slices.ContainsFunc(o.job.Replaces, r.Address.Equal) }
+	if lapsed = lists.Except(lapsed, isAsked); len(lapsed) > 0 {
+		o.job.Console.Notice("An earlier run stopped with replacements owed, but these objects have changed since, and " +
+			"are kept. Unless they have been replaced, add: " + replaceFlags(lapsed))
+	}
+	return due, nil
 }
 
 func replaceFlags(list []stage.Replacement) string {
@@ -53,26 +68,58 @@ func replaceFlags(list []stage.Replacement) string {
 }
 
 // begin takes on what a stage owes. It is written first, so that not even kill -9 loses any.
-func (o *replacements) begin(s *stage.Stage, lineage string) error {
+func (o *replacements) begin(s *stage.Stage, lineage string, read stateReader) (err error) {
+	if o.begun = false; o.job.Mode != stage.Normal {
+		return nil
+	}
 	if s.Saved { // the folder may owe what the plan knows nothing of
-		stored, err := owed.Read(o.path)
+		due, err := o.stored(read)
 		if err != nil {
 			return err
 		}
-		s.Owed = append(s.Owed, stored.Replacements...)
+		s.Owed = append(s.Owed, due...)
 	}
-	if o.List, o.read = (owed.List{Lineage: lineage, Replacements: s.Owed}), true; s.Final {
+	if o.before, err = owed.Read(o.path); err != nil {
+		return err
+	}
+	o.Lineage, o.Replacements, o.read = lineage, s.Owed, true
+	if o.look(s, read); s.Final {
 		return nil
 	}
 	return o.save(s)
 }
 
-// save keeps nothing for a run of one stage, like plain Terraform.
+// keeps is false for a run of one stage, which forgets as plain Terraform does.
+func (o *replacements) keeps(s *stage.Stage) bool {
+	return o.job.Mode == stage.Normal && (!s.IsOnly() || o.inherited)
+}
+
+// look notes the objects as they are now. After an interrupt Terraform does not start, and the last look stands.
+func (o *replacements) look(s *stage.Stage, read stateReader) {
+	if len(o.Replacements) > 0 && o.keeps(s) {
+		if state, err := read(); err == nil {
+			o.Leave(state)
+		}
+	}
+}
+
 func (o *replacements) save(s *stage.Stage) error {
-	if o.job.Mode != stage.Normal || (s.IsOnly() && !o.inherited && !s.Saved) {
+	if !o.keeps(s) {
 		return nil
 	}
 	return o.Write(o.path)
+}
+
+// end stores what a stage leaves. One that failed before its first change, such as a stale plan, adds nothing.
+func (o *replacements) end(s *stage.Stage, read stateReader) error {
+	switch {
+	case !o.keeps(s):
+		return nil
+	case !s.Applied && !o.begun:
+		return o.before.Write(o.path)
+	}
+	o.look(s, read)
+	return o.save(s)
 }
 
 // made drops an instance's replacement, and reports whether there was one.
@@ -97,9 +144,9 @@ func (o *replacements) settle(s *stage.Stage) {
 func (o *replacements) remind() {
 	stored, _ := owed.Read(o.path) // an error has been reported already
 	left := stored.Replacements
-	if len(lists.Except(left, stage.Replacement.IsCertain)) > 0 {
+	if len(left) > 0 {
 		if state, err := o.job.TF.State(); err == nil {
-			left = stored.Due(state)
+			left, _ = stored.Due(state)
 		}
 	}
 	if len(left) > 0 {

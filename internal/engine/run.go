@@ -111,7 +111,7 @@ func (r *run) next() (s *stage.Stage, err error) {
 		return nil, err
 	}
 	plan := func() error {
-		if err := r.owed.inherit(r.drafts); err != nil {
+		if err := r.owed.inherit(r.drafts.State); err != nil {
 			return err
 		}
 		r.Console.Working(activity)

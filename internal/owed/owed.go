@@ -2,6 +2,7 @@
 package owed
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
@@ -21,6 +22,8 @@ import (
 type List struct {
 	Lineage      string
 	Replacements []stage.Replacement
+	// left has each object's fingerprint as the run left it, by address. An older file has none.
+	left map[string]string
 }
 
 // fileV1 is the stored format.
@@ -34,6 +37,7 @@ type replacementV1 struct {
 	Address addr.Address  `json:"address"`
 	Trigger *addr.Address `json:"trigger,omitempty"`
 	Before  string        `json:"before,omitempty"`
+	Left    string        `json:"left,omitempty"`
 }
 
 const version = 1
@@ -60,8 +64,13 @@ func Read(path string) (List, error) {
 	if err != nil {
 		return List{}, fmt.Errorf("%s lists replacements that are still owed, and cannot be read: %w", path, err)
 	}
-	live := func(r replacementV1) stage.Replacement { return stage.Replacement(r) }
-	return List{file.Lineage, lists.Map(file.Replacements, live)}, nil
+	list := List{Lineage: file.Lineage, left: map[string]string{}}
+	for _, r := range file.Replacements {
+		list.Replacements = append(list.Replacements,
+			stage.Replacement{Address: r.Address, Trigger: r.Trigger, Before: r.Before})
+		list.left[r.Address.String()] = r.Left
+	}
+	return list, nil
 }
 
 // Write removes the file when nothing is owed.
@@ -69,23 +78,56 @@ func (l List) Write(path string) error {
 	if len(l.Replacements) == 0 {
 		return disk.Remove(path)
 	}
-	stored := func(r stage.Replacement) replacementV1 { return replacementV1(r) }
+	stored := func(r stage.Replacement) replacementV1 {
+		return replacementV1{r.Address, r.Trigger, r.Before, l.left[r.Address.String()]}
+	}
 	text, _ := json.MarshalIndent(fileV1{version, l.Lineage, lists.Map(l.Replacements, stored)}, "",
 		"  ") // it is all text
 	return disk.Publish(path, text, disk.Private)
 }
 
-// Due returns the replacements that still stand in a state, at their present addresses.
-func (l List) Due(state *tfstate.State) []stage.Replacement {
-	var due []stage.Replacement
+// Leave notes the objects as a state has them, so that Due can tell when another run has been at one.
+func (l *List) Leave(state *tfstate.State) {
+	objects := currentIn(state)
+	l.left = map[string]string{}
 	for _, r := range l.Replacements {
-		fired := r.IsCertain() || tfstate.FingerprintAt(state.Objects, *r.Trigger) != r.Before
-		object, exists := lists.Find(state.Objects, func(o *tfstate.Object) bool {
-			return o.Address.Equal(r.Address) || o.Stored.Equal(r.Address)
-		})
-		if fired && exists && (l.Lineage == "" || l.Lineage == state.Lineage) {
+		l.left[r.Address.String()] = fingerprint(objects[r.Address.String()])
+	}
+}
+
+// Due returns the replacements that still stand in a state, at their present addresses. An object that has
+// changed since is lapsed: it may have been replaced already, which its id does not show where that is a name.
+func (l List) Due(state *tfstate.State) (due, lapsed []stage.Replacement) {
+	if l.Lineage != "" && l.Lineage != state.Lineage {
+		return nil, nil
+	}
+	objects := currentIn(state)
+	for _, r := range l.Replacements {
+		object, left := objects[r.Address.String()], l.left[r.Address.String()]
+		switch {
+		case object == nil, !r.IsCertain() && fingerprint(objects[r.Trigger.String()]) == r.Before:
+		case left == "" || left == object.Fingerprint():
 			due = append(due, stage.Replacement{Address: object.Address})
+		default:
+			lapsed = append(lapsed, stage.Replacement{Address: object.Address})
 		}
 	}
-	return due
+	return due, lapsed
+}
+
+// currentIn finds an object by the address that it has, or else by the one that a pending move takes it from.
+func currentIn(state *tfstate.State) map[string]*tfstate.Object {
+	objects := map[string]*tfstate.Object{}
+	for _, object := range lists.Except(state.Objects, func(o *tfstate.Object) bool { return o.Deposed }) {
+		objects[object.Stored.String()] = cmp.Or(objects[object.Stored.String()], object)
+		objects[object.Address.String()] = object
+	}
+	return objects
+}
+
+func fingerprint(object *tfstate.Object) string {
+	if object == nil {
+		return ""
+	}
+	return object.Fingerprint()
 }
