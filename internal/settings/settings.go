@@ -116,14 +116,17 @@ func (f *File) Summary() string {
 	return fmt.Sprintf("%q %q %s", f.Binary.Value, f.Version.Value, Summary(f.Providers))
 }
 
-// Summary is the same for two entries exactly when they mean the same.
+// Summary is the same for two entries exactly when they mean the same to a plan.
 func (r *Root) Summary() string {
 	text := fmt.Sprintf("%q %q %q %q %q %q %s", r.Path.Value, r.Workspace.Value, Values(r.VarFiles),
 		Values(r.BackendConfig), Values(r.DependsOn), lists.Map(r.Inputs, Input.String), Summary(r.Providers))
 	for _, name := range lists.Keys(r.Export) {
 		text += fmt.Sprintf("%s=%q", name, r.Export[name].Value)
 	}
-	return text + r.ExportCommand + strings.Join(lists.Map(r.BackendInputs, Input.String), ";")
+	if r.ExportCommand+r.Hooks.Before != "" { // either may give variables their values, and go by TFSTAGE_ENV
+		text += fmt.Sprintf(" %q %q %q", r.ExportCommand, r.Hooks.Before, r.Environment)
+	}
+	return text + strings.Join(lists.Map(r.BackendInputs, Input.String), ";")
 }
 
 func (i Input) String() string { return i.Variable.Value + "=" + i.Root + "." + i.Output }

@@ -64,7 +64,8 @@ func TestResolve(t *testing.T) {
 	}
 	fixture.Equal(t, got, []string{
 		`x/app@dev "x/app" "dev_app" ["dev/x/app.tfvars"] [] ["base@dev"] ["v=base@dev.o"] A="a"B="dev"C=""`,
-		`x/app@prod "x/app" "prod_app" ["prod/x/app.tfvars"] [] ["base@prod"] ["v=base@prod.o"] A="b"B="prod"C=""echo $env`,
+		`x/app@prod "x/app" "prod_app" ["prod/x/app.tfvars"] [] ["base@prod"] ["v=base@prod.o"] A="b"B="prod"C=""` +
+			` "echo $env" "a" "prod"`,
 		`once "once" "w" [] [] ["base@dev" "base@prod"] [] A="a"B="b"C=""`,
 	})
 	for source, want := range map[string]string{
