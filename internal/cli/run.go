@@ -87,8 +87,8 @@ func (a *app) runRoots(args *tfargs.Args, rev *reviews) (outcomes []*engine.Outc
 		err = run.ApplySaved(saved, args.Permit(saved.Unreviewed))
 	case args.Command == "plan":
 		var file *planfile.File
-		if file, err = run.Plan(); err == nil && file != nil && args.Out != "" {
-			err = a.save(file, args)
+		if file, err = run.Plan(); args.Out != "" {
+			err = errors.Join(err, a.save(file, args))
 		}
 	default:
 		err = run.Apply()

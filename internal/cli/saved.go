@@ -2,7 +2,9 @@ package cli
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
@@ -58,14 +60,17 @@ func selectionOf(file *planfile.File) repo.Options {
 	return options
 }
 
+// save is given no file by a plan that failed.
 func (a *app) save(file *planfile.File, args *tfargs.Args) error {
-	if len(file.Roots) == 0 {
+	if file == nil {
+		return a.removeEarlier(args.Out)
+	} else if len(file.Roots) == 0 {
 		a.console.Notice("There is nothing to save, so " + args.Out + " was not written.")
-		return nil
+		return a.removeEarlier(args.Out)
 	}
 	file.Unreviewed = args.KeptPermit
 	if err := file.Write(a.path(args.Out)); err != nil {
-		return fmt.Errorf("the plan was not saved: %w", err)
+		return errors.Join(fmt.Errorf("the plan was not saved: %w", err), a.removeEarlier(args.Out))
 	}
 	command := []string{"tfstage", "apply", args.Out}
 	if args.Bootstrap {
@@ -83,6 +88,22 @@ func (a *app) save(file *planfile.File, args *tfargs.Args) error {
 	if !args.JSON && a.env.Get("TF_IN_AUTOMATION") == "" {
 		a.console.Notice("To apply it, run: " + environ.ShellLine(command))
 	}
+	return nil
+}
+
+// removeEarlier keeps an older plan from being applied in place of the one that was not saved.
+// Terraform does that by writing the failed one over it.
+func (a *app) removeEarlier(name string) error {
+	if info, err := os.Stat(a.path(name)); err != nil || !info.Mode().IsRegular() {
+		return nil //nolint:nilerr // there is none
+	}
+	if _, err := planfile.Read(a.path(name)); err != nil {
+		return nil //nolint:nilerr // it is no plan
+	}
+	if err := os.Remove(a.path(name)); err != nil {
+		return err
+	}
+	a.console.Notice("Removed the earlier plan in " + name + ".")
 	return nil
 }
 
