@@ -30,7 +30,7 @@ func (r *Repo) changedSince(ref string) ([]*Root, error) {
 		return nil, err
 	}
 	realTop := source.RealPath(top, ".")
-	used := r.usage(realTop)
+	used, settingsFiles := r.usage(realTop), r.settingsSought()
 	var touched []*Root
 	deleted := map[string]bool{}
 	for i, name := range slices.Concat(edited, added) {
@@ -38,12 +38,14 @@ func (r *Repo) changedSince(ref string) ([]*Root, error) {
 		if isWorkingData(name, i >= len(edited)) {
 			continue
 		}
-		if filepath.Base(path) == settings.FileName && filepath.Dir(path) == source.RealPath(r.Settings.Dir, ".") {
+		touched = append(append(touched, used.users(path)...), r.unpinned(top, ref, name)...)
+		// The settings may lie behind a link, also in a submodule. Neither reads as settings, so all roots count.
+		leadsTo := source.RealPath(path, ".")
+		if slices.ContainsFunc(settingsFiles, func(file string) bool { return disk.Holds(leadsTo, file) }) {
 			r.MayHaveLostRoots = true
 			touched = append(touched, r.changedEntries(top, ref, name)...)
 			continue
 		}
-		touched = append(append(touched, used.users(path)...), r.unpinned(top, ref, name)...)
 		dir := filepath.Dir(path)
 		if tfconfig.IsCode(name) && len(source.CodeFiles(dir)) == 0 && !r.isExcluded(dir) {
 			deleted[disk.Relative(source.RealPath(r.Dir, "."), dir)] = true
@@ -64,6 +66,16 @@ func (r *Repo) changedSince(ref string) ([]*Root, error) {
 		}
 	}
 	return touched, nil
+}
+
+// settingsSought lists the settings' file, and the nearer places where one may have been deleted.
+func (r *Repo) settingsSought() (files []string) {
+	for _, dir := range disk.Above(r.Dir, ".git") {
+		if files = append(files, source.RealPath(dir, settings.FileName)); dir == r.Settings.Dir {
+			break
+		}
+	}
+	return files
 }
 
 // unpinned returns the roots whose program a list of tools may have chosen at a commit. Now it may be gone.
