@@ -21,6 +21,10 @@ func (m *Module) context(instance Instance, expr hclsyntax.Expression) *hcl.Eval
 	named := map[string]cty.Value{}
 	for _, traversal := range expr.Variables() {
 		name := traversal.RootName()
+		if value, isBound := instance.lookUp(name); isBound {
+			named[name] = value
+			continue
+		}
 		named[name] = m.symbol(instance, name)
 		if node, _ := m.Scope.Resolve(traversal); node != nil && node.Kind != graph.Ephemeral &&
 			strings.HasPrefix(node.Name, name+".") {

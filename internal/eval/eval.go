@@ -53,6 +53,7 @@ type Instance struct {
 	Key addr.Key
 	// value is each.value. It is unknown in an instance that is made from a key alone.
 	value cty.Value
+	bound *binding
 }
 
 // Root returns the root module.
@@ -233,7 +234,7 @@ func Expand(argument string, value cty.Value) ([]Instance, bool) {
 		if !isText {
 			return nil, false
 		}
-		instances = append(instances, Instance{addr.StringKey(name), element})
+		instances = append(instances, Instance{Key: addr.StringKey(name), value: element})
 	}
 	return instances, true
 }

@@ -24,9 +24,13 @@ type binding struct {
 
 // iteratorOf binds the iterator of a dynamic block.
 func iteratorOf(block *hclsyntax.Block, outer *binding) *binding {
-	dynamic := tfconfig.BlockOf(block)
-	name := cmp.Or(NameAt(tfconfig.StaticPart(dynamic.Expr("iterator")), 0), tfconfig.GeneratedType(block))
-	return &binding{name: name, part: pair, collection: dynamic.Expr("for_each"), key: anyKey, outer: outer}
+	collection := tfconfig.BlockOf(block).Expr("for_each")
+	return &binding{name: IteratorName(block), part: pair, collection: collection, key: anyKey, outer: outer}
+}
+
+// IteratorName is what a dynamic block's content calls each element.
+func IteratorName(block *hclsyntax.Block) string {
+	return cmp.Or(NameAt(tfconfig.StaticPart(tfconfig.BlockOf(block).Expr("iterator")), 0), tfconfig.GeneratedType(block))
 }
 
 type elementPart int

@@ -107,10 +107,11 @@ func (n *Node) GateAt(key addr.Key) *Gate {
 // FileCalls lists the node's calls of functions that read the file named by
 // their first argument.
 func (n *Node) FileCalls() []*hclsyntax.FunctionCallExpr {
-	return lists.Where(n.Calls(readsFile), func(call *hclsyntax.FunctionCallExpr) bool { return len(call.Args) > 0 })
+	return lists.Where(n.Calls(ReadsFile), func(call *hclsyntax.FunctionCallExpr) bool { return len(call.Args) > 0 })
 }
 
-func readsFile(function string) bool {
+// ReadsFile reports whether a function fails without the file that its first argument names.
+func ReadsFile(function string) bool {
 	return function == "templatefile" || strings.HasPrefix(function, "file") && function != "fileexists" &&
 		function != "fileset"
 }

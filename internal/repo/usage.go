@@ -42,7 +42,7 @@ func (r *Repo) usage(top string) usage {
 			member.Signs.VersionFiles, lists.Map(member.Variables, func(v source.Assignment) string { return v.File }))
 		if member.Graph != nil {
 			names = append(names, member.FilesRead()...)
-			for _, text := range slices.Concat(member.FilePatterns(), patternsOutside(own, top, member.TextsGiven())) {
+			for _, text := range slices.Concat(member.FilePatterns(), patternsNamed(own, top, member.TextsGiven())) {
 				base, glob := doublestar.SplitPattern(text)
 				pattern := filePattern{source.RealPath(own, base), glob}
 				u.patterns[pattern], names = append(u.patterns[pattern], member), append(names, base)
@@ -60,15 +60,16 @@ func (r *Repo) usage(top string) usage {
 	return u
 }
 
-// patternsOutside covers what the texts name in the repository, if they are paths that leave the root's folder.
-func patternsOutside(own, top string, texts []string) (patterns []string) {
+// patternsNamed covers what the texts name in the repository, if they are paths. One in the root's own folder
+// counts too, since another root may name it as well, or it may hold code.
+func patternsNamed(own, top string, texts []string) (patterns []string) {
 	for _, text := range texts {
 		info, missing := os.Stat(source.Resolve(own, text))
 		if missing != nil && filepath.IsLocal(text) {
 			continue // as most do, it names nothing
 		}
 		target := source.RealPath(own, text)
-		if !disk.Holds(top, target) || disk.Holds(own, target) {
+		if !disk.Holds(top, target) || target == own || (missing != nil && disk.Holds(own, target)) {
 			continue
 		}
 		for _, path := range []string{source.Resolve(own, text), target} {

@@ -12,24 +12,24 @@ import (
 	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/settings"
 	"tfstage.internal/tfstage/internal/sketch"
+	"tfstage.internal/tfstage/internal/tfconfig"
 )
 
 // FilesRead lists what file(), templatefile() and their like read, where the files
 // settle the name. Absolute paths are left out: they mostly name a machine's credentials.
 func (r *Root) FilesRead() []string {
-	names := r.arguments((*graph.Node).FileCalls, 1)
+	names := r.arguments(graph.ReadsFile, 1)
 	return lists.Where(names, func(name string) bool {
 		return sketch.IsExact(name) && !filepath.IsAbs(name) && !strings.HasPrefix(name, "~")
 	})
 }
 
-// FilePatterns has a doublestar pattern for all that those and fileset() may read.
+// FilePatterns has a doublestar pattern for all that those, fileexists() and fileset() may read.
 func (r *Root) FilePatterns() []string {
-	sets := r.arguments(func(node *graph.Node) []*hclsyntax.FunctionCallExpr {
-		return node.Calls(func(function string) bool { return function == "fileset" })
-	}, 2)
+	sets := r.arguments(func(function string) bool { return function == "fileset" }, 2)
+	files := r.arguments(func(function string) bool { return graph.ReadsFile(function) || function == "fileexists" }, 1)
 	var patterns []string
-	for _, name := range slices.Concat(sets, lists.Map(r.arguments((*graph.Node).FileCalls, 1), settings.Quote)) {
+	for _, name := range slices.Concat(sets, lists.Map(files, settings.Quote)) {
 		if !strings.HasPrefix(name, sketch.Any) { // it could be anywhere
 			name = strings.ReplaceAll(name+"\n", "/"+sketch.Any+"\n", "/**")
 			patterns = append(patterns, sketch.Show(strings.TrimSuffix(name, "\n")))
@@ -59,19 +59,29 @@ func (r *Root) TextsGiven() []string {
 }
 
 // arguments sketches the paths that the first arguments of some calls make.
-func (r *Root) arguments(callsOf func(*graph.Node) []*hclsyntax.FunctionCallExpr, count int) []string {
+func (r *Root) arguments(wanted func(function string) bool, count int) []string {
 	var names []string
-	for _, node := range r.Graph.Nodes {
-		calls := lists.Where(callsOf(node), func(call *hclsyntax.FunctionCallExpr) bool { return len(call.Args) >= count })
-		if len(calls) == 0 {
-			continue
-		}
-		r.eachInstance(node, func(module *eval.Module, instance eval.Instance) {
-			for _, call := range calls {
-				parts := lists.Map(call.Args[:count], func(e hclsyntax.Expression) string { return module.SketchText(instance, e) })
-				names = append(names, filepath.ToSlash(filepath.Join(parts...)))
+	visitor := func(code hclsyntax.Node, calls []*hclsyntax.FunctionCallExpr) func(*eval.Module, eval.Instance) {
+		loops := eval.LoopsIn(code)
+		return func(module *eval.Module, instance eval.Instance) {
+			for _, call := range lists.Where(calls, func(c *hclsyntax.FunctionCallExpr) bool { return len(c.Args) >= count }) {
+				for _, pass := range module.Passes(instance, loops[call]) {
+					parts := lists.Map(call.Args[:count], func(e hclsyntax.Expression) string { return module.SketchText(pass, e) })
+					names = append(names, filepath.ToSlash(filepath.Join(parts...)))
+				}
 			}
-		})
+		}
+	}
+	for _, node := range r.Graph.Nodes {
+		calls := node.Calls(wanted)
+		if value, _ := node.Value(); len(calls) > 0 && value != nil {
+			r.eachInstance(node, visitor(value, calls))
+		} else if len(calls) > 0 {
+			r.eachInstance(node, visitor(node.Block.Body, calls))
+		}
+	}
+	for _, block := range r.Graph.Root.Imports {
+		visitor(block.Body, tfconfig.Calls(block.Body, wanted))(r.Values, eval.Instance{})
 	}
 	return lists.Sorted(lists.Except(names, func(name string) bool { return name == "" }))
 }
