@@ -7,6 +7,12 @@ import (
 	"tfstage.internal/tfstage/internal/fixture"
 )
 
+// A saved plan has a digest of each of these.
+func TestFilesRead(t *testing.T) {
+	const code = `locals { it = [for f in ["a", "/b", "~/c"] : [file(f), fileexists("d"), file("${f}/${s.x.id}")]] }`
+	fixture.Equal(t, read(t, code, Spec{}).FilesRead(), []string{"a"})
+}
+
 func TestFilePatterns(t *testing.T) {
 	const declared = `
 variable "unset" {}
