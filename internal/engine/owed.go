@@ -37,7 +37,7 @@ func (o *replacements) inherit(read stateReader) error {
 	due, err := o.stored(read)
 	if o.Replacements, o.read = append(o.Replacements, due...), err == nil; len(due) > 0 {
 		o.job.Console.Notice("An earlier run stopped with these replacements owed, and this one makes them: " +
-			replaceFlags(due))
+			replaceFlags(due) + "\nTo drop them, remove " + o.path)
 	}
 	return err
 }
