@@ -22,7 +22,7 @@ func (r *run) fromFile(s *stage.Stage) error {
 		s.Duration += time.Since(started)
 		_ = os.Remove(s.PlanFile) // the scratch folder goes anyway
 	}()
-	err := r.owed.begin(s, r.drafts.lineage, r.tf.State)
+	err := r.owed.begin(s, r.drafts.lineage)
 	if err != nil {
 		return err
 	}
@@ -39,7 +39,7 @@ func (r *run) fromFile(s *stage.Stage) error {
 		r.Outcome.Stages, r.recovery = r.Outcome.Stages[:s.Number-1], recovery{}
 		r.owed.List, err = owedBefore, errReplan
 	}
-	return errors.Join(err, r.owed.end(s, r.tf.State))
+	return errors.Join(err, r.owed.end(s))
 }
 
 func (r *run) record(s *stage.Stage) {

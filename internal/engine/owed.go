@@ -7,7 +7,9 @@ import (
 	"tfstage.internal/tfstage/internal/environ"
 	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/owed"
+	"tfstage.internal/tfstage/internal/planner"
 	"tfstage.internal/tfstage/internal/stage"
+	"tfstage.internal/tfstage/internal/terraform"
 	"tfstage.internal/tfstage/internal/tfplan"
 	"tfstage.internal/tfstage/internal/tfstate"
 )
@@ -16,6 +18,7 @@ import (
 // stop could lose them.
 type replacements struct {
 	job  *Job
+	tf   *terraform.Client
 	path string
 	owed.List
 	// before is what the file held until the present stage.
@@ -24,17 +27,21 @@ type replacements struct {
 	read, inherited, begun bool
 }
 
-func newReplacements(j *Job) replacements {
+func newReplacements(j *Job, tf *terraform.Client) replacements {
 	path := owed.Path(j.Root.DataPath(), j.Root.CurrentWorkspace(), j.TF.StatePath)
-	return replacements{job: j, path: path, List: owed.List{Replacements: stage.Replacing(j.Replaces)}}
+	return replacements{job: j, tf: tf, path: path, List: owed.List{Replacements: stage.Replacing(j.Replaces)}}
 }
 
 // inherit takes over what an earlier run left owing.
-func (o *replacements) inherit(read stateReader) error {
+func (o *replacements) inherit(tf planner.Terraform) error {
 	if o.read || o.job.Mode != stage.Normal {
 		return nil
 	}
-	due, err := o.stored(read)
+	stored, err := owed.Read(o.path)
+	if err != nil {
+		return err
+	}
+	due, err := o.dueOf(stored, tf.State)
 	if o.Replacements, o.read = append(o.Replacements, due...), err == nil; len(due) > 0 {
 		o.job.Console.Notice("An earlier run stopped with these replacements owed, and this one makes them: " +
 			replaceFlags(due) + "\nTo drop them, remove " + o.path)
@@ -42,13 +49,10 @@ func (o *replacements) inherit(read stateReader) error {
 	return err
 }
 
-type stateReader func() (*tfstate.State, error)
-
-// stored returns what is due of the file's replacements, and tells of those that have lapsed.
-func (o *replacements) stored(read stateReader) ([]stage.Replacement, error) {
-	stored, err := owed.Read(o.path)
+// dueOf returns what still stands of an earlier run's replacements, and tells of those that have lapsed.
+func (o *replacements) dueOf(stored owed.List, read func() (*tfstate.State, error)) ([]stage.Replacement, error) {
 	if o.inherited = len(stored.Replacements) > 0; !o.inherited {
-		return nil, err
+		return nil, nil
 	}
 	state, err := read()
 	if err != nil {
@@ -68,22 +72,22 @@ func replaceFlags(list []stage.Replacement) string {
 }
 
 // begin takes on what a stage owes. It is written first, so that not even kill -9 loses any.
-func (o *replacements) begin(s *stage.Stage, lineage string, read stateReader) (err error) {
+func (o *replacements) begin(s *stage.Stage, lineage string) (err error) {
 	if o.begun = false; o.job.Mode != stage.Normal {
 		return nil
 	}
+	if o.before, err = owed.Read(o.path); err != nil {
+		return err
+	}
 	if s.Saved { // the folder may owe what the plan knows nothing of
-		due, err := o.stored(read)
+		due, err := o.dueOf(o.before, o.tf.State)
 		if err != nil {
 			return err
 		}
 		s.Owed = append(s.Owed, due...)
 	}
-	if o.before, err = owed.Read(o.path); err != nil {
-		return err
-	}
 	o.Lineage, o.Replacements, o.read = lineage, s.Owed, true
-	if o.look(s, read); s.Final {
+	if o.look(s); s.Final {
 		return nil
 	}
 	return o.save(s)
@@ -95,9 +99,9 @@ func (o *replacements) keeps(s *stage.Stage) bool {
 }
 
 // look notes the objects as they are now. After an interrupt Terraform does not start, and the last look stands.
-func (o *replacements) look(s *stage.Stage, read stateReader) {
+func (o *replacements) look(s *stage.Stage) {
 	if len(o.Replacements) > 0 && o.keeps(s) {
-		if state, err := read(); err == nil {
+		if state, err := o.tf.State(); err == nil {
 			o.Leave(state)
 		}
 	}
@@ -111,14 +115,14 @@ func (o *replacements) save(s *stage.Stage) error {
 }
 
 // end stores what a stage leaves. One that failed before its first change, such as a stale plan, adds nothing.
-func (o *replacements) end(s *stage.Stage, read stateReader) error {
+func (o *replacements) end(s *stage.Stage) error {
 	switch {
 	case !o.keeps(s):
 		return nil
 	case !s.Applied && !o.begun:
 		return o.before.Write(o.path)
 	}
-	o.look(s, read)
+	o.look(s)
 	return o.save(s)
 }
 

@@ -49,7 +49,7 @@ type run struct {
 }
 
 func newRun(j *Job, tf *terraform.Client, review reviewer) *run {
-	r := &run{Job: j, tf: tf, review: review, drafts: newDrafts(j, tf), owed: newReplacements(j)}
+	r := &run{Job: j, tf: tf, review: review, drafts: newDrafts(j, tf), owed: newReplacements(j, tf)}
 	r.drafts.before, r.asks = r.awaitCommands, !j.AutoApprove && j.earlier == nil
 	r.isMinimal = sync.OnceValue(tf.HasMinimalRefresh)
 	switch {
@@ -111,7 +111,7 @@ func (r *run) next() (s *stage.Stage, err error) {
 		return nil, err
 	}
 	plan := func() error {
-		if err := r.owed.inherit(r.drafts.State); err != nil {
+		if err := r.owed.inherit(r.drafts); err != nil {
 			return err
 		}
 		r.Console.Working(activity)
