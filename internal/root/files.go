@@ -61,29 +61,44 @@ func (r *Root) TextsGiven() []string {
 // arguments sketches the paths that the first arguments of some calls make.
 func (r *Root) arguments(wanted func(function string) bool, count int) []string {
 	var names []string
-	visitor := func(code hclsyntax.Node, calls []*hclsyntax.FunctionCallExpr) func(*eval.Module, eval.Instance) {
-		loops := eval.LoopsIn(code)
-		return func(module *eval.Module, instance eval.Instance) {
-			for _, call := range lists.Where(calls, func(c *hclsyntax.FunctionCallExpr) bool { return len(c.Args) >= count }) {
-				for _, pass := range module.Passes(instance, loops[call]) {
-					parts := lists.Map(call.Args[:count], func(e hclsyntax.Expression) string { return module.SketchText(pass, e) })
-					names = append(names, filepath.ToSlash(filepath.Join(parts...)))
-				}
-			}
-		}
-	}
 	for _, node := range r.Graph.Nodes {
 		calls := node.Calls(wanted)
-		if value, _ := node.Value(); len(calls) > 0 && value != nil {
-			r.eachInstance(node, visitor(value, calls))
-		} else if len(calls) > 0 {
-			r.eachInstance(node, visitor(node.Block.Body, calls))
+		if len(calls) == 0 {
+			continue
 		}
+		loops := eval.LoopsIn(codeOf(node))
+		r.eachInstance(node, func(module *eval.Module, instance eval.Instance) {
+			for _, call := range calls {
+				names = append(names, pathsOf(call, count, module, module.Passes(instance, loops[call]))...)
+			}
+		})
 	}
 	for _, block := range r.Graph.Root.Imports {
-		visitor(block.Body, tfconfig.Calls(block.Body, wanted))(r.Values, eval.Instance{})
+		loops := eval.LoopsIn(block.Body)
+		for _, call := range tfconfig.Calls(block.Body, wanted) {
+			names = append(names, pathsOf(call, count, r.Values, r.Values.Passes(eval.Instance{}, loops[call]))...)
+		}
 	}
 	return lists.Sorted(lists.Except(names, func(name string) bool { return name == "" }))
+}
+
+// codeOf returns what holds a node's expressions.
+func codeOf(node *graph.Node) hclsyntax.Node {
+	if value, _ := node.Value(); value != nil {
+		return value
+	}
+	return node.Block.Body
+}
+
+// pathsOf joins a call's first arguments, once for each pass through the loops around it.
+func pathsOf(call *hclsyntax.FunctionCallExpr, count int, module *eval.Module, passes []eval.Instance) []string {
+	if len(call.Args) < count {
+		return nil
+	}
+	return lists.Map(passes, func(pass eval.Instance) string {
+		parts := lists.Map(call.Args[:count], func(e hclsyntax.Expression) string { return module.SketchText(pass, e) })
+		return filepath.ToSlash(filepath.Join(parts...))
+	})
 }
 
 // eachInstance visits those of the block that holds a node's expressions.
