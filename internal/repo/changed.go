@@ -39,7 +39,7 @@ func (r *Repo) changedSince(ref string) ([]*Root, error) {
 			continue
 		}
 		touched = append(append(touched, used.users(path)...), r.unpinned(top, ref, name)...)
-		// The settings may lie behind a link, also in a submodule. Neither reads as settings, so all roots count.
+		// The path may be a link to the settings, or their submodule. Git has no settings at either, so all roots count.
 		leadsTo := source.RealPath(path, ".")
 		if slices.ContainsFunc(settingsFiles, func(file string) bool { return disk.Holds(leadsTo, file) }) {
 			r.MayHaveLostRoots = true

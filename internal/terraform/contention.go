@@ -21,7 +21,7 @@ type contention struct {
 // Most races are over at once, so a command waits to run alone only after a second one.
 const triesBesideOthers, mostTries = 2, 4
 
-// settle runs a command, and again if it lost a race. One that ran alone met an outsider's lock, and is not repeated.
+// settle runs a command, and again if it lost a race. A lock met with no other command running is an outsider's.
 func (c *contention) settle(locks bool, onWait func(), run func() error) error {
 	for try := 1; ; try++ {
 		var turn sync.Locker = &sync.Mutex{}
