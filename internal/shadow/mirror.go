@@ -93,22 +93,25 @@ func (m *mirror) copyFile(original string, entry fs.DirEntry) error {
 		return err
 	}
 	defer func() { _ = from.Close() }()
-	return m.replace(original, from, info.Mode().Perm()|0o600)
+	if err := m.replace(original, from); err != nil {
+		return err
+	}
+	return os.Chmod(m.path(original), info.Mode().Perm()) // an archive's digest covers it
 }
 
 func (m *mirror) write(original, content string) error {
 	if err := m.open(filepath.Dir(original)); err != nil {
 		return err
 	}
-	return m.replace(original, strings.NewReader(content), 0o600)
+	return m.replace(original, strings.NewReader(content))
 }
 
 // replace never writes through a link: O_EXCL refuses one.
-func (m *mirror) replace(original string, content io.Reader, mode fs.FileMode) error {
+func (m *mirror) replace(original string, content io.Reader) error {
 	if err := disk.Remove(m.path(original)); err != nil {
 		return err
 	}
-	return disk.Write(m.path(original), os.O_EXCL, mode, content)
+	return disk.Write(m.path(original), os.O_EXCL, disk.Private, content)
 }
 
 func link(target, name string) error {

@@ -33,3 +33,13 @@ func TestCopy(t *testing.T) {
 	_, err := Make(r, Changes{}, t.TempDir())
 	fixture.Error(t, err, "encrypted")
 }
+
+func TestCopiedFilesKeepTheirModes(t *testing.T) {
+	dir := fixture.Dir(t, "-- main.tf --\n-- src/run.sh --\n")
+	r := fixture.Must(root.Read(root.Spec{Dir: dir, Settings: &settings.File{}}))
+	modeIn := func(dir string) os.FileMode { return fixture.Must(os.Stat(filepath.Join(dir, "src/run.sh"))).Mode() }
+	for _, mode := range []os.FileMode{0o444, 0o777} {
+		fixture.Equal(t, os.Chmod(filepath.Join(dir, "src/run.sh"), mode), nil)
+		fixture.Equal(t, modeIn(fixture.Must(Make(r, Changes{}, t.TempDir())).Dir), modeIn(dir))
+	}
+}
