@@ -19,8 +19,14 @@ func expression(value cty.Value) string {
 	switch {
 	case !value.IsKnown(), kind.IsSetType() && !value.IsWhollyKnown():
 		return unknownExpression
-	case value.IsNull() || kind.IsPrimitiveType():
+	case kind == cty.DynamicPseudoType || (kind.IsPrimitiveType() && !value.IsNull()):
 		return tfconfig.Literal(value)
+	case value.IsNull():
+		return withType("null", kind)
+	case kind.IsMapType() && value.LengthInt() == 0:
+		return withType("{}", kind)
+	case kind.IsCollectionType() && value.LengthInt() == 0:
+		return withType("[]", kind)
 	}
 	var parts []string
 	open, end := "[", "]"
@@ -45,6 +51,38 @@ func expression(value cty.Value) string {
 		return "tomap(" + text + ")"
 	}
 	return text
+}
+
+// withType gives a type to a literal that has no parts to take one from. A condition converts its result to fit both.
+func withType(literal string, kind cty.Type) string {
+	return "(true ? " + literal + " : " + expression(example(kind)) + ")"
+}
+
+// example returns a value that shows all of a type.
+func example(kind cty.Type) cty.Value {
+	switch {
+	case kind.IsListType():
+		return cty.ListVal([]cty.Value{example(kind.ElementType())})
+	case kind.IsSetType():
+		return cty.SetVal([]cty.Value{example(kind.ElementType())})
+	case kind.IsMapType():
+		return cty.MapVal(map[string]cty.Value{"": example(kind.ElementType())})
+	case kind.IsTupleType():
+		return cty.TupleVal(lists.Map(kind.TupleElementTypes(), example))
+	case kind.IsObjectType():
+		attributes := map[string]cty.Value{}
+		for name, part := range kind.AttributeTypes() {
+			attributes[name] = example(part)
+		}
+		return cty.ObjectVal(attributes)
+	case kind == cty.String:
+		return cty.StringVal("")
+	case kind == cty.Number:
+		return cty.Zero
+	case kind == cty.Bool:
+		return cty.False
+	}
+	return cty.NullVal(kind)
 }
 
 // guarded is expression, marked so that Terraform never prints a sensitive value.

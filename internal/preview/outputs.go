@@ -46,7 +46,7 @@ func Current(name string, state *tfstate.State) *Forecast {
 	for name, stored := range state.Outputs {
 		value := tfplan.Decoded(stored.Value)
 		forecast.Outputs[name] = Output{
-			typed(stored.Value, stored.Type), stored.Sensitive, &tfjson.Change{Before: value, After: value},
+			typed(stored.Value, typeOf(stored.Type)), stored.Sensitive, &tfjson.Change{Before: value, After: value},
 		}
 	}
 	return forecast
@@ -65,8 +65,8 @@ func Expect(r *root.Root, state *tfstate.State, first *stage.Stage) *Forecast {
 			output.Sensitive = block.Flag("sensitive")
 			if planned, ok := plannedOutput(first, name); ok {
 				output.Change.After, output.Change.AfterUnknown = planned.After, planned.AfterUnknown
-				output.Value, output.Sensitive = join(planned.After, planned.AfterUnknown, planned.Type), output.Sensitive ||
-					tfplan.Flagged(planned.AfterSensitive)
+				output.Value = join(planned.After, planned.AfterUnknown, typeOf(planned.Type))
+				output.Sensitive = output.Sensitive || tfplan.Flagged(planned.AfterSensitive)
 			} else {
 				output.Value = r.Values.Of(r.Graph.Root.Node("output." + name))
 				output.Change.After, output.Change.AfterUnknown = split(output.Value)
@@ -86,24 +86,47 @@ func plannedOutput(first *stage.Stage, name string) (tfplan.Output, bool) {
 	return planned, ok
 }
 
-// typed does without a type that it is not given.
-func typed(value, typeJSON json.RawMessage) cty.Value {
-	if want, err := ctyjson.UnmarshalType(typeJSON); err != nil {
-		return eval.FromJSON(value)
-	} else if result, err := ctyjson.Unmarshal(value, want); err == nil {
-		return result
+// typeOf is cty.DynamicPseudoType for a type that is not given.
+func typeOf(document json.RawMessage) cty.Type {
+	if kind, err := ctyjson.UnmarshalType(document); err == nil {
+		return kind
 	}
-	return cty.DynamicVal
+	return cty.DynamicPseudoType
 }
 
-// join puts a plan's known parts and its mask of unknown ones together.
-func join(known, unknown any, typeJSON json.RawMessage) cty.Value {
-	part := func(key any) cty.Value { return join(tfplan.Part(known, key), tfplan.Part(unknown, key), nil) }
+// typed does without a type that does not fit.
+func typed(document json.RawMessage, kind cty.Type) cty.Value {
+	if value, err := ctyjson.Unmarshal(document, kind); err == nil && kind != cty.DynamicPseudoType {
+		return value
+	}
+	return eval.FromJSON(document)
+}
+
+// partType is the type of a member by its name, or of an item by its index.
+func partType(kind cty.Type, key any) cty.Type {
+	name, _ := key.(string)
+	index, _ := key.(int)
+	switch {
+	case kind.IsCollectionType():
+		return kind.ElementType()
+	case kind.IsObjectType() && kind.HasAttribute(name):
+		return kind.AttributeType(name)
+	case kind.IsTupleType() && index < kind.Length():
+		return kind.TupleElementType(index)
+	}
+	return cty.DynamicPseudoType
+}
+
+// join puts a plan's known parts and its mask of unknown ones together. What is wholly known has its type.
+func join(known, unknown any, kind cty.Type) cty.Value {
+	part := func(key any) cty.Value {
+		return join(tfplan.Part(known, key), tfplan.Part(unknown, key), partType(kind, key))
+	}
 	switch items := tfplan.AsList(unknown); {
 	case !tfplan.Flagged(unknown):
 		document, _ := json.Marshal(known) // it was decoded from JSON
-		return typed(document, typeJSON)
-	case unknown == true:
+		return typed(document, kind)
+	case unknown == true, kind.IsSetType():
 		return cty.DynamicVal
 	case items != nil:
 		elements := make([]cty.Value, len(items))

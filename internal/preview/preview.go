@@ -67,7 +67,7 @@ func (s Sources) Affecting() []string {
 		}
 	}
 	changing := s.Changing()
-	reads := uses(changing)
+	reads := uses(lists.Map(changing, func(u stage.Upstream) *graph.Node { return u.Node }))
 	for _, upstream := range changing {
 		if upstream.Node.Kind == graph.Variable ||
 			slices.ContainsFunc(reads, func(read graph.Read) bool { return upstream.Meets(read, tfplan.DiffersAt) }) {
@@ -77,10 +77,9 @@ func (s Sources) Affecting() []string {
 	return lists.Sorted(roots)
 }
 
-// uses returns the reads of whatever ends up using upstream outputs. Locals and
+// uses returns the reads of whatever ends up using some nodes. Locals and
 // variables only pass them on.
-func uses(upstream []stage.Upstream) []graph.Read {
-	nodes := lists.Map(upstream, func(u stage.Upstream) *graph.Node { return u.Node })
+func uses(nodes []*graph.Node) []graph.Read {
 	var reads []graph.Read
 	for node := range graph.Downstream(nodes...) {
 		for _, gate := range node.Gates() {

@@ -1,6 +1,7 @@
 package preview
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"slices"
@@ -24,6 +25,9 @@ const (
 	// EmptyState is what the copy reads in place of other roots' states.
 	EmptyState = `{"version": 4, "serial": 1, "lineage": "preview", "outputs": {}, "resources": []}`
 )
+
+// stateSettings are the arguments that say which state a terraform_remote_state reads.
+var stateSettings = []string{"backend", "workspace", "config"}
 
 // rewriter points references at locals that hold the planned values.
 type rewriter struct {
@@ -64,7 +68,7 @@ func (w *rewriter) replaceBlock(instances []StateRead) error {
 	node := instances[0].Node
 	module, name := node.Scope.Module, node.Block.Name
 	selector, err := selectorOf(instances)
-	if err != nil {
+	if err := cmp.Or(err, checkOnlyOutputsRead(instances)); err != nil {
 		return err
 	}
 	parsed, _ := tfconfig.ParseExpression(selector) // made of expressions that parsed
@@ -83,22 +87,33 @@ func (w *rewriter) replaceBlock(instances []StateRead) error {
 		"  config = { path = %s, workspace_dir = %s }\n}\n",
 		name, tfconfig.Quote(w.emptyState), selector)
 
-	outputs := fmt.Sprintf("local.tfstage_outputs_%s[d.config.workspace_dir]", name)
-	if node.Block.Expr("defaults") != nil {
-		outputs = "merge(d.defaults, " + outputs + ")"
-	}
-	value, reference := "merge(d, { outputs = "+outputs+" })", "data.terraform_remote_state."+name
+	// What the block itself gives is its defaults, or unknown where its read waits for the apply, as the real one will.
+	filled := fmt.Sprintf(
+		"merge(d, { outputs = merge(d.outputs, local.tfstage_outputs_%s[d.config.workspace_dir]) })", name)
+	alone := func(instance string) string { return fmt.Sprintf("[for d in [%s] : %s][0]", instance, filled) }
+	reference := "data.terraform_remote_state." + name
+	value := alone(reference)
 	switch node.RepeatedBy() {
-	case "":
-		value = fmt.Sprintf("[for d in [%s] : %s][0]", reference, value)
 	case "count":
-		value = fmt.Sprintf("[for d in %s : %s]", reference, value)
-	default:
-		value = fmt.Sprintf("{ for k, d in %s : k => %s }", reference, value)
+		value = fmt.Sprintf("[for d in %s : %s]", reference, filled)
+	case "for_each":
+		value = fmt.Sprintf("{ for k, d in %s : k => %s }", reference, filled)
 	}
 	w.add(module, valuesFile, "locals {\n  tfstage_outputs_%s = {\n%s  }\n  tfstage_state_%[1]s = %[3]s\n}\n", name, rows,
 		value)
-	return w.redirect(module, reference, "local.tfstage_state_"+name)
+	return cmp.Or(w.redirect(module, reference, "local.tfstage_state_"+name),
+		w.redirectIn(module, node.Block.Body, "self", alone("self"))) // for its postconditions
+}
+
+// checkOnlyOutputsRead refuses code that reads the settings which the copy changes.
+func checkOnlyOutputsRead(instances []StateRead) error {
+	nodes := lists.Map(instances, func(read StateRead) *graph.Node { return read.Node })
+	for _, read := range uses(nodes) {
+		if len(read.Path) > 0 && slices.Contains(stateSettings, read.Path[0]) && slices.Contains(nodes, read.Node) {
+			return shadow.Unfaithful("its code reads the %s of %s", read.Path[0], read.Node.WithPlace())
+		}
+	}
+	return nil
 }
 
 func outputsOf(forecast *Forecast) string {
@@ -119,7 +134,7 @@ func selectorOf(instances []StateRead) (string, error) {
 		return `"all"`, nil
 	}
 	var parts []string
-	for _, argument := range []string{"backend", "workspace", "config"} {
+	for _, argument := range stateSettings {
 		expr := node.Block.Expr(argument)
 		if expr == nil {
 			continue
@@ -169,10 +184,8 @@ func (w *rewriter) replaceInput(input Input) error {
 				fmt.Sprintf("variable %q { default = null }", input.Variable)))
 		}
 	}
-	value := cty.DynamicVal
-	if output.Value.IsKnown() {
-		value = eval.Conform(node.Block, output.Value)
-	}
+	// A real input arrives as JSON, and so has no type but the variable's.
+	value := eval.Conform(node.Block, join(output.Change.After, output.Change.AfterUnknown, cty.DynamicPseudoType))
 	w.add(module, valuesFile, "locals {\n  tfstage_input_%s = %s\n}\n", input.Variable,
 		guarded(value, output.Sensitive || node.Block.Flag("sensitive")))
 	return w.redirect(module, "var."+input.Variable, "local.tfstage_input_"+input.Variable)
@@ -180,19 +193,21 @@ func (w *rewriter) replaceInput(input Input) error {
 
 // redirect replaces the start of every reference in a module, except in depends_on.
 func (w *rewriter) redirect(module *tfconfig.Module, from, to string) error {
+	return cmp.Or(lists.Map(module.Files, func(file *tfconfig.File) error {
+		return w.redirectIn(module, file.Body, from, to)
+	})...)
+}
+
+func (w *rewriter) redirectIn(module *tfconfig.Module, body *hclsyntax.Body, from, to string) error {
 	names := strings.Split(from, ".")
-	for _, file := range module.Files {
-		ordering := lists.Where(tfconfig.Find[*hclsyntax.Attribute](file.Body), func(a *hclsyntax.Attribute) bool {
-			return a.Name == "depends_on"
-		})
-		for _, reference := range tfconfig.Find[*hclsyntax.ScopeTraversalExpr](file.Body) {
-			isOrdering := func(a *hclsyntax.Attribute) bool { return a.SrcRange.Overlaps(reference.SrcRange) }
-			if !startsWith(reference.Traversal, names) || slices.ContainsFunc(ordering, isOrdering) {
+	for _, argument := range tfconfig.Find[*hclsyntax.Attribute](body) {
+		for _, reference := range argument.Expr.Variables() {
+			if argument.Name == "depends_on" || !startsWith(reference, names) {
 				continue
 			}
 			// Escapes in a JSON string shift the places within it.
-			place := reference.Traversal[:len(names)].SourceRange()
-			if strings.Join(strings.Fields(string(place.SliceBytes(file.Source))), "") != from {
+			place := reference[:len(names)].SourceRange()
+			if strings.Join(strings.Fields(module.Source(place)), "") != from {
 				return shadow.Unfaithful("the reference to %s at %s cannot be rewritten", from, tfconfig.Place(place))
 			}
 			w.edits = append(w.edits, shadow.Replacing(place, to))

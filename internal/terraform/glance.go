@@ -11,6 +11,9 @@ import (
 	"strings"
 
 	tfjson "github.com/hashicorp/terraform-json"
+	"github.com/zclconf/go-cty/cty"
+	ctyjson "github.com/zclconf/go-cty/cty/json"
+	"github.com/zclconf/go-cty/cty/msgpack"
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"tfstage.internal/tfstage/internal/addr"
@@ -90,7 +93,8 @@ func (g Glance) Keeps(state []byte) bool {
 const (
 	fieldVersion, fieldResource, fieldOutput = 1, 3, 4
 	fieldChange, fieldAddress, fieldPrevious = 9, 13, 14
-	fieldOutputChange                        = 2
+	fieldOutputName, fieldOutputChange       = 1, 2
+	fieldValues, fieldMsgpack                = 2, 1
 	fieldDrift, fieldApplyable               = 18, 25
 	fieldDeposed, fieldAction                = 7, 1
 	knownVersion                             = "\x03"
@@ -100,7 +104,7 @@ const (
 // an error, an action, an import or deferred work, or come from a later release.
 var (
 	inertInPlan   = []protowire.Number{1, 2, 3, 4, 5, 6, 13, 14, 15, 16, 17, 18, 19, 21, 22, 26, 28}
-	inertInChange = []protowire.Number{fieldAction, 2, 3, 4, 7, 8}
+	inertInChange = []protowire.Number{fieldAction, fieldValues, 3, 4, 7, 8}
 )
 
 func isIdle(plan message) bool {
@@ -134,6 +138,23 @@ func (g Glance) Outline() *tfplan.Plan {
 	plan := tfplan.Of(changes...)
 	plan.IsOutline, plan.Acts, plan.Drifted = true, !g.Idle, g.Drifted
 	return plan
+}
+
+// addOutputTypes gives a plan the types of its partly unknown outputs, which its JSON leaves out.
+func (g Glance) addOutputTypes(plan *tfplan.Plan) {
+	for _, entry := range g.plan[fieldOutput] {
+		fields := decode(entry)
+		name, values := fields.text(fieldOutputName), decode([]byte(fields.text(fieldOutputChange)))[fieldValues]
+		output, planned := plan.Outputs[name]
+		if !planned || output.Type != nil || len(values) == 0 {
+			continue
+		}
+		after := decode(values[len(values)-1]).text(fieldMsgpack)
+		if value, err := msgpack.Unmarshal([]byte(after), cty.DynamicPseudoType); err == nil {
+			output.Type, _ = ctyjson.MarshalType(value.Type()) // only a capsule fails
+			plan.Outputs[name] = output
+		}
+	}
 }
 
 // message is a protobuf message's values by field. It is nil for one that is damaged.

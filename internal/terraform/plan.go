@@ -133,6 +133,7 @@ func (c *Client) readDraft(d *stage.Draft, request stage.Request, inspect bool) 
 		} else if err != nil {
 			return cmp.Or(c.Host.Scratch.Probe(), err)
 		}
+		glance.addOutputTypes(d.Plan)
 	}
 	d.HasChanges = d.Status == statusChanges || d.Plan.Acts || (mode == stage.RefreshOnly && d.Plan.Drifted)
 	return nil

@@ -61,7 +61,7 @@ type Change struct {
 // Output is what a plan does to a root output.
 type Output struct {
 	*tfjson.Change
-	// Type is set when the value is wholly known.
+	// Type may be missing for a value that is not wholly known.
 	Type json.RawMessage
 }
 
