@@ -77,21 +77,6 @@ func (s Sources) Affecting() []string {
 	return lists.Sorted(roots)
 }
 
-// uses returns the reads of whatever ends up using some nodes. Locals and
-// variables only pass them on.
-func uses(nodes []*graph.Node) []graph.Read {
-	var reads []graph.Read
-	for node := range graph.Downstream(nodes...) {
-		for _, gate := range node.Gates() {
-			reads = append(reads, gate.Reads...)
-		}
-		if node.IsTargetable() || node.Kind == graph.Ephemeral || (node.Kind == graph.Output && node.Scope.Parent == nil) {
-			reads = append(reads, node.Uses().Reads...)
-		}
-	}
-	return reads
-}
-
 // HandKnownInputs gives the root the inputs that an ordinary variable can carry,
 // and returns the rest.
 func (s Sources) HandKnownInputs() ([]Input, error) {

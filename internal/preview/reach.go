@@ -1,13 +1,18 @@
 package preview
 
 import (
+	"cmp"
+	"maps"
 	"slices"
 	"strings"
+
+	"github.com/hashicorp/hcl/v2/hclsyntax"
 
 	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/shadow"
 	"tfstage.internal/tfstage/internal/stage"
+	"tfstage.internal/tfstage/internal/tfconfig"
 	"tfstage.internal/tfstage/internal/tfdiag"
 )
 
@@ -40,6 +45,48 @@ func (s Sources) entries(wanted func(Output) bool) entries {
 		}
 	}
 	return found
+}
+
+// uses returns the reads of whatever ends up using some nodes. Locals and
+// variables only pass them on.
+func uses(nodes []*graph.Node) []graph.Read {
+	var reads []graph.Read
+	scopes := map[*graph.Scope]bool{}
+	for node := range graph.Downstream(nodes...) {
+		scopes[node.Scope], scopes[cmp.Or(node.Scope.Parent, node.Scope)] = true, true // its caller reads its outputs
+		for _, gate := range node.Gates() {
+			reads = append(reads, gate.Reads...)
+		}
+		if node.IsTargetable() || node.Kind == graph.Ephemeral || (node.Kind == graph.Output && node.Scope.Parent == nil) {
+			reads = append(reads, node.Uses().Reads...)
+		}
+	}
+	return slices.Concat(reads, lists.FlatMap(nodes, readsOfSelf),
+		lists.FlatMap(slices.Collect(maps.Keys(scopes)), readsOfConditions))
+}
+
+// readsOfSelf returns what a block's postconditions read of it.
+func readsOfSelf(node *graph.Node) (reads []graph.Read) {
+	for _, reference := range lists.FlatMap(node.Expressions(), hclsyntax.Expression.Variables) {
+		if reference.RootName() == "self" {
+			path := graph.Path{graph.NameAt(reference, 1), graph.NameAt(reference, 2), ""}
+			reads = append(reads, graph.Read{Node: node, Path: path[:slices.Index(path, "")]})
+		}
+	}
+	return reads
+}
+
+// readsOfConditions covers those of checks, outputs and variables, which add to no node's value.
+func readsOfConditions(scope *graph.Scope) (reads []graph.Read) {
+	for _, file := range scope.Files {
+		for _, block := range tfconfig.Find[*hclsyntax.Block](file.Body) {
+			if block.Type == "assert" || block.Type == "precondition" || block.Type == "validation" {
+				condition := tfconfig.BlockOf(block).Expr("condition")
+				reads = append(reads, graph.TraceOf(&graph.Node{Scope: scope}, condition).Reads...)
+			}
+		}
+	}
+	return reads
 }
 
 func (e entries) mayReach(trace graph.Trace, seen graph.Set) bool {

@@ -41,6 +41,12 @@ func (w *rewriter) add(module *tfconfig.Module, file, format string, args ...any
 	w.files[path.Join(module.Dir, file)] += fmt.Sprintf(format, args...)
 }
 
+// addLocal returns the reference to it.
+func (w *rewriter) addLocal(module *tfconfig.Module, name, value string) string {
+	w.add(module, valuesFile, "locals {\n  %s = %s\n}\n", name, value)
+	return "local." + name
+}
+
 // replaceReads rewrites each terraform_remote_state block once, however many
 // instances and module calls share it.
 func (w *rewriter) replaceReads(reads []StateRead) error {
@@ -88,8 +94,8 @@ func (w *rewriter) replaceBlock(instances []StateRead) error {
 		name, tfconfig.Quote(w.emptyState), selector)
 
 	// What the block itself gives is its defaults, or unknown where its read waits for the apply, as the real one will.
-	filled := fmt.Sprintf(
-		"merge(d, { outputs = merge(d.outputs, local.tfstage_outputs_%s[d.config.workspace_dir]) })", name)
+	filled := fmt.Sprintf("merge(d, { outputs = merge(d.outputs, %s[d.config.workspace_dir]) })",
+		w.addLocal(module, "tfstage_outputs_"+name, "{\n"+rows+"  }"))
 	alone := func(instance string) string { return fmt.Sprintf("[for d in [%s] : %s][0]", instance, filled) }
 	reference := "data.terraform_remote_state." + name
 	value := alone(reference)
@@ -99,10 +105,17 @@ func (w *rewriter) replaceBlock(instances []StateRead) error {
 	case "for_each":
 		value = fmt.Sprintf("{ for k, d in %s : k => %s }", reference, filled)
 	}
-	w.add(module, valuesFile, "locals {\n  tfstage_outputs_%s = {\n%s  }\n  tfstage_state_%[1]s = %[3]s\n}\n", name, rows,
-		value)
-	return cmp.Or(w.redirect(module, reference, "local.tfstage_state_"+name),
+	if !isInCheck(node) { // or no local could read it
+		value = w.addLocal(module, "tfstage_state_"+name, value)
+	}
+	return cmp.Or(w.redirect(module, reference, value),
 		w.redirectIn(module, node.Block.Body, "self", alone("self"))) // for its postconditions
+}
+
+func isInCheck(node *graph.Node) bool {
+	return !slices.ContainsFunc(node.Scope.Files, func(file *tfconfig.File) bool {
+		return slices.ContainsFunc(file.Body.Blocks, func(b *hclsyntax.Block) bool { return node.Scope.NodeOf(b) == node })
+	})
 }
 
 // checkOnlyOutputsRead refuses code that reads the settings which the copy changes.
@@ -186,9 +199,8 @@ func (w *rewriter) replaceInput(input Input) error {
 	}
 	// A real input arrives as JSON, and so has no type but the variable's.
 	value := eval.Conform(node.Block, join(output.Change.After, output.Change.AfterUnknown, cty.DynamicPseudoType))
-	w.add(module, valuesFile, "locals {\n  tfstage_input_%s = %s\n}\n", input.Variable,
-		guarded(value, output.Sensitive || node.Block.Flag("sensitive")))
-	return w.redirect(module, "var."+input.Variable, "local.tfstage_input_"+input.Variable)
+	code := guarded(value, output.Sensitive || node.Block.Flag("sensitive"))
+	return w.redirect(module, "var."+input.Variable, w.addLocal(module, "tfstage_input_"+input.Variable, code))
 }
 
 // redirect replaces the start of every reference in a module, except in depends_on.
