@@ -72,8 +72,8 @@ func (m *mirror) copyTree(dir string) error {
 		case entry.IsDir() && entry.Name() != ".git" && entry.Name() != ".terraform" && original != m.scratch:
 			err = m.copyTree(original)
 		}
-		// Another root that runs meanwhile may have removed a file of its own.
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		// Another root that runs meanwhile may have removed a file of its own. Terraform could not read the others either.
+		if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) {
 			return err
 		}
 	}
