@@ -84,11 +84,12 @@ func (a *app) passWith(out io.Writer, r *root.Root, name string, words []string)
 			return err
 		}
 	}
-	if resource, isImport := tfargs.Imported(words); isImport {
+	if resource, anywhere, isImport := tfargs.Imported(words, r.Dir, tf.Root.Env.Get); isImport {
 		var remove func()
 		job := engine.Job{Root: tf.Root, TF: tf, Console: a.silent(nil)}
 		tf, remove = job.ForImport(resource)
 		defer remove()
+		words = anywhere
 	}
 	return a.attach(tf, words, out)
 }

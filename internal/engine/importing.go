@@ -21,7 +21,11 @@ func (j *Job) ForImport(resource addr.Address) (tf *terraform.Client, remove fun
 	if err != nil || len(waiting) == 0 || waiting[g.Resource(resource)] {
 		return tf, remove
 	}
-	if changes, err := shadow.Without(g, waiting); err == nil {
+	state, err := r.drafts.State()
+	if err != nil {
+		return tf, remove
+	}
+	if changes, err := shadow.Without(g, waiting, state); err == nil {
 		if twin, removeTwin, err := j.TF.InCopy(changes); err == nil {
 			return twin, removeTwin
 		}

@@ -86,5 +86,21 @@ func FromJSON(document []byte) cty.Value {
 	return value.Value
 }
 
-// ToJSON is the reverse. It fails for a value that is not wholly known.
+// FromJSONAs reads a value of some type. It does without a type that does not fit.
+func FromJSONAs(document []byte, kind cty.Type) cty.Value {
+	if value, err := ctyjson.Unmarshal(document, kind); err == nil && kind != cty.DynamicPseudoType {
+		return value
+	}
+	return FromJSON(document)
+}
+
+// TypeFromJSON reads a type as a state has it. One that is not given is cty.DynamicPseudoType.
+func TypeFromJSON(document []byte) cty.Type {
+	if kind, err := ctyjson.UnmarshalType(document); err == nil {
+		return kind
+	}
+	return cty.DynamicPseudoType
+}
+
+// ToJSON is the reverse of FromJSON. It fails for a value that is not wholly known.
 func ToJSON(value cty.Value) ([]byte, error) { return ctyjson.Marshal(value, value.Type()) }

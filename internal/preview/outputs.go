@@ -10,7 +10,6 @@ import (
 
 	tfjson "github.com/hashicorp/terraform-json"
 	"github.com/zclconf/go-cty/cty"
-	ctyjson "github.com/zclconf/go-cty/cty/json"
 
 	"tfstage.internal/tfstage/internal/eval"
 	"tfstage.internal/tfstage/internal/lists"
@@ -46,7 +45,8 @@ func Current(name string, state *tfstate.State) *Forecast {
 	for name, stored := range state.Outputs {
 		value := tfplan.Decoded(stored.Value)
 		forecast.Outputs[name] = Output{
-			typed(stored.Value, typeOf(stored.Type)), stored.Sensitive, &tfjson.Change{Before: value, After: value},
+			eval.FromJSONAs(stored.Value, eval.TypeFromJSON(stored.Type)), stored.Sensitive,
+			&tfjson.Change{Before: value, After: value},
 		}
 	}
 	return forecast
@@ -65,7 +65,7 @@ func Expect(r *root.Root, state *tfstate.State, first *stage.Stage) *Forecast {
 			output.Sensitive = block.Flag("sensitive")
 			if planned, ok := plannedOutput(first, name); ok {
 				output.Change.After, output.Change.AfterUnknown = planned.After, planned.AfterUnknown
-				output.Value = join(planned.After, planned.AfterUnknown, typeOf(planned.Type))
+				output.Value = join(planned.After, planned.AfterUnknown, eval.TypeFromJSON(planned.Type))
 				output.Sensitive = output.Sensitive || tfplan.Flagged(planned.AfterSensitive)
 			} else {
 				output.Value = r.Values.Of(r.Graph.Root.Node("output." + name))
@@ -84,22 +84,6 @@ func plannedOutput(first *stage.Stage, name string) (tfplan.Output, bool) {
 	}
 	planned, ok := first.Plan.Outputs[name]
 	return planned, ok
-}
-
-// typeOf is cty.DynamicPseudoType for a type that is not given.
-func typeOf(document json.RawMessage) cty.Type {
-	if kind, err := ctyjson.UnmarshalType(document); err == nil {
-		return kind
-	}
-	return cty.DynamicPseudoType
-}
-
-// typed does without a type that does not fit.
-func typed(document json.RawMessage, kind cty.Type) cty.Value {
-	if value, err := ctyjson.Unmarshal(document, kind); err == nil && kind != cty.DynamicPseudoType {
-		return value
-	}
-	return eval.FromJSON(document)
 }
 
 // partType is the type of a member by its name, or of an item by its index.
@@ -125,7 +109,7 @@ func join(known, unknown any, kind cty.Type) cty.Value {
 	switch items := tfplan.AsList(unknown); {
 	case !tfplan.Flagged(unknown):
 		document, _ := json.Marshal(known) // it was decoded from JSON
-		return typed(document, kind)
+		return eval.FromJSONAs(document, kind)
 	case unknown == true, kind.IsSetType():
 		return cty.DynamicVal
 	case items != nil:

@@ -139,6 +139,14 @@ func outputsOf(forecast *Forecast) string {
 	return "{ " + strings.Join(members, ", ") + " }"
 }
 
+// guarded writes a value, marked so that Terraform never prints a sensitive one.
+func guarded(value cty.Value, sensitive bool) string {
+	if sensitive {
+		return "sensitive(" + shadow.Expression(value) + ")"
+	}
+	return shadow.Expression(value)
+}
+
 // selectorOf returns an expression that differs between instances that read
 // different roots. It is made of the block's own settings that differ.
 func selectorOf(instances []StateRead) (string, error) {

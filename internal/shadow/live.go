@@ -19,8 +19,8 @@ import (
 
 // Without returns a live copy that lacks some nodes, along with all that depends on them.
 // A provider keeps an empty block, since module calls may pass it on.
-func Without(g *graph.Graph, nodes graph.Set) (Changes, error) {
-	changes, isCut := Changes{Live: true}, map[hcl.Range]bool{}
+func Without(g *graph.Graph, nodes graph.Set, state *tfstate.State) (Changes, error) {
+	changes, isCut := Changes{Live: true, Files: storedOutputs(g, nodes, state)}, map[hcl.Range]bool{}
 	var problem error
 	// A module that is called twice has one copy, so both calls must agree.
 	decide := func(node *graph.Node, place hcl.Range, text string) {
@@ -46,6 +46,18 @@ func Without(g *graph.Graph, nodes graph.Set) (Changes, error) {
 		}
 	}
 	return changes, problem
+}
+
+// storedOutputs holds those among the nodes to what the state has. Terraform would take them out of it.
+func storedOutputs(g *graph.Graph, nodes graph.Set, state *tfstate.State) map[string]string {
+	files := map[string]string{}
+	for name, output := range state.Outputs {
+		if nodes[g.Root.Node("output."+name)] {
+			files[Prefix+"outputs.tf"] += fmt.Sprintf("output %q {\nvalue = %s\nsensitive = %t\n}\n",
+				name, Expression(eval.FromJSONAs(output.Value, eval.TypeFromJSON(output.Type))), output.Sensitive)
+		}
+	}
+	return files
 }
 
 func cutBlock(scope *graph.Scope, block *hclsyntax.Block, decide func(*graph.Node, hcl.Range, string)) {

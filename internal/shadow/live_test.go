@@ -25,7 +25,7 @@ locals {
 }
 check "c" {}
 `)
-	changes := fixture.Must(Without(g, graph.Downstream(g.Root.Node("provider.p.east"))))
+	changes := fixture.Must(Without(g, graph.Downstream(g.Root.Node("provider.p.east")), sample.State(g, "")))
 	source := g.Root.Files[0].Source
 	text := string(tfconfig.Edited(source, changes.Edits))
 	fixture.Equal(t, strings.Join(strings.Fields(text), " "),
@@ -39,7 +39,7 @@ module "b" { source = "./m" }
 -- m/main.tf --
 resource "p" "web" {}
 `)
-	_, err := Without(g, graph.SetOf(g.Select(sample.Addresses("module.a")[0])...))
+	_, err := Without(g, graph.SetOf(g.Select(sample.Addresses("module.a")[0])...), sample.State(g, ""))
 	fixture.Error(t, err, "m/main.tf:1 cannot be left out")
 }
 

@@ -76,6 +76,25 @@ func TestTake(t *testing.T) {
 	fixture.Equal(t, [][]string{backendConfig, others}, [][]string{{"a=b"}, {"-lockfile=readonly"}})
 }
 
+func TestImported(t *testing.T) {
+	for _, c := range []struct{ environment, typed, want string }{
+		{"", "import a.b id", "a.b: import a.b id"},
+		{"", "import -backup=- a.b id", "a.b: import -backup=- a.b id"},
+		{"-backup=x", "import -lock=false -backup y a.b id", "a.b: import -backup=/root/y -lock=false a.b id"},
+		{"-backup=x", "import a.b id", "a.b: import -backup=/root/x a.b id"},
+		{"-state=x", "import a.b id", ""},
+		{"", "import -config=x a.b id", ""},
+		{"", "taint -lock=false a.b", ""},
+	} {
+		got, env := "", map[string]string{"TF_CLI_ARGS_import": c.environment}
+		getenv := func(name string) string { return env[name] }
+		if resource, words, ok := Imported(strings.Fields(c.typed), "/root", getenv); ok {
+			got = resource.String() + ": " + strings.Join(words, " ")
+		}
+		fixture.Equal(t, got, c.want)
+	}
+}
+
 func TestAddressFiles(t *testing.T) {
 	dir := fixture.Dir(t,
 		"-- good --\n\ufeffa.b\r\n\r\n# note\r\n module.m\r\n-- bad --\na.b\nnope\n-- empty --\n# none\n")

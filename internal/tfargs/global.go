@@ -144,14 +144,22 @@ func readAddresses(dir string, names []string, addresses []addr.Address) ([]addr
 	return addresses, nil
 }
 
-// Imported returns the resource of an `import` that uses the root's own code and state.
-func Imported(words []string) (addr.Address, bool) {
+// Imported returns the resource of an `import` that uses the code and state of the root in dir. The words
+// that it returns mean the same in any folder.
+func Imported(words []string, dir string, getenv func(string) string) (addr.Address, []string, bool) {
 	isElsewhere := func(word string) bool {
 		return slices.Contains([]string{"config", "state", "state-out"}, flagName(word))
 	}
-	if len(words) < 3 || words[0] != "import" || slices.ContainsFunc(words, isElsewhere) {
-		return addr.Address{}, false
+	if len(words) < 3 || words[0] != "import" {
+		return addr.Address{}, nil, false
 	}
+	fromEnvironment, envErr := FromEnvironment("import", getenv)
+	all := slices.Concat(fromEnvironment, words)
+	backups, _, backupErr := take("backup", all)
 	resource, err := addr.Parse(words[len(words)-2])
-	return resource, err == nil
+	if last := len(backups) - 1; last >= 0 && backups[last] != "-" {
+		_, rest, _ := take("backup", words[1:]) // any error is in backupErr
+		words = slices.Concat([]string{"import", "-backup=" + source.Resolve(dir, backups[last])}, rest)
+	}
+	return resource, words, cmp.Or(envErr, backupErr, err) == nil && !slices.ContainsFunc(all, isElsewhere)
 }

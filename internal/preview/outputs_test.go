@@ -10,6 +10,7 @@ import (
 	"tfstage.internal/tfstage/internal/eval"
 	"tfstage.internal/tfstage/internal/fixture"
 	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/shadow"
 	"tfstage.internal/tfstage/internal/source"
 )
 
@@ -22,8 +23,8 @@ func TestExpressionGivesTheValueBack(t *testing.T) {
 		text, partly, cty.MustParseNumberVal("-12345678901234567890.5"), cty.NullVal(cty.DynamicPseudoType),
 		cty.SetVal([]cty.Value{text}), cty.MapVal(map[string]cty.Value{"k": cty.ListVal([]cty.Value{cty.True})}),
 	} {
-		if got := evaluated(t, expression(value)); !got.RawEquals(value) {
-			t.Errorf("%s gives %#v, want %#v", expression(value), got, value)
+		if got := evaluated(t, shadow.Expression(value)); !got.RawEquals(value) {
+			t.Errorf("%s gives %#v, want %#v", shadow.Expression(value), got, value)
 		}
 	}
 	if got := throughPlan(partly, cty.DynamicPseudoType); !got.RawEquals(partly) {
@@ -37,8 +38,8 @@ func TestAnOutputKeepsItsTypeOnTheWayFromAPlan(t *testing.T) {
 	for range 500 {
 		value := randomValue(random, randomType(random, 3))
 		read := throughPlan(value, value.Type())
-		if got := evaluated(t, expression(read)); !got.RawEquals(value) {
-			t.Fatalf("%s gives %#v, want %#v", expression(read), got, value)
+		if got := evaluated(t, shadow.Expression(read)); !got.RawEquals(value) {
+			t.Fatalf("%s gives %#v, want %#v", shadow.Expression(read), got, value)
 		}
 	}
 }
@@ -50,8 +51,8 @@ func TestKnownPartsKeepTheirTypesBesideUnknownOnes(t *testing.T) {
 		item := cty.ObjectVal(map[string]cty.Value{"id": cty.UnknownVal(cty.String), "known": known})
 		value := cty.MapVal(map[string]cty.Value{"k": cty.ListVal([]cty.Value{item})})
 		read := throughPlan(value, value.Type())
-		if got := evaluated(t, expression(read)+".k[0].known"); !got.RawEquals(known) {
-			t.Fatalf("%s gives %#v, want %#v", expression(read), got, known)
+		if got := evaluated(t, shadow.Expression(read)+".k[0].known"); !got.RawEquals(known) {
+			t.Fatalf("%s gives %#v, want %#v", shadow.Expression(read), got, known)
 		}
 	}
 }

@@ -1,4 +1,4 @@
-package preview
+package shadow
 
 import (
 	"strings"
@@ -13,8 +13,8 @@ import (
 // unknownExpression is unknown during plan, of any type, and adds no resource to it.
 const unknownExpression = "jsondecode(timestamp())"
 
-// expression writes a value as HCL that gives it back with its type.
-func expression(value cty.Value) string {
+// Expression writes a value as HCL that gives it back with its type.
+func Expression(value cty.Value) string {
 	kind := value.Type()
 	switch {
 	case !value.IsKnown(), kind.IsSetType() && !value.IsWhollyKnown():
@@ -34,10 +34,10 @@ func expression(value cty.Value) string {
 		open, end = "{", "}"
 		members := value.AsValueMap()
 		for _, key := range lists.Keys(members) {
-			parts = append(parts, tfconfig.Quote(key)+" = "+expression(members[key]))
+			parts = append(parts, tfconfig.Quote(key)+" = "+Expression(members[key]))
 		}
 	} else {
-		parts = lists.Map(value.AsValueSlice(), expression)
+		parts = lists.Map(value.AsValueSlice(), Expression)
 	}
 	text := open + strings.Join(parts, ", ") + end
 	switch {
@@ -55,7 +55,7 @@ func expression(value cty.Value) string {
 
 // withType gives a type to a literal that has no parts to take one from. A condition converts its result to fit both.
 func withType(literal string, kind cty.Type) string {
-	return "(true ? " + literal + " : " + expression(example(kind)) + ")"
+	return "(true ? " + literal + " : " + Expression(example(kind)) + ")"
 }
 
 // example returns a value that shows all of a type.
@@ -83,12 +83,4 @@ func example(kind cty.Type) cty.Value {
 		return cty.False
 	}
 	return cty.NullVal(kind)
-}
-
-// guarded is expression, marked so that Terraform never prints a sensitive value.
-func guarded(value cty.Value, sensitive bool) string {
-	if sensitive {
-		return "sensitive(" + expression(value) + ")"
-	}
-	return expression(value)
 }
