@@ -37,7 +37,11 @@ func (r *run) renew(objects []*tfstate.Object) error {
 }
 
 func (r *run) readAgain(objects []*tfstate.Object, addresses []addr.Address) error {
-	changes, err := shadow.AsStored(r.Root.Graph, objects)
+	state, err := r.tf.State()
+	if err != nil {
+		return err
+	}
+	changes, err := shadow.AsStored(r.Root.Graph, objects, state)
 	if err != nil {
 		return err
 	}

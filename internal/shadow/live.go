@@ -53,11 +53,19 @@ func storedOutputs(g *graph.Graph, nodes graph.Set, state *tfstate.State) map[st
 	files := map[string]string{}
 	for name, output := range state.Outputs {
 		if nodes[g.Root.Node("output."+name)] {
-			files[Prefix+"outputs.tf"] += fmt.Sprintf("output %q {\nvalue = %s\nsensitive = %t\n}\n",
-				name, Expression(eval.FromJSONAs(output.Value, eval.TypeFromJSON(output.Type))), output.Sensitive)
+			files[Prefix+"outputs.tf"] += outputBlock(name, output)
 		}
 	}
 	return files
+}
+
+// outputBlock gives null, which no state holds, for the zero output.
+func outputBlock(name string, stored tfstate.Output) string {
+	value := "null"
+	if stored.Value != nil {
+		value = Expression(eval.FromJSONAs(stored.Value, eval.TypeFromJSON(stored.Type)))
+	}
+	return fmt.Sprintf("output %q {\nvalue = %s\nsensitive = %t\n}\n", name, value, stored.Sensitive)
 }
 
 func cutBlock(scope *graph.Scope, block *hclsyntax.Block, decide func(*graph.Node, hcl.Range, string)) {
@@ -115,9 +123,12 @@ func (c Changes) CreatingFirst(resources []*graph.Node) Changes {
 }
 
 // AsStored returns a live copy in which some data sources have the instances and the
-// arguments that the state holds, whatever the files now say.
-func AsStored(g *graph.Graph, objects []*tfstate.Object) (Changes, error) {
+// arguments that the state holds, whatever the files now say. The root's outputs keep their values too.
+func AsStored(g *graph.Graph, objects []*tfstate.Object, state *tfstate.State) (Changes, error) {
 	changes := Changes{Live: true, Files: map[string]string{}}
+	for name := range g.Root.Outputs {
+		changes.Files[Prefix+"outputs_override.tf"] += outputBlock(name, state.Outputs[name])
+	}
 	byNode := lists.Group(objects, func(object *tfstate.Object) *graph.Node { return g.Resource(object.Address) })
 	for node, instances := range byNode {
 		if !instances[0].Address.Resource().Equal(node.Address) || node.Block.Lifecycle("enabled") != nil {

@@ -45,7 +45,8 @@ resource "p" "web" {}
 
 func TestAsStored(t *testing.T) {
 	g := sample.Graph(t, "data \"s\" \"t\" {\n  for_each = var.now\n  url = each.value\n}")
-	changes := fixture.Must(AsStored(g, sample.State(g, `data.s.t["k"]`).Objects))
+	state := sample.State(g, `data.s.t["k"]`)
+	changes := fixture.Must(AsStored(g, state.Objects, state))
 	fixture.Equal(t, strings.Join(strings.Fields(strings.Join(lists.Values(changes.Files), "")), " "),
 		`data "s" "t" { for_each = { k = true } url = ({ k = "tk" })[each.key] }`)
 }
