@@ -23,7 +23,7 @@ import (
 type Forecast struct {
 	Root    string
 	Outputs map[string]Output
-	// Reshaped is set when the state does not exist yet, or gains or loses an output.
+	// Reshaped is set when the state does not exist yet, or gains or loses an output, or one changes only its type.
 	Reshaped bool
 }
 
@@ -67,6 +67,8 @@ func Expect(r *root.Root, state *tfstate.State, first *stage.Stage) *Forecast {
 				output.Change.After, output.Change.AfterUnknown = planned.After, planned.AfterUnknown
 				output.Value = join(planned.After, planned.AfterUnknown, eval.TypeFromJSON(planned.Type))
 				output.Sensitive = output.Sensitive || tfplan.Flagged(planned.AfterSensitive)
+				isRetyped := existed && !output.IsChanging() && !output.Value.Type().Equals(eval.TypeFromJSON(stored.Type))
+				forecast.Reshaped = forecast.Reshaped || isRetyped
 			} else {
 				output.Value = r.Values.Of(r.Graph.Root.Node("output." + name))
 				output.Change.After, output.Change.AfterUnknown = split(output.Value)
