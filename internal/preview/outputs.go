@@ -112,7 +112,7 @@ func join(known, unknown any, kind cty.Type) cty.Value {
 	case !tfplan.Flagged(unknown):
 		document, _ := json.Marshal(known) // it was decoded from JSON
 		return eval.FromJSONAs(document, kind)
-	case unknown == true, kind.IsSetType():
+	case unknown == true, kind.IsSetType() && kind.ElementType().IsPrimitiveType(): // its order and size are open
 		return cty.DynamicVal
 	case items != nil:
 		elements := make([]cty.Value, len(items))
