@@ -88,8 +88,10 @@ func FromJSON(document []byte) cty.Value {
 
 // FromJSONAs reads a value of some type. It does without a type that does not fit.
 func FromJSONAs(document []byte, kind cty.Type) cty.Value {
-	if value, err := ctyjson.Unmarshal(document, kind); err == nil && kind != cty.DynamicPseudoType {
-		return value
+	if kind != cty.DynamicPseudoType {
+		if value, err := ctyjson.Unmarshal(document, kind); err == nil {
+			return value
+		}
 	}
 	return FromJSON(document)
 }

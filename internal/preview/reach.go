@@ -61,7 +61,7 @@ func uses(nodes []*graph.Node) []graph.Read {
 			reads = append(reads, node.Uses().Reads...)
 		}
 	}
-	return slices.Concat(reads, lists.FlatMap(nodes, readsOfSelf),
+	return slices.Concat(reads, lists.FlatMap(lists.Distinct(nodes), readsOfSelf),
 		lists.FlatMap(slices.Collect(maps.Keys(scopes)), readsOfConditions))
 }
 

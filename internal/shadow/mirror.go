@@ -72,7 +72,8 @@ func (m *mirror) copyTree(dir string) error {
 		case entry.IsDir() && entry.Name() != ".git" && entry.Name() != ".terraform" && original != m.scratch:
 			err = m.copyTree(original)
 		}
-		// Another root that runs meanwhile may have removed a file of its own. Terraform could not read the others either.
+		// Another root that runs meanwhile may have removed a file of its own.
+		// What may not be read here is closed to Terraform in the root too.
 		if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) {
 			return err
 		}
