@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -17,6 +18,7 @@ import (
 	"tfstage.internal/tfstage/internal/planner"
 	"tfstage.internal/tfstage/internal/root"
 	"tfstage.internal/tfstage/internal/stage"
+	"tfstage.internal/tfstage/internal/terraform"
 	"tfstage.internal/tfstage/internal/tfplan"
 	"tfstage.internal/tfstage/internal/tfstate"
 )
@@ -145,6 +147,8 @@ func (j *Job) LeavePrivate(err error) error {
 	path := j.Root.PrivateState()
 	if private, readErr := j.PrivateState(); readErr == nil && private.IsEmpty() {
 		_ = os.Remove(path) // it has gone already, or is found empty again
+		return err
+	} else if errors.Is(err, terraform.ErrUnsaved) { // which says where the state is
 		return err
 	}
 	text := fmt.Sprintf("The only copy of the state is %s. The same command goes on from there.", path)

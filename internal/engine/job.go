@@ -244,6 +244,8 @@ func (j *Job) statusAfter(err error) Status {
 	switch {
 	case errors.Is(err, ErrDeclined):
 		return Declined
+	case errors.Is(err, terraform.ErrUnsaved): // even after an interrupt, the same command must not go on
+		return Failed
 	case errors.Is(err, runner.ErrInterrupted), err != nil && j.TF.Host.Stopped():
 		return Interrupted
 	case err != nil:

@@ -222,7 +222,7 @@ func (r *run) isRepeatedVersion(message tfdiag.Message) bool {
 // showTrailer shows what a failure does not carry. After an interrupt it is all
 // that tells what was left undone.
 func (r *run) showTrailer(result tfdiag.Result, err error) {
-	if result.Status == 0 || r.tf.Host.Stopped() || errors.Is(err, runner.ErrInterrupted) {
+	if tfdiag.FailureIn(err) == nil || r.tf.Host.Stopped() {
 		r.output(result.Trailer)
 	}
 }

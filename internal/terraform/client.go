@@ -46,6 +46,8 @@ type Host struct {
 	Plugins *plugins.Cache
 
 	contention contention
+	// unsaved has the states that keepUnsaved has copied, as keys.
+	unsaved sync.Map
 }
 
 // Observer is told what happens in one root.
@@ -165,6 +167,7 @@ func (c *Client) streamOnce(
 		return result, err
 	}
 	var jsonErrors []tfdiag.Message
+	var unsaved, unsavedInJSON error
 	invocations, interrupted := tfdiag.Invocations{}, false
 	take := func(message tfdiag.Message) {
 		invocations.Note(message)
@@ -174,36 +177,39 @@ func (c *Client) streamOnce(
 			message, left = message.Without(tfdiag.StateFlag)
 		}
 		if message.IsError() {
-			jsonErrors = append(jsonErrors, message)
+			jsonErrors, unsavedInJSON = append(jsonErrors, message), cmp.Or(unsavedInJSON, c.unsavedIn(message))
 		} else if left {
 			each(message)
 		}
 	}
 	result.Status, err = c.Host.Stream(cmd,
 		func(lines iter.Seq[string]) { tfdiag.Split(lines, slices.Contains(args, "-json"), take) },
-		func(lines iter.Seq[string]) { result.Trailer = c.trailer(lines) })
+		func(lines iter.Seq[string]) {
+			c.readStderr(lines, func(message tfdiag.Message) {
+				result.Trailer, unsaved = append(result.Trailer, message), cmp.Or(unsaved, c.unsavedIn(message))
+			})
+		})
 	result.Trailer = append(result.Trailer, jsonErrors...)
 	// Terraform drops the error of an action that it has stopped, and may then report success.
 	if unfinished := invocations.Unfinished(); len(unfinished) > 0 && (interrupted || c.Host.Stopped()) {
 		c.Observer.Notice(fmt.Sprintf("The interrupt came before %s had finished. A new plan may lack that action, and "+
 			"any that were to follow it. `%s` runs one.", lists.Some(unfinished), c.Root.Command("apply", "-invoke=ADDRESS")))
-		return result, runner.ErrInterrupted
+		err = runner.ErrInterrupted
 	}
-	return result, c.check(command, result, err)
+	return result, cmp.Or(unsaved, unsavedInJSON, c.check(command, result, err))
 }
 
-func (c *Client) trailer(stderr iter.Seq[string]) []tfdiag.Message {
+// readStderr hands over what is not the log.
+func (c *Client) readStderr(lines iter.Seq[string], each func(tfdiag.Message)) {
 	env := c.Root.Env
 	logging := env.Get("TF_LOG_PATH") == "" && env.Get("TF_LOG")+env.Get("TF_LOG_CORE")+env.Get("TF_LOG_PROVIDER") != ""
-	var trailer []tfdiag.Message
-	tfdiag.Split(stderr, false, func(message tfdiag.Message) {
+	tfdiag.Split(lines, false, func(message tfdiag.Message) {
 		if message.Stderr = true; logging && message.Diagnostic == nil {
 			_, _ = fmt.Fprintln(c.Host.Log, message.Text) // the display notes a failed write
 		} else {
-			trailer = append(trailer, message)
+			each(message)
 		}
 	})
-	return trailer
 }
 
 // capture runs a command that only reads, and returns its standard output.
@@ -223,7 +229,8 @@ func (c *Client) captureOnce(command string, variables []source.Assignment, args
 	var stdout, stderr bytes.Buffer
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	status, err := c.Host.Run(cmd)
-	result := tfdiag.Result{Status: status, Trailer: c.trailer(strings.Lines(stderr.String()))}
+	result := tfdiag.Result{Status: status}
+	c.readStderr(strings.Lines(stderr.String()), func(m tfdiag.Message) { result.Trailer = append(result.Trailer, m) })
 	return stdout.Bytes(), c.check(command, result, err)
 }
 

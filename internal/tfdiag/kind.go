@@ -32,6 +32,9 @@ const (
 	SharedLock
 	SetUpTwice
 	StalePlan
+	// Unsaved is a state that could not be stored after an apply, and SavedAside one that went to a file instead.
+	Unsaved
+	SavedAside
 	Sensitive
 	TupleForEach
 	WrongType
@@ -80,6 +83,8 @@ var wordings = compile(map[Kind]string{
 	SharedLock:        `(?i)already locked for workspace creation`,
 	SetUpTwice:        `pq: .*(pg_(class|type|namespace)_\w+_index|(schema|relation|type) "[^"]*" already exists)`,
 	StalePlan:         `Saved plan is stale`,
+	Unsaved:           `^Failed to persist state to backend\n`,
+	SavedAside:        `written to the file "errored\.tfstate"`,
 	Sensitive:         `(?i)sensitive`,
 	TupleForEach:      `for_each.*\n.*tuple`,
 	WrongType:         `^Incorrect attribute value type`,

@@ -19,7 +19,7 @@ skip_s3_checksum = true
 `
 
 // ServeS3 offers the folders in the cloud's .buckets to the real s3 backend. While the
-// cloud has a file fail.s3, it denies everything.
+// cloud has a file fail.s3, it denies everything, and with fail.s3.put, every write.
 func (s *Sandbox) ServeS3() (stop func(), err error) {
 	buckets := filepath.Join(s.Cloud, ".buckets")
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -28,7 +28,8 @@ func (s *Sandbox) ServeS3() (stop func(), err error) {
 		file := filepath.Join(bucket, url.PathEscape(key))
 		fail := func(status int, code string) { http.Error(w, "<Error><Code>"+code+"</Code></Error>", status) }
 		switch body, _ := io.ReadAll(r.Body); {
-		case exists(filepath.Join(s.Cloud, "fail.s3")):
+		case exists(filepath.Join(s.Cloud, "fail.s3")),
+			r.Method == http.MethodPut && exists(filepath.Join(s.Cloud, "fail.s3.put")):
 			fail(http.StatusForbidden, "AccessDenied")
 		case !exists(bucket):
 			fail(http.StatusNotFound, "NoSuchBucket")
