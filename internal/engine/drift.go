@@ -38,6 +38,11 @@ func (j *Job) Drift() error {
 		switch {
 		case refreshErr == nil:
 			refreshed = all
+			if len(all.Plan.Vanished) > 0 { // what waits for anything else is still to be made
+				for _, wait := range all.Waits {
+					j.Console.Notice("Not checked for drift: " + wait.Reason)
+				}
+			}
 		case err == nil && tfdiag.Says(refreshErr, tfdiag.UnknownCount, tfdiag.UnknownForEach, tfdiag.UnknownEnabled):
 			j.Console.Notice("What is deferred was not checked for drift: it cannot be refreshed until the code is applied.")
 		default:

@@ -3,6 +3,7 @@ package engine
 import (
 	"errors"
 
+	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/planfile"
 	"tfstage.internal/tfstage/internal/planner"
@@ -42,7 +43,11 @@ func (j *Job) ApplySaved(saved *planfile.Root) error {
 	}
 	r := newRun(j, j.TF, j.approve)
 	r.isForeign = saved.Stage == nil
-	if err := planner.Recheck(r.snapshot(), r.drafts, first); err != nil {
+	err = planner.Recheck(r.snapshot(), r.drafts, first, func(file *graph.Node) bool {
+		missing, altered := j.compareFiles(file, first.Plan)
+		return missing || altered
+	})
+	if err != nil {
 		return r.complete(err)
 	}
 	next, err := r.refreshed(first)

@@ -105,6 +105,25 @@ func (n *Node) IsFile() bool {
 	return n.Address.Type == "local_file" || n.Address.Type == "local_sensitive_file"
 }
 
+// The type that makes an archive, and its argument that says where.
+const (
+	ArchiveType = "archive_file"
+	ArchivePath = "output_path"
+)
+
+// IsArchive reports whether the node packs files into one. A plan may do that, also as it refreshes.
+func (n *Node) IsArchive() bool { return n.Address.Type == ArchiveType }
+
+// PathArgument names the argument that has the path of the file that the node writes. It is empty if it writes none.
+func (n *Node) PathArgument() string {
+	if n.IsArchive() {
+		return ArchivePath
+	} else if n.IsFile() && n.IsManaged() {
+		return "filename"
+	}
+	return ""
+}
+
 // IsScript reports whether a resource only runs commands when it is created, so that replacing it loses nothing.
 func (n *Node) IsScript() bool {
 	return (n.Address.Type == "terraform_data" || n.Address.Type == "null_resource") && !n.IsOrphan() &&

@@ -43,6 +43,8 @@ type Run struct {
 	// involved has the selected roots, and those that are planned for their sake.
 	involved map[*repo.Root]bool
 	writers  []writer
+	// files has a mutex for the path of each file that a root writes.
+	files sync.Map
 	// today is set where the roots are an earlier commit's. Its own are only consulted.
 	today *Run
 }
@@ -66,8 +68,9 @@ type task struct {
 	declared *graph.Graph
 	// asBegun is the whole root as it was before its turn, where that has read its code again.
 	asBegun *root.Root
-	// folder is held during a turn, and shared by the roots of one folder.
+	// folder is held during a turn, and shared by the roots of one folder. So are files, by the roots that write them.
 	folder     *sync.RWMutex
+	files      []*sync.Mutex
 	asksInTurn bool
 	// peek plans the root out of sight, once.
 	peek    func() (*stage.Stage, error)

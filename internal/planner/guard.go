@@ -16,6 +16,11 @@ import (
 // planGuard closes the nearest provider gates that the files and the state show to be
 // unsettled, and asks for a plan of just the sources of the others.
 func planGuard(s *search) *draft {
+	mode := stage.Normal
+	if s.Mode == stage.RefreshOnly { // nothing is going to create a source, so only what exists counts
+		mode = s.Mode
+		_ = sourcelessProviders(s, nil) // a plan follows anyway
+	}
 	s.settle(nil)
 	next := foremost(s.unsettled)
 	if len(next) == 0 {
@@ -28,7 +33,7 @@ func planGuard(s *search) *draft {
 	sources := graph.Set{}
 	for _, gate := range next {
 		reads := gate.Sources()
-		if s.add(closedWithoutPlan(s, gate)...) {
+		if mode == stage.RefreshOnly || s.add(closedWithoutPlan(s, gate)...) {
 			reads = lists.Where(reads, func(read graph.Read) bool { return read.Node.IsFile() && len(s.inv.Covered(read)) > 0 })
 		}
 		maps.Copy(sources, graph.SetOf(graph.NodesOf(reads)...))
@@ -45,7 +50,7 @@ func planGuard(s *search) *draft {
 	isAbove := func(object *tfstate.Object) bool { return above[s.inv.NodeOf[object]] }
 	own := lists.Where(moving, isAbove)
 	maps.Copy(sources, s.inv.NodesOf(own))
-	d := narrowedTo(guarding, stage.Normal, targetsFor(s.inv, sources, avoid, own))
+	d := narrowedTo(guarding, mode, targetsFor(s.inv, sources, avoid, own))
 	d.gates, d.request.Guard, d.request.NeedsDrift = next, true, s.Refresh != Everything
 	d.request.Replaces, d.request.NoRefresh = s.Replaces, !refresh
 	if len(own) < len(moving) {

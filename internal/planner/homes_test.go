@@ -176,7 +176,7 @@ func TestRecheckKeepsStates(t *testing.T) {
 		`aws_s3_bucket.b delete "before": {"bucket": "logs"}`:                                 "",
 		`consul_key_prefix.p update "before": {"path_prefix": "s/", "subkeys": {"app": "x"}}`: "would erase",
 	} {
-		fixture.Error(t, Recheck(snapshot, &script{}, &stage.Stage{Plan: sample.Plan(plan)}), want)
+		fixture.Error(t, Recheck(snapshot, &script{}, &stage.Stage{Plan: sample.Plan(plan)}, nil), want)
 	}
 }
 
@@ -193,7 +193,7 @@ func TestWorkspacesAreListedOncePerCheck(t *testing.T) {
 	plan := sample.Plan(`aws_s3_bucket.b delete "before": {"bucket": "n"}; ` +
 		`aws_dynamodb_table.l delete "before": {"name": "l"}`)
 	for _, want := range []int{1, 2} { // a later check does not trust an earlier one
-		fixture.Error(t, Recheck(snapshot, &script{}, &stage.Stage{Plan: plan}), "")
+		fixture.Error(t, Recheck(snapshot, &script{}, &stage.Stage{Plan: plan}, nil), "")
 		fixture.Equal(t, listed, want)
 	}
 }

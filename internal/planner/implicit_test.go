@@ -44,6 +44,19 @@ resource "p_object" "web" {}`
 			code: code, stored: stored, with: tied(stage.Destroy), want: "restoring: local_file.f p_object.web",
 			steps: steps(missing, "plan local_file.f => local_file.f create"),
 		},
+		"a refresh looks for it before the provider does": {
+			code: code, stored: stored, with: tied(stage.RefreshOnly), want: "final: p_object.web",
+			steps: steps(look+"vanished", "refresh-only local_file.f => local_file.f vanished"),
+		},
+		"and goes on where it is there": {
+			code: code, stored: stored, with: tied(stage.RefreshOnly), want: "final:",
+			steps: steps("guard local_file.f =>", "refresh-only =>"),
+		},
+		"only a refresh writes it again": {
+			code: code + "\n" + `resource "s_x" "other" {}`, stored: stored, want: "ordinary: p_object.web s_x.other",
+			with:  func(s *Snapshot) { tied(stage.Normal)(s); s.NoRefresh = true },
+			steps: steps(missing, "plan local_file.f => local_file.f create"),
+		},
 		"restoring changes nothing else": {
 			code: code + "\nresource \"s_x\" \"a\" {}", stored: stored, with: tied(stage.Destroy), want: "refused: missing file",
 			steps: steps(missing, "plan local_file.f => local_file.f create; s_x.a create"),

@@ -190,8 +190,8 @@ func follow(rules []rule, s *search, d *draft) (err error) {
 }
 
 // Recheck holds a stage that another run planned against the rules that look beyond its own state.
-func Recheck(snapshot Snapshot, tf Terraform, saved *stage.Stage) error {
-	d := &draft{goal: rechecking, Draft: &stage.Draft{Plan: saved.Plan}}
+func Recheck(snapshot Snapshot, tf Terraform, saved *stage.Stage, isAltered func(file *graph.Node) bool) error {
+	d := &draft{goal: rechecking, Draft: &stage.Draft{Plan: saved.Plan}, isAltered: isAltered}
 	return follow(refuseToApply, withoutState(snapshot, tf), d)
 }
 

@@ -1,6 +1,8 @@
 package planner
 
 import (
+	"slices"
+
 	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/stage"
@@ -15,16 +17,31 @@ func planReady(s *search) *draft {
 	}
 	d.goal, d.narrowed = partial, true
 	d.request.Excludes = nil // they cannot be mixed with targets, which leave them out
-	if !s.narrowed {
+	if d.request.NoRefresh && awaitsLostFile(s) {
+		d.request.NoRefresh = false // or the plan would not write it again
+		keepToNeeded(s, "It is left for a later stage, since this one must refresh.")
+	} else if !s.narrowed {
 		if d.request.Targets = targetsFor(s.inv, ready(s), s.deferred, s.inv.Moving()); !isTooLong(d.request.Targets) {
 			return d
 		}
-		s.narrowed, s.tooLong = true, true
-		s.deferAll(lists.Except(lists.Where(s.inv.Resources(), (*graph.Node).IsManaged), needed(s).Has),
-			"It is left for a later stage, to keep the list of targets short.")
+		s.tooLong = true
+		keepToNeeded(s, "It is left for a later stage, to keep the list of targets short.")
 	}
 	d.request.Targets = targetsFor(s.inv, needed(s), s.deferred, s.inv.Moving())
 	return d
+}
+
+// keepToNeeded defers all that the deferrals do not need.
+func keepToNeeded(s *search, reason string) {
+	s.narrowed = true
+	s.deferAll(lists.Except(lists.Where(s.inv.Resources(), (*graph.Node).IsManaged), needed(s).Has), reason)
+}
+
+func awaitsLostFile(s *search) bool {
+	needs := needed(s)
+	return slices.ContainsFunc(lists.FlatMap(s.vanished, s.Graph.Select), func(node *graph.Node) bool {
+		return node.IsFile() && needs[node]
+	})
 }
 
 // planNothing leaves the plan to the apply. In one process that saves two starts of every
@@ -39,12 +56,11 @@ func planNothing(s *search) *draft {
 	return asAsked(s, unplanned)
 }
 
-// planRefresh leaves out the providers whose source does not exist, since nothing will create it.
+// planRefresh asks for all that planGuard has not left out.
 func planRefresh(s *search) *draft {
 	if s.Mode != stage.RefreshOnly {
 		return nil
 	}
-	_ = sourcelessProviders(s, nil) // this is the plan that it would ask for
 	d := planReady(s)
 	d.goal = refreshing
 	return d

@@ -100,6 +100,7 @@ var refuseToApply = []rule{
 	{changing | destroying | emptying | rechecking, deletesHome},
 	{changing | rechecking, erasesState},
 	{changing | destroying | emptying | rechecking, overwritesState},
+	{rechecking, alteredFile},
 	{changing, lostHome},
 	{whole, makesNoHome},
 	{restoring, restoresAmiss},

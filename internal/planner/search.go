@@ -86,6 +86,8 @@ type draft struct {
 	// files are those that it restores, and tokens those that it renews.
 	files  []addr.Address
 	tokens []*tfstate.Object
+	// isAltered says of a saved plan whether a resource's file is no longer as it was.
+	isAltered func(*graph.Node) bool
 	*stage.Draft
 	servers servers.Answer
 	// next is the stage that it becomes.
@@ -145,6 +147,8 @@ func (s *search) begin() {
 	refreshesFirst := s.Mode == stage.Destroy && len(s.inv.State.Objects)+len(s.inv.State.Outputs) > 0
 	if s.Execution != Remotely && (s.Mode == stage.Normal || refreshesFirst) {
 		s.unsettled = slices.Clone(s.inv.Gates)
+	} else if s.Execution != Remotely && s.Mode == stage.RefreshOnly { // the state cannot vouch for a file
+		s.unsettled = lists.Where(s.inv.Gates, func(gate *graph.Gate) bool { return len(filesOf(gate)) > 0 })
 	}
 	for _, read := range lists.FlatMap(s.unsettled, (*graph.Gate).Sources) {
 		instance, _ := read.Instance() // a module's key is of use without the resource's

@@ -89,6 +89,27 @@ func planRenewal(s *search) *draft {
 // Perishables returns the reads of data sources that the providers of a plan's changes and actions
 // log in with, or connect through.
 func Perishables(g *graph.Graph, plan *tfplan.Plan) []graph.Read {
+	return lists.Where(lists.FlatMap(gatesUsed(g, plan), (*graph.Gate).Lookups), func(read graph.Read) bool {
+		return !read.Locates() || isTunnel(read)
+	})
+}
+
+// alteredFile refuses a saved plan that would be carried out on whatever server a file now names.
+func alteredFile(s *search, d *draft) error {
+	file, found := lists.Find(lists.FlatMap(gatesUsed(s.Graph, d.Plan), filesOf), d.isAltered)
+	if !found {
+		return nil
+	}
+	return stage.Refuse(stage.MissingFile, "A provider reads the file of %s, which is missing or altered since "+
+		"the plan was made. It could reach another server.", file.WithPlace()).
+		Advise("Plan again. If another root writes that file too, give each a path of its own.")
+}
+
+func filesOf(gate *graph.Gate) []*graph.Node {
+	return lists.Where(graph.NodesOf(gate.Sources()), (*graph.Node).IsFile)
+}
+
+func gatesUsed(g *graph.Graph, plan *tfplan.Plan) []*graph.Gate {
 	used := graph.Set{}
 	for _, change := range plan.Effective() {
 		for _, action := range lists.FlatMap(change.Invokes, g.Select) {
@@ -101,10 +122,7 @@ func Perishables(g *graph.Graph, plan *tfplan.Plan) []graph.Read {
 				func(p *graph.Node) bool { return path.Base(change.Provider) == p.Source.Type })...))
 		}
 	}
-	gates := lists.Where(g.ProviderGates(), func(gate *graph.Gate) bool { return used[gate.Node] })
-	return lists.Where(lists.FlatMap(gates, (*graph.Gate).Lookups), func(read graph.Read) bool {
-		return !read.Locates() || isTunnel(read)
-	})
+	return lists.Where(g.ProviderGates(), func(gate *graph.Gate) bool { return used[gate.Node] })
 }
 
 func isTunnel(read graph.Read) bool { return read.Locates() && naming.IsTunnel(read.Node.Address.Type) }

@@ -12,6 +12,7 @@ import (
 	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/settings"
 	"tfstage.internal/tfstage/internal/sketch"
+	"tfstage.internal/tfstage/internal/source"
 	"tfstage.internal/tfstage/internal/tfconfig"
 )
 
@@ -36,6 +37,22 @@ func (r *Root) FilePatterns() []string {
 		}
 	}
 	return patterns
+}
+
+// FilesWritten lists the real paths of the files and archives that some nodes make, where the files settle them.
+func (r *Root) FilesWritten(wanted func(*graph.Node) bool) []string {
+	var paths []string
+	for _, node := range lists.Where(r.Graph.Nodes, wanted) {
+		if node.PathArgument() == "" || node.IsOrphan() {
+			continue
+		}
+		r.eachInstance(node, func(module *eval.Module, instance eval.Instance) {
+			if path := module.SketchText(instance, node.Block.Expr(node.PathArgument())); path != "" && sketch.IsExact(path) {
+				paths = append(paths, source.RealPath(r.Dir, path))
+			}
+		})
+	}
+	return lists.Sorted(lists.Distinct(paths))
 }
 
 // TextsGiven sketches each string that a resource, or a module from elsewhere, is given. Any may be a path

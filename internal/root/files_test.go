@@ -4,13 +4,38 @@ import (
 	"strings"
 	"testing"
 
+	"tfstage.internal/tfstage/internal/disk"
 	"tfstage.internal/tfstage/internal/fixture"
+	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/lists"
+	"tfstage.internal/tfstage/internal/source"
 )
 
 // A saved plan has a digest of each of these.
 func TestFilesRead(t *testing.T) {
 	const code = `locals { it = [for f in ["a", "/b", "~/c"] : [file(f), fileexists("d"), file("${f}/${s.x.id}")]] }`
 	fixture.Equal(t, read(t, code, Spec{}).FilesRead(), []string{"a"})
+}
+
+func TestFilesWritten(t *testing.T) {
+	r := read(t, `
+variable "unset" {}
+resource "local_file" "each" {
+  for_each = toset(["b", "./a"])
+  filename = "${path.module}/${each.key}"
+}
+resource "local_sensitive_file" "again" { filename = "a" }
+resource "local_file" "unknown" { filename = "c-${var.unset}" }
+resource "local_file" "incomplete" {}
+data "local_file" "read" { filename = "d" }
+data "archive_file" "packed" { output_path = "e/../f.zip" }`, Spec{})
+	names := func(wanted func(*graph.Node) bool) []string {
+		return lists.Map(r.FilesWritten(wanted), func(path string) string {
+			return disk.Relative(source.RealPath(r.Dir, "."), path)
+		})
+	}
+	fixture.Equal(t, names(func(*graph.Node) bool { return true }), []string{"a", "b", "f.zip"})
+	fixture.Equal(t, names((*graph.Node).IsArchive), []string{"f.zip"})
 }
 
 func TestFilePatterns(t *testing.T) {

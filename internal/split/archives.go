@@ -12,7 +12,7 @@ import (
 )
 
 // An archive's path stays as written, since objects store it. The archive is then made in the new folder.
-const archive, archivePath = "archive_file", "output_path"
+const archive, archivePath = graph.ArchiveType, graph.ArchivePath
 
 // isOwnArchive reports whether a node is such a data source of the root module.
 func isOwnArchive(node *graph.Node) bool {
