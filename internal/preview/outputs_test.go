@@ -14,6 +14,22 @@ import (
 	"tfstage.internal/tfstage/internal/source"
 )
 
+// Long ones are written in pieces.
+func TestExpressionGivesLongCollectionsBack(t *testing.T) {
+	for _, size := range []int{200, 201, 450} {
+		items, members := []cty.Value{}, map[string]cty.Value{}
+		for i := range size {
+			items = append(items, cty.ObjectVal(map[string]cty.Value{"n": cty.NumberIntVal(int64(i))}))
+			members[fmt.Sprint(i)] = items[i]
+		}
+		for _, value := range []cty.Value{cty.ListVal(items), cty.SetVal(items), cty.MapVal(members)} {
+			if got := evaluated(t, shadow.Expression(value)); !got.RawEquals(value) {
+				t.Errorf("a %s of %d comes back as a %s", value.Type().FriendlyName(), size, got.Type().FriendlyName())
+			}
+		}
+	}
+}
+
 func TestExpressionGivesTheValueBack(t *testing.T) {
 	text := cty.StringVal("${x} %{y} \"q\" \\ \n ü $${z}")
 	partly := cty.ObjectVal(map[string]cty.Value{

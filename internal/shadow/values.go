@@ -1,6 +1,7 @@
 package shadow
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/zclconf/go-cty/cty"
@@ -39,18 +40,31 @@ func Expression(value cty.Value) string {
 	} else {
 		parts = lists.Map(value.AsValueSlice(), Expression)
 	}
-	text := open + strings.Join(parts, ", ") + end
 	switch {
 	case !value.IsWhollyKnown(): // a conversion would make all of it unknown
-		return text
 	case kind.IsListType():
-		return "tolist(" + text + ")"
+		return converted("tolist([", parts, "])", "concat")
 	case kind.IsSetType():
-		return "toset(" + text + ")"
+		return "toset(" + converted("tolist([", parts, "])", "concat") + ")"
 	case kind.IsMapType():
-		return "tomap(" + text + ")"
+		return converted("tomap({", parts, "})", "merge")
 	}
-	return text
+	return open + strings.Join(parts, ", ") + end
+}
+
+// pieceSize bounds what one conversion is given, since it compares the type of each part with all the others.
+const pieceSize = 200
+
+// converted has the parts converted in pieces, which the function join puts together.
+func converted(open string, parts []string, end, join string) string {
+	var pieces []string
+	for piece := range slices.Chunk(parts, pieceSize) {
+		pieces = append(pieces, open+strings.Join(piece, ", ")+end)
+	}
+	if len(pieces) == 1 {
+		return pieces[0]
+	}
+	return join + "(" + strings.Join(pieces, ", ") + ")"
 }
 
 // withType gives a type to a literal that has no parts to take one from. A condition converts its result to fit both.
