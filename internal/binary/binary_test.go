@@ -195,6 +195,14 @@ func TestDownloadsOnceWhatIsAskedFor(t *testing.T) {
 	fixture.Error(t, err, "TFSTAGE_NO_DOWNLOAD")
 }
 
+func TestDownloadsAgainWhatHasLeftItsFolder(t *testing.T) {
+	site := newReleaseSite(t)
+	for range 2 {
+		fixture.Equal(t, os.Remove(fixture.Must(site.installer.Ensure(t.Context(), nil)).Path), nil)
+	}
+	fixture.Equal(t, site.downloads.Load(), int32(2))
+}
+
 func TestTamperedDownloadIsNotKept(t *testing.T) {
 	for name, content := range map[string][]byte{
 		zipName("1.11.4"):             archiveOf(program("Terraform", "1.11.4") + "# tampered"),

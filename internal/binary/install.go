@@ -16,6 +16,7 @@ import (
 	"github.com/hashicorp/hc-install/releases"
 	"github.com/hashicorp/terraform-exec/tfexec"
 
+	"tfstage.internal/tfstage/internal/disk"
 	"tfstage.internal/tfstage/internal/environ"
 )
 
@@ -94,7 +95,8 @@ func (i Installer) cached(constraints []Constraint) (Program, bool) {
 	entries, _ := os.ReadDir(i.Dir) // none before the first download
 	var fitting []*version.Version
 	for _, entry := range entries {
-		if release, err := version.NewVersion(entry.Name()); err == nil && fits(i.program(release), constraints) == nil {
+		release, err := version.NewVersion(entry.Name())
+		if err == nil && fits(i.program(release), constraints) == nil && disk.Exists(i.program(release).Path) {
 			fitting = append(fitting, release)
 		}
 	}
@@ -149,7 +151,8 @@ func (i Installer) download(ctx context.Context, constraints []Constraint) (Prog
 	if err := fits(program, constraints); err != nil {
 		return program, err
 	}
-	return program, os.Rename(fresh, filepath.Dir(program.Path))
+	dir := filepath.Dir(program.Path) // what cleans a cache may have left the folder
+	return program, errors.Join(os.RemoveAll(dir), os.Rename(fresh, dir))
 }
 
 func installedVersion(ctx context.Context, dir, path string) (*version.Version, error) {
