@@ -14,6 +14,12 @@ import (
 
 // A saved plan names the files that its apply reads, and does not hold them. Another root may have written them since.
 
+// HasContent reports whether the values of a file or an archive are those of some content.
+func HasContent(values any, content []byte) bool {
+	return tfplan.Part(values, "content") == string(content) ||
+		tfplan.Part(values, "id") == fmt.Sprintf("%x", sha1.Sum(content)) //nolint:gosec // as above
+}
+
 // compareFiles compares a node's files with what a plan took them to be.
 func (j *Job) compareFiles(node *graph.Node, plan *tfplan.Plan) (missing, altered bool) {
 	for _, values := range plan.Answers(node.Address) {
@@ -21,8 +27,7 @@ func (j *Job) compareFiles(node *graph.Node, plan *tfplan.Plan) (missing, altere
 		content, err := os.ReadFile(source.Resolve(j.Root.Dir, path))
 		if err != nil {
 			missing = true
-		} else if tfplan.Part(values, "content") != string(content) &&
-			tfplan.Part(values, "id") != fmt.Sprintf("%x", sha1.Sum(content)) { //nolint:gosec // as above
+		} else if !HasContent(values, content) {
 			altered = true
 		}
 	}

@@ -25,6 +25,9 @@ type Policy struct {
 	ReadyCommand string
 }
 
+// Infers reports whether the provider is tied to what only a shared file or name shows.
+func (p Policy) Infers() bool { return !p.NoInference && !p.Tolerant }
+
 // providerName is a provider configuration as a module's code names it.
 type providerName struct{ local, alias string }
 

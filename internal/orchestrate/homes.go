@@ -247,7 +247,7 @@ func (r *Run) planHomeless(t *task) (first *stage.Stage, planned bool, err error
 		if err = r.handInputs(t); err == nil {
 			first, err = t.PlanOutside(t.state)
 		}
-	case !maker.root.Selected || !r.looksAhead():
+	case !maker.root.Selected || !r.previews:
 		err = t.missing()
 	default:
 		t.Outcome.Reason = "root " + maker.root.Name + " has yet to make its backend"

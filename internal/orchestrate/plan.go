@@ -33,6 +33,7 @@ type planned struct {
 // Plan plans the selected roots, each against what its upstream is going to output.
 // It returns the file to save, or nil when a root failed or none was asked for.
 func (r *Run) Plan() (*planfile.File, error) {
+	r.previews = r.repo.Layered && r.options.Mode == stage.Normal
 	r.involveUpstream()
 	if err := r.begin(true); err != nil {
 		return nil, err
@@ -56,14 +57,12 @@ func (r *Run) Plan() (*planfile.File, error) {
 
 // involveUpstream adds the roots that the selected ones read. One with a fault is read as it was last applied.
 func (r *Run) involveUpstream() {
-	if r.looksAhead() {
+	if r.previews {
 		r.involved = graph.Reach(r.repo.Selection(), func(member *repo.Root) []*repo.Root {
 			return lists.Where(member.Sources(), (*repo.Root).IsReadable)
 		})
 	}
 }
-
-func (r *Run) looksAhead() bool { return r.repo.Layered && r.options.Mode == stage.Normal }
 
 func (r *Run) plan(t *task) error {
 	if empty, err := r.hasNothingToDestroy(t); empty || err != nil {
@@ -88,7 +87,7 @@ func (r *Run) plan(t *task) error {
 	t.first = first
 	t.pending = (first == nil && t.HasChanges()) ||
 		(first != nil && (!first.Final || len(first.Plan.Effective()) > len(t.Preview.Moves)))
-	isRead := r.looksAhead() && slices.ContainsFunc(t.root.Readers(), func(l *repo.Root) bool { return r.involved[l] })
+	isRead := r.previews && slices.ContainsFunc(t.root.Readers(), func(l *repo.Root) bool { return r.involved[l] })
 	if isRead && (t.pending || t.Outcome.Kind != stage.Exact || (first != nil && first.HasChanges)) {
 		state, err := t.currentState()
 		if err != nil {
@@ -115,11 +114,19 @@ func (r *Run) planFirstStage(t *task) (*stage.Stage, error) {
 	if first, homeless, err := r.planHomeless(t); homeless || err != nil {
 		return first, err
 	}
+	if r.previews {
+		err := t.checkForeignFiles()
+		if refusal, is := errors.AsType[*stage.Refusal](err); is {
+			return t.wait(strings.TrimSuffix(refusal.Why, "."))
+		} else if err != nil {
+			return nil, err
+		}
+	}
 	if t.unmoved != nil {
 		t.Outcome.Reason = awaitsMove
 		return r.previewOrWait(t, "")
 	}
-	if !r.looksAhead() {
+	if !r.previews {
 		if err := r.handInputs(t); err != nil {
 			return nil, err
 		}

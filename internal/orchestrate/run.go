@@ -44,7 +44,10 @@ type Run struct {
 	involved map[*repo.Root]bool
 	writers  []writer
 	// files has a mutex for the path of each file that a root writes.
-	files sync.Map
+	files   sync.Map
+	foreign map[*repo.Root][]repo.ForeignFile
+	// previews is set for a plan against what other roots are going to output.
+	previews bool
 	// today is set where the roots are an earlier commit's. Its own are only consulted.
 	today *Run
 }
@@ -184,6 +187,7 @@ func (r *Run) begin(ask bool) error {
 	for _, t := range r.selected() {
 		t.declared, t.Creator = t.root.Graph, t.creatorOf
 	}
+	r.foreign = r.repo.ForeignFiles()
 	r.noteServed()
 	r.noteHomes()
 	for _, t := range r.tasks {

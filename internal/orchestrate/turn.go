@@ -5,12 +5,9 @@ import (
 	"fmt"
 	"sync"
 
-	"tfstage.internal/tfstage/internal/disk"
-	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/repo"
 	"tfstage.internal/tfstage/internal/root"
-	"tfstage.internal/tfstage/internal/source"
 	"tfstage.internal/tfstage/internal/terraform"
 )
 
@@ -33,35 +30,17 @@ func (r *Run) Turn(member *repo.Root, work func() error) error {
 		if err != nil {
 			return err
 		}
-		t.holdFiles()
+		if t.holdFiles(); !r.previews { // there the root waits instead
+			if err := t.checkForeignFiles(); err != nil {
+				return err
+			}
+		}
 		return work()
 	}
 	if !member.Selected {
 		return steps()
 	}
 	return t.WithHooks(steps)
-}
-
-// holdFiles keeps other roots from writing the root's files. Its provider could otherwise read another's server
-// from one, or its function get another's archive. All take them in one order, so no two wait for each other.
-func (t *task) holdFiles() {
-	for _, path := range t.root.FilesWritten(func(n *graph.Node) bool { return n.IsArchive() || !t.OnlyPlans }) {
-		entry, _ := t.run.files.LoadOrStore(path, &sync.Mutex{})
-		lock, _ := entry.(*sync.Mutex)
-		if !lock.TryLock() {
-			t.Console.Notice(fmt.Sprintf("Waiting for another root that writes %s too. With a path each, they run side by side.",
-				disk.Relative(source.RealPath(t.run.repo.Dir, "."), path)))
-			lock.Lock()
-		}
-		t.files = append(t.files, lock)
-	}
-}
-
-func (t *task) releaseFiles() {
-	for _, lock := range t.files {
-		lock.Unlock()
-	}
-	t.files = nil
 }
 
 func (t *task) hasBeforeHook() bool { return t.root.Selected && t.root.Hooks.Before != "" }

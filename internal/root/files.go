@@ -39,21 +39,28 @@ func (r *Root) FilePatterns() []string {
 	return patterns
 }
 
-// FilesWritten lists the real paths of the files and archives that some nodes make, where the files settle them.
-func (r *Root) FilesWritten(wanted func(*graph.Node) bool) []string {
-	var paths []string
+// FilesWritten has the files and archives that some nodes make, by their real paths, where the files settle them.
+func (r *Root) FilesWritten(wanted func(*graph.Node) bool) map[string]*graph.Node {
+	paths := map[string]*graph.Node{}
 	for _, node := range lists.Where(r.Graph.Nodes, wanted) {
 		if node.PathArgument() == "" || node.IsOrphan() {
 			continue
 		}
-		r.eachInstance(node, func(module *eval.Module, instance eval.Instance) {
-			if path := module.SketchText(instance, node.Block.Expr(node.PathArgument())); path != "" && sketch.IsExact(path) {
-				paths = append(paths, source.RealPath(r.Dir, path))
+		modules, _ := r.Values.Descend(node.Scope)
+		for _, module := range modules {
+			instances, _ := module.Instances(node)
+			for _, instance := range instances {
+				if path := module.SketchText(instance, node.Block.Expr(node.PathArgument())); path != "" && sketch.IsExact(path) {
+					paths[source.RealPath(r.Dir, path)] = node
+				}
 			}
-		})
+		}
 	}
-	return lists.Sorted(lists.Distinct(paths))
+	return paths
 }
+
+// PathsGiven lists the real paths of the files that a provider's settings may name.
+func (r *Root) PathsGiven(provider *graph.Node) []string { return r.tieFinder().PathsGiven(provider) }
 
 // TextsGiven sketches each string that a resource, or a module from elsewhere, is given. Any may be a path
 // that only a provider reads, such as a chart's.

@@ -26,11 +26,15 @@ resource "local_file" "each" {
 }
 resource "local_sensitive_file" "again" { filename = "a" }
 resource "local_file" "unknown" { filename = "c-${var.unset}" }
+resource "local_file" "off" {
+  count    = 0
+  filename = "off"
+}
 resource "local_file" "incomplete" {}
 data "local_file" "read" { filename = "d" }
 data "archive_file" "packed" { output_path = "e/../f.zip" }`, Spec{})
 	names := func(wanted func(*graph.Node) bool) []string {
-		return lists.Map(r.FilesWritten(wanted), func(path string) string {
+		return lists.Map(lists.Keys(r.FilesWritten(wanted)), func(path string) string {
 			return disk.Relative(source.RealPath(r.Dir, "."), path)
 		})
 	}

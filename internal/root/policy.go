@@ -56,16 +56,19 @@ func (r *Root) resolvePolicies() error {
 			}
 		}
 	}
-	finder := ties.Finder{
-		Graph: r.Graph, Values: r.Values,
-		Canonical: func(path string) string { return source.RealPath(r.Dir, source.InHome(path)) },
-	}
 	for _, provider := range r.Graph.Providers() {
-		if !provider.Policy.NoInference && !provider.Policy.Tolerant {
-			provider.Tie(finder.Of(provider)...)
+		if provider.Policy.Infers() {
+			provider.Tie(r.tieFinder().Of(provider)...)
 		}
 	}
 	return errors.Join(problems...)
+}
+
+func (r *Root) tieFinder() ties.Finder {
+	return ties.Finder{
+		Graph: r.Graph, Values: r.Values,
+		Canonical: func(path string) string { return source.RealPath(r.Dir, source.InHome(path)) },
+	}
 }
 
 // ProvidersNamed returns those that a name in stages.yaml stands for.

@@ -70,6 +70,14 @@ func (f Finder) paths(node *graph.Node, expr hclsyntax.Expression) []string {
 	return []string{scope.String() + "\x00" + scope.Code(expr)}
 }
 
+// PathsGiven lists the files that a provider's settings may name. It leaves out those of file(), which does not
+// fall back unless the code says so.
+func (f Finder) PathsGiven(provider *graph.Node) []string {
+	return lists.Sorted(lists.FlatMap(provider.Settings(), func(s graph.Setting) []string {
+		return f.paths(provider, s.Expr)
+	}))
+}
+
 func (f Finder) byFile(provider *graph.Node, setting graph.Setting, files []*graph.Node) []*graph.Tie {
 	readers := map[string]*graph.Node{}
 	note := func(node, reader *graph.Node, expr hclsyntax.Expression) {
