@@ -43,7 +43,8 @@ func (j *Job) Drift() error {
 					j.Console.Notice("Not checked for drift: " + wait.Reason)
 				}
 			}
-		case err == nil && tfdiag.Says(refreshErr, tfdiag.UnknownCount, tfdiag.UnknownForEach, tfdiag.UnknownEnabled):
+		case err == nil && (stage.IsRefused(refreshErr, stage.UnrecordedMove) ||
+			tfdiag.Says(refreshErr, tfdiag.UnknownCount, tfdiag.UnknownForEach, tfdiag.UnknownEnabled)):
 			j.Console.Notice("What is deferred was not checked for drift: it cannot be refreshed until the code is applied.")
 		default:
 			return refreshErr
@@ -60,7 +61,11 @@ func (j *Job) Drift() error {
 		j.output(tfdiag.Lines(strings.Join(lines, "\n  ")))
 	}
 	if whole == nil || len(j.Outcome.Drift) > 0 {
-		if whole, err = look(stage.Normal, true); err != nil {
+		whole, err = look(stage.Normal, true)
+		if stage.IsRefused(err, stage.ServerGone) && len(j.Outcome.Drift) > 0 { // a file's guard refreshes all the same
+			j.Console.Notice("The code was not compared with the state, since a provider's server has vanished.")
+			return nil
+		} else if err != nil {
 			return err
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"tfstage.internal/tfstage/internal/fixture"
 	"tfstage.internal/tfstage/internal/fixture/sample"
 	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/review"
 	"tfstage.internal/tfstage/internal/stage"
 	"tfstage.internal/tfstage/internal/tfdiag"
 )
@@ -35,6 +36,9 @@ resource "p_object" "web" {}`
 		}
 	}
 	missing := look + "create; local_file.f vanished"
+	reviewed := func(s *Snapshot) { tied(stage.Destroy)(s); s.KeptPermit = review.DefaultPermit() }
+	const standIn = "guard stand-in local_file.f => local_file.f vanished"
+	const moved, old = code + "\nmoved {\nfrom = p_object.old\nto = p_object.web\n}", "local_file.f p_object.old"
 	play(t, map[string]scene{
 		"file first": {
 			code: code, with: tied(stage.Normal), steps: steps("plan local_file.f => local_file.f create"),
@@ -60,6 +64,27 @@ resource "p_object" "web" {}`
 		"restoring changes nothing else": {
 			code: code + "\nresource \"s_x\" \"a\" {}", stored: stored, with: tied(stage.Destroy), want: "refused: missing file",
 			steps: steps(missing, "plan local_file.f => local_file.f create; s_x.a create"),
+		},
+		"a review is told of the deletions after it is restored": {
+			code: code, stored: stored, with: reviewed, want: "restoring: local_file.f p_object.web", says: "half done",
+			steps: steps(missing, "plan local_file.f => local_file.f create"),
+		},
+		"and after the objects": {
+			code: code, stored: stored, with: reviewed, want: "emptying: local_file.f", says: "half done",
+			steps: steps(look+"no-op", "destroy => local_file.f delete; p_object.web delete",
+				"destroy p_object.web => p_object.web delete"),
+		},
+		"no move is recorded without it": {
+			code: moved, stored: old, with: tied(stage.Normal), steps: steps(standIn + "; local_file.f create"),
+			want: "refused: unrecorded move",
+		},
+		"nor by a refresh": {
+			code: moved, stored: old, with: tied(stage.RefreshOnly), steps: steps(standIn), want: "refused: unrecorded move",
+		},
+		"another's move is recorded before it is restored": {
+			code: code + "\nresource \"s_x\" \"new\" {}\nmoved {\nfrom = s_x.old\nto = s_x.new\n}", stored: stored + " s_x.old",
+			with: tied(stage.Destroy), steps: steps(standIn+"; local_file.f create", "refresh-only s_x.new s_x.old =>"),
+			want: "moves: p_object.web local_file.f s_x.new",
 		},
 		"objects go first": {
 			code: code, stored: stored, with: tied(stage.Destroy), want: "emptying: local_file.f",

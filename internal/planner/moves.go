@@ -18,12 +18,23 @@ import (
 // settings from the state as it is.
 func planMoves(s *search) *draft {
 	moving := s.inv.Moving()
-	isDeferred := func(object *tfstate.Object) bool { return s.deferred[s.inv.NodeOf[object]] }
-	isNeeded := s.movesFirst || s.toEmpty != nil || s.destroyFirst != nil || slices.ContainsFunc(moving, isDeferred)
+	isNeeded := s.movesFirst || s.toEmpty != nil || s.destroyFirst != nil || movesDeferred(s)
 	if len(moving) == 0 || !isNeeded {
 		return nil
 	}
 	return narrowedTo(recording, stage.RefreshOnly, targetsFor(s.inv, s.inv.NodesOf(moving), nil, moving))
+}
+
+func movesDeferred(s *search) bool {
+	return slices.ContainsFunc(s.inv.Moving(), func(o *tfstate.Object) bool { return s.deferred[s.inv.NodeOf[o]] })
+}
+
+// refreshesDeferredMove refuses a refresh that cannot leave out a provider's object, since targets must name its move.
+func refreshesDeferredMove(s *search, _ *draft) error {
+	if movesDeferred(s) {
+		return moveByHand(s.inv.Moving())
+	}
+	return nil
 }
 
 func unreachableMoves(s *search, _ *draft) error {
@@ -32,7 +43,12 @@ func unreachableMoves(s *search, _ *draft) error {
 		return err
 	}
 	q.Touched = func(object *tfstate.Object) bool { return above[s.inv.NodeOf[object]] }
-	if _, err := servers.Ask(q); err != nil || s.RecordedMoves {
+	lacksFile := slices.ContainsFunc(s.inv.Gates, func(gate *graph.Gate) bool {
+		return above[gate.Node] && slices.ContainsFunc(gate.Sources(), func(read graph.Read) bool {
+			return read.Node.IsFile() && q.Lacks(read)
+		})
+	})
+	if _, err := servers.Ask(q); err != nil || lacksFile || s.RecordedMoves {
 		return moveByHand(s.inv.Moving())
 	}
 	return nil

@@ -131,8 +131,8 @@ func noteStop(s *search, d *draft) error {
 	isWaiting := func(instance addr.Address) bool {
 		return deferred[instance.Block().String()] && tfstate.FingerprintAt(s.inv.State.Objects, instance) != ""
 	}
-	needed, empties := s.KeptPermit, d.next.Kind == stage.Emptying
-	if empties {
+	needed, empties := s.KeptPermit, d.goal == emptying
+	if empties || (s.Mode == stage.Destroy && len(deferred) > 0) {
 		needed = needed.With(review.Delete)
 	}
 	replaced := slices.Concat(s.Replaces, stage.Replaced(d.next.Owed))

@@ -1,8 +1,6 @@
 package planner
 
 import (
-	"slices"
-
 	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/stage"
@@ -37,11 +35,10 @@ func keepToNeeded(s *search, reason string) {
 	s.deferAll(lists.Except(lists.Where(s.inv.Resources(), (*graph.Node).IsManaged), needed(s).Has), reason)
 }
 
+// awaitsLostFile is false where more has vanished, since a refresh would make that again too.
 func awaitsLostFile(s *search) bool {
-	needs := needed(s)
-	return slices.ContainsFunc(lists.FlatMap(s.vanished, s.Graph.Select), func(node *graph.Node) bool {
-		return node.IsFile() && needs[node]
-	})
+	lost := lists.Where(lists.FlatMap(s.vanished, s.Graph.Select), needed(s).Has)
+	return len(lost) > 0 && len(lists.Except(lost, (*graph.Node).IsFile)) == 0
 }
 
 // planNothing leaves the plan to the apply. In one process that saves two starts of every

@@ -57,6 +57,7 @@ var refuseToPlan = []rule{
 	{always &^ recording, unreachableObjects},
 	{destroying, siblingWithoutServer},
 	{recording, unreachableMoves},
+	{refreshing, refreshesDeferredMove},
 	{unplanned, waitingAction},
 	{partial, actionBehindItsGate},
 }

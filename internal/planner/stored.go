@@ -43,6 +43,9 @@ func planRestoring(s *search) *draft {
 	}))
 	if len(files) == 0 || (s.unguarded && s.RestoredFiles) {
 		return nil
+	} else if len(s.inv.Moving()) > 0 { // its targets would have to name them
+		s.movesFirst = true
+		return planMoves(s)
 	}
 	d := narrowedTo(restoring, stage.Normal, targetsFor(s.inv, graph.SetOf(files...), s.deferred, nil))
 	d.files = graph.AddressesOf(files)

@@ -1,6 +1,7 @@
 package stage
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
@@ -53,6 +54,12 @@ type Advice struct {
 // Refuse makes a refusal.
 func Refuse(cause Cause, format string, args ...any) *Refusal {
 	return &Refusal{Cause: cause, Why: fmt.Sprintf(format, args...)}
+}
+
+// IsRefused reports whether an error is a refusal for a cause.
+func IsRefused(err error, cause Cause) bool {
+	refusal, is := errors.AsType[*Refusal](err)
+	return is && refusal.Cause == cause
 }
 
 // Advise adds advice.
