@@ -22,7 +22,7 @@ func (j *Job) Drift() error {
 	}
 	look := func(mode stage.Mode, noRefresh bool) (*stage.Stage, error) {
 		options := j.Options
-		options.Mode, options.NoRefresh = mode, noRefresh
+		options.Mode, options.NoRefresh, options.onlyLooks = mode, noRefresh, mode == stage.RefreshOnly
 		return j.unseen(options)
 	}
 	whole, err := look(stage.Normal, false)
@@ -43,7 +43,9 @@ func (j *Job) Drift() error {
 					j.Console.Notice("Not checked for drift: " + wait.Reason)
 				}
 			}
-		case err == nil && (stage.IsRefused(refreshErr, stage.UnrecordedMove) ||
+		case err != nil && errors.Is(refreshErr, stage.ErrNoStandIn):
+			return err
+		case err == nil && (errors.Is(refreshErr, stage.ErrNoStandIn) ||
 			tfdiag.Says(refreshErr, tfdiag.UnknownCount, tfdiag.UnknownForEach, tfdiag.UnknownEnabled)):
 			j.Console.Notice("What is deferred was not checked for drift: it cannot be refreshed until the code is applied.")
 		default:
@@ -62,8 +64,9 @@ func (j *Job) Drift() error {
 	}
 	if whole == nil || len(j.Outcome.Drift) > 0 {
 		whole, err = look(stage.Normal, true)
-		if stage.IsRefused(err, stage.ServerGone) && len(j.Outcome.Drift) > 0 { // a file's guard refreshes all the same
-			j.Console.Notice("The code was not compared with the state, since a provider's server has vanished.")
+		// A file's guard refreshes all the same.
+		if stage.IsRefused(err, stage.ServerGone, stage.UnrecordedMove) && len(j.Outcome.Drift) > 0 {
+			j.Console.Notice("The code was not compared with the state, since a provider lacks its server or its file.")
 			return nil
 		} else if err != nil {
 			return err

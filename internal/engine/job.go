@@ -104,6 +104,8 @@ type Options struct {
 	Reported bool
 	// Brief leaves out the outputs after an apply that has nothing to do.
 	Brief bool
+	// onlyLooks is set for the refresh that looks for drift.
+	onlyLooks bool
 }
 
 // Preview is what a plan takes as given, although other roots have only planned it.

@@ -81,6 +81,10 @@ resource "p_object" "web" {}`
 		"nor by a refresh": {
 			code: moved, stored: old, with: tied(stage.RefreshOnly), steps: steps(standIn), want: "refused: unrecorded move",
 		},
+		"a refresh that only looks leaves the moved object out": {
+			code: moved, stored: old, with: func(s *Snapshot) { tied(stage.RefreshOnly)(s); s.OnlyLooks = true },
+			steps: steps(standIn, "refresh-only stand-in local_file.f => local_file.f vanished"), want: "final: p_object.web",
+		},
 		"another's move is recorded before it is restored": {
 			code: code + "\nresource \"s_x\" \"new\" {}\nmoved {\nfrom = s_x.old\nto = s_x.new\n}", stored: stored + " s_x.old",
 			with: tied(stage.Destroy), steps: steps(standIn+"; local_file.f create", "refresh-only s_x.new s_x.old =>"),

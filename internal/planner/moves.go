@@ -18,20 +18,18 @@ import (
 // settings from the state as it is.
 func planMoves(s *search) *draft {
 	moving := s.inv.Moving()
-	isNeeded := s.movesFirst || s.toEmpty != nil || s.destroyFirst != nil || movesDeferred(s)
+	isNeeded := s.movesFirst || s.toEmpty != nil || s.destroyFirst != nil || slices.ContainsFunc(moving, s.isDeferred)
 	if len(moving) == 0 || !isNeeded {
 		return nil
 	}
 	return narrowedTo(recording, stage.RefreshOnly, targetsFor(s.inv, s.inv.NodesOf(moving), nil, moving))
 }
 
-func movesDeferred(s *search) bool {
-	return slices.ContainsFunc(s.inv.Moving(), func(o *tfstate.Object) bool { return s.deferred[s.inv.NodeOf[o]] })
-}
+func (s *search) isDeferred(object *tfstate.Object) bool { return s.deferred[s.inv.NodeOf[object]] }
 
 // refreshesDeferredMove refuses a refresh that cannot leave out a provider's object, since targets must name its move.
 func refreshesDeferredMove(s *search, _ *draft) error {
-	if movesDeferred(s) {
+	if !s.OnlyLooks && slices.ContainsFunc(s.inv.Moving(), s.isDeferred) {
 		return moveByHand(s.inv.Moving())
 	}
 	return nil

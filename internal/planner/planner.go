@@ -81,6 +81,8 @@ type Snapshot struct {
 	Refresh      Refresh
 	// Applies is set when the run is going to change the state.
 	Applies bool
+	// OnlyLooks is set for a refresh that is neither applied nor saved, and so may be made on a part of the state.
+	OnlyLooks bool
 	// Unfinished has what is left of an approved stage that is being planned again.
 	Unfinished []addr.Address
 	// MayNeedTunnel is set once a failure has called for OneProcess, whose apply plans from the real code.

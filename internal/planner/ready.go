@@ -1,6 +1,8 @@
 package planner
 
 import (
+	"slices"
+
 	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/stage"
@@ -15,17 +17,22 @@ func planReady(s *search) *draft {
 	}
 	d.goal, d.narrowed = partial, true
 	d.request.Excludes = nil // they cannot be mixed with targets, which leave them out
+	moving := s.inv.Moving()
+	if s.OnlyLooks && slices.ContainsFunc(moving, s.isDeferred) { // targets must name each move that the state has
+		d.request.State = s.inv.State.Without(lists.Where(moving, s.isDeferred))
+		moving = lists.Except(moving, s.isDeferred)
+	}
 	if d.request.NoRefresh && awaitsLostFile(s) {
 		d.request.NoRefresh = false // or the plan would not write it again
 		keepToNeeded(s, "It is left for a later stage, since this one must refresh.")
 	} else if !s.narrowed {
-		if d.request.Targets = targetsFor(s.inv, ready(s), s.deferred, s.inv.Moving()); !isTooLong(d.request.Targets) {
+		if d.request.Targets = targetsFor(s.inv, ready(s), s.deferred, moving); !isTooLong(d.request.Targets) {
 			return d
 		}
 		s.tooLong = true
 		keepToNeeded(s, "It is left for a later stage, to keep the list of targets short.")
 	}
-	d.request.Targets = targetsFor(s.inv, needed(s), s.deferred, s.inv.Moving())
+	d.request.Targets = targetsFor(s.inv, needed(s), s.deferred, moving)
 	return d
 }
 

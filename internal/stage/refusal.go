@@ -3,6 +3,7 @@ package stage
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"tfstage.internal/tfstage/internal/addr"
@@ -56,10 +57,10 @@ func Refuse(cause Cause, format string, args ...any) *Refusal {
 	return &Refusal{Cause: cause, Why: fmt.Sprintf(format, args...)}
 }
 
-// IsRefused reports whether an error is a refusal for a cause.
-func IsRefused(err error, cause Cause) bool {
+// IsRefused reports whether an error is a refusal for one of some causes.
+func IsRefused(err error, causes ...Cause) bool {
 	refusal, is := errors.AsType[*Refusal](err)
-	return is && refusal.Cause == cause
+	return is && slices.Contains(causes, refusal.Cause)
 }
 
 // Advise adds advice.
