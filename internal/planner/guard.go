@@ -74,6 +74,9 @@ func planGuard(s *search) *draft {
 func withoutGuard(s *search, err error) error {
 	if errors.Is(err, errAgain) {
 		return err
+	} else if errors.Is(err, stage.ErrNoStandIn) && s.Mode == stage.RefreshOnly { // the refresh itself shows a lost file
+		s.unsettled = nil
+		return errAgain
 	}
 	s.movesFirst = errors.Is(err, stage.ErrNoStandIn)
 	isVerdict := errors.As(err, new(*stage.Refusal)) || tfdiag.FailureIn(err) != nil

@@ -38,6 +38,7 @@ resource "p_object" "web" {}`
 	missing := look + "create; local_file.f vanished"
 	reviewed := func(s *Snapshot) { tied(stage.Destroy)(s); s.KeptPermit = review.DefaultPermit() }
 	const standIn = "guard stand-in local_file.f => local_file.f vanished"
+	const noStandIn = "guard stand-in local_file.f => no stand-in"
 	const moved, old = code + "\nmoved {\nfrom = p_object.old\nto = p_object.web\n}", "local_file.f p_object.old"
 	play(t, map[string]scene{
 		"file first": {
@@ -84,6 +85,17 @@ resource "p_object" "web" {}`
 		"a refresh that only looks leaves the moved object out": {
 			code: moved, stored: old, with: func(s *Snapshot) { tied(stage.RefreshOnly)(s); s.OnlyLooks = true },
 			steps: steps(standIn, "refresh-only stand-in local_file.f => local_file.f vanished"), want: "final: p_object.web",
+		},
+		"with no stand-in, the record of a move looks for it": {
+			code: moved, stored: old, with: tied(stage.Normal), want: "refused: unrecorded move",
+			steps: steps(noStandIn, "refresh-only local_file.f p_object.old p_object.web => local_file.f vanished"),
+		},
+		"and so does a whole refresh": {
+			code: moved, stored: old, with: tied(stage.RefreshOnly), want: "refused: unrecorded move",
+			steps: steps(noStandIn, "refresh-only => local_file.f vanished"),
+		},
+		"which goes on where it is there": {
+			code: moved, stored: old, with: tied(stage.RefreshOnly), steps: steps(noStandIn, "refresh-only =>"), want: "final:",
 		},
 		"another's move is recorded before it is restored": {
 			code: code + "\nresource \"s_x\" \"new\" {}\nmoved {\nfrom = s_x.old\nto = s_x.new\n}", stored: stored + " s_x.old",

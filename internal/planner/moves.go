@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"maps"
 	"slices"
 
 	tfjson "github.com/hashicorp/terraform-json"
@@ -22,7 +23,18 @@ func planMoves(s *search) *draft {
 	if len(moving) == 0 || !isNeeded {
 		return nil
 	}
-	return narrowedTo(recording, stage.RefreshOnly, targetsFor(s.inv, s.inv.NodesOf(moving), nil, moving))
+	nodes := s.inv.NodesOf(moving)
+	if s.unguarded { // then only this plan can show that a file is missing
+		maps.Copy(nodes, graph.SetOf(graph.NodesOf(filesForMoves(s))...))
+	}
+	return narrowedTo(recording, stage.RefreshOnly, targetsFor(s.inv, nodes, nil, moving))
+}
+
+// filesForMoves returns the reads of files by the providers that recording the moves configures.
+func filesForMoves(s *search) []graph.Read {
+	above := graph.Upstream(s.inv.NodesOf(s.inv.Moving()).Sorted()...)
+	gates := lists.Where(s.inv.Gates, func(gate *graph.Gate) bool { return above[gate.Node] })
+	return lists.Where(lists.FlatMap(gates, (*graph.Gate).Sources), func(r graph.Read) bool { return r.Node.IsFile() })
 }
 
 func (s *search) isDeferred(object *tfstate.Object) bool { return s.deferred[s.inv.NodeOf[object]] }
@@ -41,12 +53,7 @@ func unreachableMoves(s *search, _ *draft) error {
 		return err
 	}
 	q.Touched = func(object *tfstate.Object) bool { return above[s.inv.NodeOf[object]] }
-	lacksFile := slices.ContainsFunc(s.inv.Gates, func(gate *graph.Gate) bool {
-		return above[gate.Node] && slices.ContainsFunc(gate.Sources(), func(read graph.Read) bool {
-			return read.Node.IsFile() && q.Lacks(read)
-		})
-	})
-	if _, err := servers.Ask(q); err != nil || lacksFile || s.RecordedMoves {
+	if _, err := servers.Ask(q); err != nil || slices.ContainsFunc(filesForMoves(s), q.Lacks) || s.RecordedMoves {
 		return moveByHand(s.inv.Moving())
 	}
 	return nil
