@@ -68,8 +68,11 @@ func (r *run) readAgain(objects []*tfstate.Object, addresses []addr.Address) err
 // refreshed returns the stage to apply for a saved one: itself, or if a provider's token has changed
 // since, a new plan that admit then holds to it. That plan also packs an altered archive again.
 func (r *run) refreshed(saved *stage.Stage) (*stage.Stage, error) {
+	if r.isForeign {
+		return saved, nil
+	}
 	tokens := append(planner.Perishables(r.Root.Graph, saved.Plan), r.alteredArchives(saved.Plan)...)
-	if len(tokens) == 0 || r.isForeign {
+	if len(tokens) == 0 {
 		return saved, nil
 	}
 	state, err := r.tf.State()

@@ -142,6 +142,11 @@ func (s *Scope) Feeders(expr hclsyntax.Expression) Set {
 	return Reach(lists.Where(s.references(expr), isFeeder), func(n *Node) []*Node { return lists.Where(n.Deps, isFeeder) })
 }
 
+// Files returns the reads of resources that write a local file.
+func (g *Gate) Files() []Read {
+	return lists.Where(g.Sources(), func(r Read) bool { return r.Node.IsFile() })
+}
+
 // Lookups returns the reads of data sources whose answers go straight into a provider's settings.
 func (g *Gate) Lookups() []Read {
 	return lists.Where(g.Reads, func(r Read) bool {

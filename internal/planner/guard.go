@@ -34,7 +34,7 @@ func planGuard(s *search) *draft {
 	for _, gate := range next {
 		reads := gate.Sources()
 		if mode == stage.RefreshOnly || s.add(closedWithoutPlan(s, gate)...) {
-			reads = lists.Where(reads, func(read graph.Read) bool { return read.Node.IsFile() && len(s.inv.Covered(read)) > 0 })
+			reads = lists.Where(gate.Files(), func(read graph.Read) bool { return len(s.inv.Covered(read)) > 0 })
 		}
 		maps.Copy(sources, graph.SetOf(graph.NodesOf(reads)...))
 	}

@@ -34,7 +34,7 @@ func planMoves(s *search) *draft {
 func filesForMoves(s *search) []graph.Read {
 	above := graph.Upstream(s.inv.NodesOf(s.inv.Moving()).Sorted()...)
 	gates := lists.Where(s.inv.Gates, func(gate *graph.Gate) bool { return above[gate.Node] })
-	return lists.Where(lists.FlatMap(gates, (*graph.Gate).Sources), func(r graph.Read) bool { return r.Node.IsFile() })
+	return lists.FlatMap(gates, (*graph.Gate).Files)
 }
 
 func (s *search) isDeferred(object *tfstate.Object) bool { return s.deferred[s.inv.NodeOf[object]] }

@@ -148,7 +148,7 @@ func (s *search) begin() {
 	if s.Execution != Remotely && (s.Mode == stage.Normal || refreshesFirst) {
 		s.unsettled = slices.Clone(s.inv.Gates)
 	} else if s.Execution != Remotely && s.Mode == stage.RefreshOnly { // the state cannot vouch for a file
-		s.unsettled = lists.Where(s.inv.Gates, func(gate *graph.Gate) bool { return len(filesOf(gate)) > 0 })
+		s.unsettled = lists.Where(s.inv.Gates, func(gate *graph.Gate) bool { return len(gate.Files()) > 0 })
 	}
 	for _, read := range lists.FlatMap(s.unsettled, (*graph.Gate).Sources) {
 		instance, _ := read.Instance() // a module's key is of use without the resource's

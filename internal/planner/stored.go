@@ -37,9 +37,9 @@ func gatesOf(s *search, objects []*tfstate.Object) []*graph.Gate {
 
 // planRestoring asks for the files that such a provider reads, if they are missing or cannot be vouched for.
 func planRestoring(s *search) *draft {
-	reads := lists.FlatMap(storedGates(s), (*graph.Gate).Sources)
+	reads := lists.FlatMap(storedGates(s), (*graph.Gate).Files)
 	files := graph.NodesOf(lists.Where(reads, func(read graph.Read) bool {
-		return read.Node.IsFile() && (s.unguarded || s.question().Lacks(read))
+		return s.unguarded || s.question().Lacks(read)
 	}))
 	if len(files) == 0 || (s.unguarded && s.RestoredFiles) {
 		return nil
@@ -99,17 +99,14 @@ func Perishables(g *graph.Graph, plan *tfplan.Plan) []graph.Read {
 
 // alteredFile refuses a saved plan that would be carried out on whatever server a file now names.
 func alteredFile(s *search, d *draft) error {
-	file, found := lists.Find(lists.FlatMap(gatesUsed(s.Graph, d.Plan), filesOf), d.isAltered)
+	reads := lists.FlatMap(gatesUsed(s.Graph, d.Plan), (*graph.Gate).Files)
+	file, found := lists.Find(graph.NodesOf(reads), d.isAltered)
 	if !found {
 		return nil
 	}
 	return stage.Refuse(stage.MissingFile, "A provider reads the file of %s, which is missing or altered since "+
 		"the plan was made. It could reach another server.", file.WithPlace()).
 		Advise("Plan again. If another root writes that file too, give each a path of its own.")
-}
-
-func filesOf(gate *graph.Gate) []*graph.Node {
-	return lists.Where(graph.NodesOf(gate.Sources()), (*graph.Node).IsFile)
 }
 
 func gatesUsed(g *graph.Graph, plan *tfplan.Plan) []*graph.Gate {

@@ -83,13 +83,10 @@ func (l *Root) filesByPath(provider *graph.Node, writers map[string][]FileWriter
 // likeliest narrows them down to those that the root comes after, and then to those of its environment.
 func (l *Root) likeliest(writers []FileWriter) []FileWriter {
 	before := graph.Reach(l.Upstream(), (*Root).Upstream)
-	for _, fits := range []func(FileWriter) bool{
-		func(w FileWriter) bool { return before[w.Root] },
-		func(w FileWriter) bool { return w.Root.Environment() == l.Environment() },
-	} {
-		if slices.ContainsFunc(writers, fits) {
-			writers = lists.Where(writers, fits)
-		}
+	roots := lists.Map(writers, func(w FileWriter) *Root { return w.Root })
+	if earlier := lists.Where(roots, func(other *Root) bool { return before[other] }); len(earlier) > 0 {
+		roots = earlier
 	}
-	return writers
+	kept := lists.Set(nearest(l, roots))
+	return lists.Where(writers, func(w FileWriter) bool { return kept[w.Root] })
 }

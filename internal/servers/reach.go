@@ -108,7 +108,7 @@ func valueOf(q Question, gate *graph.Gate, setting graph.Setting) any {
 		}
 	}
 	value := tfplan.Decoded(evaluate(q, gate, setting.Expr))
-	names, files := tfplan.Leaves(value), lists.Where(gate.Sources(), func(r graph.Read) bool { return r.Node.IsFile() })
+	names, files := tfplan.Leaves(value), gate.Files()
 	isNamed := func(file any) bool { return slices.Contains(names, fmt.Sprint(tfplan.Part(file, "filename"))) }
 	return append(lists.Where(lists.Map(lists.FlatMap(files, q.Live), (*tfstate.Object).Values), isNamed), value)
 }

@@ -16,7 +16,7 @@ const archive, archivePath = graph.ArchiveType, graph.ArchivePath
 
 // isOwnArchive reports whether a node is such a data source of the root module.
 func isOwnArchive(node *graph.Node) bool {
-	return node.Kind == graph.Data && node.Scope.Parent == nil && node.Address.Type == archive
+	return node.Kind == graph.Data && node.Scope.Parent == nil && node.IsArchive()
 }
 
 // isArchivePath reports whether an expression is no more than a reference to such a path.

@@ -25,7 +25,7 @@ func (w *writer) checkPlaces() {
 			switch {
 			case node.IsFile():
 				w.checkFileName(member.Values, node, "filename")
-			case node.Kind == graph.Managed && node.Address.Type == archive:
+			case node.Kind == graph.Managed && node.IsArchive():
 				w.checkFileName(member.Values, node, archivePath)
 			case node.Kind == graph.Provider && node.Block != nil:
 				w.checkProviderFiles(member.Values, node)
