@@ -132,6 +132,21 @@ func (r *Root) locate(err error) error {
 	return fmt.Errorf("in %s: %w", r.Path, err)
 }
 
+// startDir is path.cwd.
+func (r *Root) startDir() string {
+	cwd, _ := os.Getwd() // without one, path.cwd is merely empty
+	return cmp.Or(r.WorkingDir, cwd)
+}
+
+// SpelledDir is the root's folder as abspath gives it. The links on the way count only if Terraform starts there.
+func (r *Root) SpelledDir() string {
+	start, resolved := r.startDir(), source.RealPath(r.Dir, ".")
+	if source.RealPath(start, ".") == resolved {
+		return start
+	}
+	return resolved
+}
+
 // DataPath is the root's data folder on disk.
 func (r *Root) DataPath() string { return r.dataPathIn(r.Dir) }
 

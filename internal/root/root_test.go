@@ -2,6 +2,8 @@ package root
 
 import (
 	"encoding/json"
+	"os"
+	"path/filepath"
 	"testing"
 
 	"tfstage.internal/tfstage/internal/fixture"
@@ -108,5 +110,15 @@ func TestCommandSelectsTheRootAgain(t *testing.T) {
 		"tfstage state rm -root=site@dev a.b": {Name: "site@dev", WorkingDir: "/site"},
 	} {
 		fixture.Equal(t, (&Root{Spec: spec}).Command("state rm", "a.b"), want)
+	}
+}
+
+func TestAbspathKeepsLinksOnlyWhereTerraformStarts(t *testing.T) {
+	top := source.RealPath(fixture.Dir(t, "-- deep/base/main.tf --\nlocals { up = abspath(\"../x\") }\n"), ".")
+	link := filepath.Join(top, "prod")
+	fixture.Equal(t, os.Symlink("deep/base", link), nil)
+	for start, want := range map[string]string{link: "x", top: "deep/x"} {
+		r := fixture.Must(Read(Spec{Dir: link, WorkingDir: start, Settings: &settings.File{}}))
+		fixture.Equal(t, r.Values.Of(r.Graph.Root.Node("local.up")).AsString(), filepath.Join(top, want))
 	}
 }

@@ -1,10 +1,8 @@
 package root
 
 import (
-	"cmp"
 	"encoding/json"
 	"maps"
-	"os"
 	"slices"
 
 	"github.com/zclconf/go-cty/cty"
@@ -32,10 +30,9 @@ func (r *Root) valuesOf(g *graph.Graph) (*eval.Module, map[string]cty.Value, err
 			given[name] = cty.DynamicVal
 		}
 	}
-	cwd, _ := os.Getwd() // without one, path.cwd is merely empty
 	return eval.Root(g, eval.Inputs{
-		Variables: given, Workspace: r.CurrentWorkspace(), WorkingDir: cmp.Or(r.WorkingDir, cwd),
-		Functions: source.FileFunctions(r.Dir),
+		Variables: given, Workspace: r.CurrentWorkspace(), WorkingDir: r.startDir(),
+		Functions: source.FileFunctions(r.SpelledDir()),
 	}), given, r.locate(err)
 }
 

@@ -79,12 +79,13 @@ func Make(r *root.Root, changes Changes, base string) (*Copy, error) {
 		files, edits = map[string]string{}, changes.Edits
 	}
 	maps.Copy(files, changes.Files)
+	spelled := r.SpelledDir()
 	for _, module := range r.Graph.Modules() {
 		if err := m.copyTree(source.Resolve(dir, module.Dir)); err != nil {
 			return nil, err
 		}
 		for _, file := range module.Files {
-			absolute, err := realPaths(file, m.top)
+			absolute, err := realPaths(file, spelled)
 			if err != nil {
 				return nil, err
 			}
@@ -138,12 +139,13 @@ func withoutBackend(module *tfconfig.Module) []tfconfig.Edit {
 	return edits
 }
 
-// realPaths makes abspath give what it gives in the root itself.
-func realPaths(file *tfconfig.File, top string) ([]tfconfig.Edit, error) {
+// realPaths makes abspath give what it gives in the root itself: a relative path starts from dir.
+func realPaths(file *tfconfig.File, dir string) ([]tfconfig.Edit, error) {
+	const fromDir = `)] : abspath(abspath(p) == abspath("./${p}") ? join("/", [%s, p]) : p)][0]`
 	var edits []tfconfig.Edit
 	for _, call := range tfconfig.Calls(file.Body, func(name string) bool { return name == "abspath" }) {
-		edits = append(edits, Replacing(call.NameRange, "trimprefix(abspath"),
-			Replacing(call.CloseParenRange, "), "+tfconfig.Quote(filepath.ToSlash(top))+")"))
+		edits = append(edits, Replacing(call.NameRange, "[for p in [tostring"),
+			Replacing(call.CloseParenRange, fmt.Sprintf(fromDir, tfconfig.Quote(dir))))
 	}
 	if len(edits) > 0 && tfconfig.IsJSON(file.Name) {
 		return nil, Unfaithful("%s calls abspath, which would name the scratch copy", file.Name)

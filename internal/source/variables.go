@@ -117,7 +117,10 @@ func FileFunctions(root string) map[string]function.Function {
 	return map[string]function.Function{
 		"pathexpand": eval.Mapping(InHome),
 		"abspath": eval.OnText(1, func(s []string) (cty.Value, error) {
-			path, err := filepath.Abs(Resolve(root, s[0]))
+			if !filepath.IsAbs(s[0]) {
+				s[0] = filepath.Join(root, s[0]) // its ".." follows no link
+			}
+			path, err := filepath.Abs(s[0])
 			return cty.StringVal(filepath.ToSlash(path)), err
 		}),
 		"file": eval.OnText(1, func(s []string) (cty.Value, error) {
