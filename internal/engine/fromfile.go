@@ -54,7 +54,7 @@ func (r *run) record(s *stage.Stage) {
 
 func (r *run) apply(s *stage.Stage) error {
 	done, inOutputs, apply := planner.Completions{}, false, r.tf.Apply
-	if s.InOneProcess || (r.recovery.tried[planner.OneProcess] > 0 && s.HasChanges) {
+	if s.InOneProcess || r.recovery.tried[planner.OneProcess] > 0 {
 		apply = r.tf.ApplyAnew
 	}
 	result, err := apply(s, r.Flags, func(message tfdiag.Message) {

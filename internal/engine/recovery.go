@@ -90,11 +90,11 @@ func (r *run) admit(s *stage.Stage) error {
 	return r.review(s, unapproved)
 }
 
-// recoverFrom takes the planner's remedy for a failure, if it has one, and then returns nil.
-func (r *run) recoverFrom(failure error, applying bool) error {
+// recoverFrom takes the planner's remedy for a failure, if it has one, and then returns nil. A plan's has no stage.
+func (r *run) recoverFrom(failure error, s *stage.Stage) error {
 	c, retry := &r.recovery, r.Root.Settings.Retry
 	remedy := planner.Cure(planner.Trouble{
-		Snapshot: r.snapshot(), Errors: tfdiag.FailureIn(failure).Errors(), Applying: applying,
+		Snapshot: r.snapshot(), Errors: tfdiag.FailureIn(failure).Errors(), Applying: s,
 		Tried: c.tried, Attempts: retry.Attempts, Patterns: retry.Errors,
 	})
 	if remedy == nil || r.isForeign {

@@ -75,12 +75,11 @@ func (r *run) loop(s *stage.Stage) (err error) {
 		if s == nil {
 			s, err = r.next()
 		}
-		applying := err == nil
-		if applying {
+		if err == nil {
 			err = r.carryOut(s)
 		}
 		if tfdiag.FailureIn(err) != nil && (s == nil || s.PlanFile != "") {
-			if err = r.recoverFrom(err, applying); err == nil {
+			if err = r.recoverFrom(err, s); err == nil {
 				continue
 			}
 		}

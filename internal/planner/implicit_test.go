@@ -129,7 +129,13 @@ func TestServesOthers(t *testing.T) {
 
 func TestCure(t *testing.T) {
 	isNew := func(t *Trouble) { after("s_server.main create")(&t.Snapshot) }
-	applying := func(t *Trouble) { t.Applying = true }
+	applying := func(t *Trouble) { t.Applying = &stage.Stage{} }
+	inOneProcess := func(t *Trouble) { t.Applying = &stage.Stage{InOneProcess: true} }
+	tunnel := sample.Graph(t, `resource "s_server" "main" {}
+data "s_tunnel" "main" { to = s_server.main.url }
+provider "p" { host = data.s_tunnel.main.local_host }
+resource "p_object" "web" {}`)
+	tunnelled := func(t *Trouble) { t.Graph = tunnel }
 	retrying := func(t *Trouble) { t.Attempts, t.Patterns = 2, []*regexp.Regexp{regexp.MustCompile("quota")} }
 	tried := func(t *Trouble) { t.Tried = map[RemedyKind]int{NewToken: 1, Retry: 1} }
 	type with []func(*Trouble)
@@ -140,6 +146,8 @@ func TestCure(t *testing.T) {
 	}{
 		"new server":       {steps("connection refused"), with{isNew}, Await},
 		"untouched server": {steps("connection refused"), with{applying, retrying}, ""},
+		"closed tunnel":    {steps("connection refused"), with{tunnelled, isNew, applying}, OneProcess},
+		"open tunnel":      {steps("connection refused"), with{tunnelled, isNew, inOneProcess}, Await},
 		"wrong password":   {steps("401 Unauthorized"), with{isNew}, ""},
 		"old token":        {steps("401 Unauthorized"), with{applying}, NewToken},
 		"new token too":    {steps("401 Unauthorized"), with{applying, tried}, ""},
@@ -150,7 +158,7 @@ func TestCure(t *testing.T) {
 		"one lasting":      {steps("over quota", "bad name"), with{retrying}, ""},
 	} {
 		trouble := Trouble{Snapshot: Snapshot{Graph: sample.Graph(t, withToken)}}
-		for _, provider := range trouble.Graph.Providers() {
+		for _, provider := range append(trouble.Graph.Providers(), tunnel.Providers()...) {
 			provider.Policy.ReadyTimeout = time.Minute
 		}
 		for _, text := range c.errors {

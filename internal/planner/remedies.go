@@ -15,8 +15,9 @@ import (
 // Trouble is a plan or an apply that failed.
 type Trouble struct {
 	Snapshot
-	Errors   []*tfdiag.Diagnostic
-	Applying bool
+	Errors []*tfdiag.Diagnostic
+	// Applying is nil where a plan failed.
+	Applying *stage.Stage
 	// Tried has the remedies that this stage has had so far.
 	Tried map[RemedyKind]int
 	// Attempts and Patterns are those of `retry` in stages.yaml.
@@ -77,7 +78,7 @@ func lookupsBehind(t Trouble, d *tfdiag.Diagnostic) []graph.Read {
 
 // expiredToken is for a token that a data source gave the plan, and that did not last until the apply.
 func expiredToken(t Trouble, d *tfdiag.Diagnostic) *Remedy {
-	if !t.Applying || t.Tried[NewToken] > 0 || !d.Is(tfdiag.Denied) ||
+	if t.Applying == nil || t.Tried[NewToken] > 0 || !d.Is(tfdiag.Denied) ||
 		len(lists.Except(lookupsBehind(t, d), graph.Read.Locates)) == 0 {
 		return nil
 	}
@@ -85,12 +86,13 @@ func expiredToken(t Trouble, d *tfdiag.Diagnostic) *Remedy {
 }
 
 // closedTunnel is for an address from a data source that served the plan and not the apply.
-// With a new server that is more likely a slow start, unless the data source runs a program.
+// With a new server that is more likely a slow start, unless the data source opens a tunnel or runs a program.
+// A known tunnel gets here when its provider has no change, which Terraform configures all the same.
 func closedTunnel(t Trouble, d *tfdiag.Diagnostic) *Remedy {
 	isNew := serverStarting(t, d) != nil
-	if !t.Applying || t.Tried[OneProcess] > 0 || !d.Is(tfdiag.Unreachable) ||
+	if t.Applying == nil || t.Applying.InOneProcess || t.Tried[OneProcess] > 0 || !d.Is(tfdiag.Unreachable) ||
 		!slices.ContainsFunc(lookupsBehind(t, d), func(read graph.Read) bool {
-			return read.Locates() && !isTunnel(read) && (!isNew || read.Node.Address.Type == "external")
+			return read.Locates() && (!isNew || isTunnel(read) || read.Node.Address.Type == "external")
 		}) {
 		return nil
 	}

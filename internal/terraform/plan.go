@@ -190,7 +190,7 @@ func (c *Client) Unplanned(
 var ErrOtherPlan = errors.New("the plan that the apply made differs from the one approved, so nothing was changed")
 
 // ApplyAnew plans and applies a stage in one process. It says yes only if that plan reads
-// exactly as the stage's does, and hands over the output from there on.
+// exactly as the stage's does, and hands over the output from there on. With no change, nothing is asked.
 func (c *Client) ApplyAnew(s *stage.Stage, flags Flags, each func(tfdiag.Message)) (tfdiag.Result, error) {
 	approved, renderErr := c.Render(s.PlanFile)
 	stdin, answer, err := os.Pipe()
@@ -204,15 +204,17 @@ func (c *Client) ApplyAnew(s *stage.Stage, flags Flags, each func(tfdiag.Message
 	flags.HideSensitive()
 	tf, args := c.with("TF_INPUT=1"), append(c.applyFlags(flags), flags.planning(s.Selection)...)
 	tf.stdin = stdin
-	asked, differs, skipped := false, false, 0
+	approves, differs, skipped := false, false, 0
 	result, err := tf.stream("apply", c.Root.Assignments(), args, func(message tfdiag.Message) {
 		switch {
-		case asked && skipped < 2: // the rest of the question
-			skipped++
-		case asked && !differs:
+		case skipped > 0:
+			skipped--
+		case approves || message.Event == tfdiag.Finished:
+			approves = true
 			each(message)
 		case message.Event == tfdiag.Asking:
-			if asked, differs = true, !slices.Equal(tfdiag.Changes(got), tfdiag.Changes(want)); !differs {
+			approves = slices.Equal(tfdiag.Changes(got), tfdiag.Changes(want))
+			if differs, skipped = !approves, 2; approves { // the rest of the question is two lines
 				_, _ = answer.WriteString("yes\n") // without it Terraform fails, and changes nothing
 			}
 			_ = answer.Close()

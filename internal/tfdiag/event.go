@@ -34,6 +34,8 @@ const (
 	Asking
 	// AskingOther opens its question for a variable or a provider's setting.
 	AskingOther
+	// Finished is the summary of an apply, in text.
+	Finished
 	// Outputs opens the values that follow an apply.
 	Outputs
 )
@@ -77,6 +79,7 @@ var textEvents = []struct {
 	{Interrupted, interruptPhrase, regexp.MustCompile(`^Interrupt`)},
 	{Asking, "Only 'yes' will be accepted", regexp.MustCompile(`^  (There is no undo\. )?Only`)},
 	{AskingOther, ".", regexp.MustCompile(`^(?:var|provider)\.[\w.-]+$`)},
+	{Finished, " complete! Resources: ", regexp.MustCompile(`^(?:Apply|Destroy) complete!`)},
 	{Outputs, "Outputs:", regexp.MustCompile(`^Outputs:$`)},
 }
 

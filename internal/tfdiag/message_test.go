@@ -55,6 +55,7 @@ func TestEvents(t *testing.T) {
 			Action: "delete"},
 		`Action complete: action.a.b (triggered by a.b["x"])`: {Event: Invoked, Address: `a.b["x"]`,
 			Invocation: "action.a.b"},
+		"Destroy complete! Resources: 0 destroyed.":                      {Event: Finished},
 		"Planning failed. Terraform encountered an error":                {Event: PlanFailed},
 		`      + text = "Terraform will perform the following actions:"`: {},
 	} {

@@ -30,10 +30,11 @@ func (s *stream) ofResult(label string) lipgloss.Style {
 }
 
 // Summary ends a run: with a table of its roots, or of its stages if it has one
-// root. A run of one stage ends as Terraform's does, with nothing added.
+// root. A run of one stage ends as Terraform's does, unless that counts only the last of several tries.
 func (d *Display) Summary(run *report.Report, layered bool) {
 	d.Close()
-	staged := len(run.Roots) == 1 && len(run.Roots[0].Stages) > 0 && !run.Roots[0].Stages[0].Final
+	staged := len(run.Roots) == 1 && len(run.Roots[0].Stages) > 0 &&
+		(!run.Roots[0].Stages[0].Final || (len(run.Roots[0].Retries) > 0 && run.Command != "plan"))
 	switch {
 	case len(run.Roots) == 0 || (!layered && !staged):
 	case d.JSON:
