@@ -28,13 +28,15 @@ func (j *Job) Drift() error {
 	whole, err := look(stage.Normal, false)
 	if errors.Is(err, runner.ErrInterrupted) {
 		return err
-	} else if err == nil && whole.Final && !whole.HasChanges {
+	} else if err == nil && !isUnapplied(whole) {
 		j.Console.Notice("No drift, and no code that is not applied.")
 		return nil
 	}
 	refreshed := whole
 	if err != nil || !whole.Final { // only a refresh reaches what waits behind a gate
 		all, refreshErr := look(stage.RefreshOnly, false)
+		needsApply := errors.Is(refreshErr, stage.ErrNoStandIn) ||
+			tfdiag.Says(refreshErr, tfdiag.UnknownCount, tfdiag.UnknownForEach, tfdiag.UnknownEnabled)
 		switch {
 		case refreshErr == nil:
 			refreshed = all
@@ -43,13 +45,12 @@ func (j *Job) Drift() error {
 					j.Console.Notice("Not checked for drift: " + wait.Reason)
 				}
 			}
-		case err != nil && errors.Is(refreshErr, stage.ErrNoStandIn):
-			return err
-		case err == nil && (errors.Is(refreshErr, stage.ErrNoStandIn) ||
-			tfdiag.Says(refreshErr, tfdiag.UnknownCount, tfdiag.UnknownForEach, tfdiag.UnknownEnabled)):
-			j.Console.Notice("What is deferred was not checked for drift: it cannot be refreshed until the code is applied.")
-		default:
+		case !needsApply:
 			return refreshErr
+		case err != nil:
+			return err
+		default:
+			j.Console.Notice("What is deferred was not checked for drift: it cannot be refreshed until the code is applied.")
 		}
 		whole = nil
 	}
@@ -72,13 +73,15 @@ func (j *Job) Drift() error {
 			return err
 		}
 	}
-	if whole.HasChanges || !whole.Final {
+	if isUnapplied(whole) {
 		whole.Notes = append(whole.Notes, "This code is not applied yet.")
 		j.Outcome.Kind = stage.Exact
 		newRun(j, j.TF, nil).show(whole)
 	}
 	return nil
 }
+
+func isUnapplied(s *stage.Stage) bool { return !s.Final || (s.HasChanges && !s.Plan.OnlyReads()) }
 
 // matters leaves out the differences that a whole plan, if there is one, has no use for.
 // Providers report those on a state that has settled.

@@ -149,6 +149,12 @@ func (p *Plan) Effective() []Change {
 	return lists.Where(p.Changes, func(c Change) bool { return c.Address.Mode == addr.Managed && c.Acts() })
 }
 
+// OnlyReads reports whether all that it does is to read data sources, as every plan does with those of a check block.
+func (p *Plan) OnlyReads() bool {
+	return p.Acts && len(p.Invokes) == 0 && len(p.Effective()) == 0 &&
+		!slices.ContainsFunc(lists.Values(p.Outputs), func(o Output) bool { return !o.Actions.NoOp() })
+}
+
 // AddressesOf lists the instances of some changes.
 func AddressesOf(changes []Change) []addr.Address {
 	return addr.Distinct(lists.Map(changes, func(c Change) addr.Address { return c.Address }))

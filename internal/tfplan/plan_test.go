@@ -28,6 +28,19 @@ func TestParse(t *testing.T) {
 	fixture.Error(t, err, "cannot be read")
 }
 
+func TestOnlyReads(t *testing.T) {
+	const read = `{"resource_changes": [{"address": "data.a.b", "change": {"actions": ["read"]}}`
+	for document, want := range map[string]bool{
+		`{}`: false, read + `]}`: true,
+		read + `], "output_changes": {"o": {"actions": ["no-op"]}}}`:       true,
+		read + `], "output_changes": {"o": {"actions": ["update"]}}}`:      false,
+		read + `], "action_invocations": [{}]}`:                            false,
+		read + `, {"address": "a.b", "change": {"actions": ["update"]}}]}`: false,
+	} {
+		fixture.Equal(t, fixture.Must(Parse([]byte(document))).OnlyReads(), want)
+	}
+}
+
 func TestValues(t *testing.T) {
 	change := fixture.Must(Parse([]byte(`{"output_changes": {"o": {"before": {"a": [1, 2], "b": "x"},
 		"after": {"a": [1, 3], "b": "x"}, "after_unknown": {"c": true}}}}`))).Outputs["o"].Change
