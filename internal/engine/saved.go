@@ -23,9 +23,8 @@ func (j *Job) Verify(saved *planfile.Root) error {
 	return nil
 }
 
-// Resume takes up the selection and the variables of a preview, which is then planned again.
+// Resume takes up the replacements and the variables of a preview, which is then planned again.
 func (j *Job) Resume(saved *planfile.Root) error {
-	j.Selection, j.Minimal = saved.Selection, saved.Minimal
 	j.Replaces = stage.Replaced(lists.Where(saved.Stage.Owed, stage.Replacement.IsCertain))
 	return j.Root.Hand(j.Root.Lasting(saved.Variables))
 }
@@ -33,7 +32,6 @@ func (j *Job) Resume(saved *planfile.Root) error {
 // ApplySaved applies an exact stage as it is, and then later ones as far as the
 // review that the job is held to allows.
 func (j *Job) ApplySaved(saved *planfile.Root) error {
-	j.Selection, j.Minimal = saved.Selection, saved.Minimal
 	first, err := j.unpack(saved)
 	if err == nil {
 		err = j.Root.Hand(j.Root.Lasting(first.Plan.Variables)) // for later stages

@@ -58,6 +58,9 @@ func (r *Run) ApplySaved(file *planfile.File, permit review.Permit) error {
 	if err := r.makeMoves(lists.Set(previewed)); err != nil {
 		return err
 	}
+	for _, t := range r.selected() { // the checks that open a turn go by its targets too
+		t.Selection, t.Minimal = parts[t.root].Selection, parts[t.root].Minimal
+	}
 	r.each(func(t *task) error {
 		part := parts[t.root]
 		if part.Kind == stage.Exact {
