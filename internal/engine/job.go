@@ -210,8 +210,11 @@ func (j *Job) Peek() (*stage.Stage, error) {
 	})
 }
 
+// unseen makes a plan that is never applied, and so cannot harm the roots that depend on this one.
 func (j *Job) unseen(options Options) (*stage.Stage, error) {
-	return newRun(&Job{Options: options, Root: j.Root, TF: j.TF, Console: j.Console}, j.TF, nil).next()
+	looker := &Job{Options: options, Root: j.Root, TF: j.TF, Console: j.Console}
+	looker.Withdrawn = j.Withdrawn
+	return newRun(looker, j.TF, nil).next()
 }
 
 // Apply runs every stage.

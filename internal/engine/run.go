@@ -156,7 +156,7 @@ func (r *run) snapshot() planner.Snapshot {
 		KeepsBackend: r.keepsBackend, Quiet: r.readQuiet(), Setting: r.tf.Setting(),
 		TakesOutline: !r.OnlyPlans && !r.Reported && r.earlier == nil && r.recovery.shown == nil && r.tf == r.TF,
 		KeptPermit:   r.KeptPermit, Unfinished: tfplan.AddressesOf(r.recovery.left.Shown),
-		MayNeedTunnel: r.recovery.tried[planner.OneProcess] > 0, OnlyLooks: r.onlyLooks,
+		MayNeedTunnel: r.recovery.tried[planner.OneProcess] > 0, OnlyLooks: r.onlyLooks, IsPreview: r.Preview.Note != "",
 	}
 	if r.RefreshChanged && r.isMinimal() {
 		snapshot.Refresh = planner.ChangedByTerraform

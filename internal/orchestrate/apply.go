@@ -31,11 +31,6 @@ func (r *Run) change(t *task) error {
 	if err := r.handInputs(t); err != nil {
 		return err
 	}
-	if r.options.Mode == stage.Normal {
-		if err := r.noteUpstreamServers(t); err != nil {
-			return err
-		}
-	}
 	if done, err := t.settleBackend(); done || err != nil {
 		return err
 	}

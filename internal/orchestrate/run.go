@@ -241,7 +241,10 @@ func (r *Run) each(do func(*task) error) {
 		if err := r.checkOwnState(t); err != nil {
 			return t.End(err)
 		}
-		return t.End(r.Turn(member, func() error { return t.explainMissing(do(t)) }))
+		return t.End(r.Turn(member, func() error {
+			r.noteUpstreamServers(t)
+			return t.explainMissing(do(t))
+		}))
 	}, func(member, cause *repo.Root) {
 		if r.involved[member] {
 			r.tasks[member].Skip(fmt.Sprintf("%s was not finished (%s)", cause.Name, r.tasks[cause].Outcome.Status))

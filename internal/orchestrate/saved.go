@@ -65,9 +65,6 @@ func (r *Run) ApplySaved(file *planfile.File, permit review.Permit) error {
 		part := parts[t.root]
 		if part.Kind == stage.Exact {
 			defer t.forgetState()
-			if err := r.noteUpstreamServers(t); err != nil {
-				return err
-			}
 			return t.ApplySaved(part) // the plan holds its inputs
 		}
 		if err := t.Resume(part); err != nil {

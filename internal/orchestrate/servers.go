@@ -65,19 +65,13 @@ func (t *task) objectsOf(provider string) ([]addr.Address, error) {
 }
 
 // noteUpstreamServers tells a root what this run has done to the servers that others give it.
-func (r *Run) noteUpstreamServers(t *task) error {
+func (r *Run) noteUpstreamServers(t *task) {
 	for _, use := range r.addressUses(t.root) {
 		if slices.ContainsFunc(r.repo.Origins(use), r.hasChanged) {
 			t.Fresh = append(t.Fresh, use.Upstream)
 		}
-		if use.From.Selected {
-			state, err := r.tasks[use.From].currentState()
-			if err != nil {
-				return err
-			}
-			if _, stored := state.Outputs[use.Output]; !stored {
-				t.Withdrawn = append(t.Withdrawn, use.Upstream)
-			}
+		if r.isWithdrawn(use) {
+			t.Withdrawn = append(t.Withdrawn, use.Upstream)
 		}
 	}
 	for _, edge := range t.root.Edges {
@@ -87,7 +81,18 @@ func (r *Run) noteUpstreamServers(t *task) error {
 	}
 	// An earlier root may have replaced a server that this one only looks up, and taken its objects.
 	t.RefreshChanged = t.RefreshChanged && !r.followsChange(t.root)
-	return nil
+}
+
+// isWithdrawn reports whether an output is missing, and not about to be made. It is left to the reader's own plan
+// where that may have a default, or where nothing else opens the other root, which may take another login.
+func (r *Run) isWithdrawn(use repo.Use) bool {
+	from := r.tasks[use.From]
+	isComing := from.forecast != nil && from.forecast.Outputs[use.Output].IsChanging()
+	if isComing || use.Node.Block.Expr("defaults") != nil || (!r.involved[use.From] && use.Node.Kind != graph.Variable) {
+		return false
+	}
+	state, err := from.consult()
+	return err == nil && state.Outputs[use.Output].Value == nil // whatever needs the state reports its error
 }
 
 func (r *Run) followsChange(member *repo.Root) bool {

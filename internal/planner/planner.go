@@ -79,6 +79,8 @@ type Snapshot struct {
 	// TakesOutline is set when nobody needs the values of the stage's plan.
 	TakesOutline bool
 	Refresh      Refresh
+	// IsPreview is set for a copy that has other roots' outputs written into it.
+	IsPreview bool
 	// Applies is set when the run is going to change the state.
 	Applies bool
 	// OnlyLooks is set for a refresh that is neither applied nor saved, and so may be made on a part of the state.

@@ -35,8 +35,17 @@ func TestProviderGates(t *testing.T) {
 	const viaData = "resource \"s_server\" \"main\" {}\nlocals { id = s_server.main.id }\n" +
 		"data \"s_x\" \"d\" { id = local.id }\n" +
 		"provider \"p\" { host = data.s_x.d.url }\nresource \"p_object\" \"web\" {}\n"
+	const lookedUp = "data \"s_x\" \"d\" {}\nprovider \"p\" { host = data.s_x.d.url }\nresource \"p_object\" \"web\" {}\n"
 	waits := "ordinary: p_object.web"
 	play(t, map[string]scene{
+		"lookup gives nothing": {
+			code: lookedUp, stored: "data.s_x.d p_object.web", steps: steps("plan => data.s_x.d vanished"),
+			want: "refused: fallback server",
+		},
+		"nor in a preview": {
+			code: lookedUp, stored: "data.s_x.d p_object.web", steps: steps("plan => data.s_x.d vanished"),
+			with: func(s *Snapshot) { s.IsPreview = true }, want: "final:",
+		},
 		"no gate": {code: `resource "s_x" "a" {}`, steps: steps("plan => s_x.a create"), want: "final:"},
 		"new server": {
 			code: site + `output "o" { value = p_object.web.id }`, steps: steps(early + "create ?"), want: waits,

@@ -29,6 +29,14 @@ func lostServers(s *search, d *draft) (err error) {
 	return err
 }
 
+// lostLookups asks about the servers that data sources name. A preview does not read those of other roots.
+func lostLookups(s *search, d *draft) error {
+	if s.IsPreview {
+		return nil
+	}
+	return servers.AskOfLookups(s.question(), d.Draft)
+}
+
 // guessThatDeletes lets nothing be lost for a stage that may not help.
 func guessThatDeletes(s *search, d *draft) error {
 	cause := guess(s)

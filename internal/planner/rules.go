@@ -97,6 +97,7 @@ var refuseToApply = []rule{
 	{destroying, undroppedLookups},
 	{planned, planFailed},
 	{partial, lostServers},
+	{planned &^ guarding, lostLookups},
 	{changing | rechecking, servesOthers},
 	{changing | destroying | emptying | rechecking, deletesHome},
 	{changing | rechecking, erasesState},

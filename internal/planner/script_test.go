@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -70,7 +71,15 @@ func (s *script) Plan(request stage.Request) (*stage.Draft, error) {
 	for _, text := range parts[1:] {
 		d.Trailer = append(d.Trailer, failure(text))
 	}
-	d.HasChanges = d.Plan.Acts
+	d.HasChanges, d.Answers = d.Plan.Acts, func(block addr.Address) map[string]any {
+		answers := map[string]any{}
+		for _, object := range s.state.Objects {
+			if block.Contains(object.Address) && !slices.ContainsFunc(d.Plan.Vanished, object.Address.Equal) {
+				answers[object.Address.String()] = object.Values()
+			}
+		}
+		return answers
+	}
 	return d, nil
 }
 

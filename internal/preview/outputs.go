@@ -37,7 +37,7 @@ type Output struct {
 }
 
 // IsChanging reports whether the output will differ from the state's, or may.
-func (o Output) IsChanging() bool { return tfplan.DiffersAt(o.Change, nil) }
+func (o Output) IsChanging() bool { return o.Change != nil && tfplan.DiffersAt(o.Change, nil) }
 
 // Current returns the outputs that a state holds.
 func Current(name string, state *tfstate.State) *Forecast {

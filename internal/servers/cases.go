@@ -10,6 +10,7 @@ import (
 	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/inventory"
 	"tfstage.internal/tfstage/internal/lists"
+	"tfstage.internal/tfstage/internal/stage"
 	"tfstage.internal/tfstage/internal/tfstate"
 )
 
@@ -77,10 +78,10 @@ func sourceless(q Question) []*Case {
 		for _, output := range q.Withdrawn {
 			switch name := fmt.Sprintf("the output %q of root %s", output.Output, output.Root); {
 			case !isOnlyAddress(q, gate, output):
-			case onceRead(q, output):
-				add(withdrawn, name)
-			default:
+			case !onceRead(q, output):
 				add(serverOff, name)
+			case q.Mode != stage.Destroy || !q.NoRefresh: // that one has the state's copy
+				add(withdrawn, name)
 			}
 		}
 	}

@@ -61,9 +61,13 @@ func refuseWithoutAddress(c *Case) error {
 			stage.Targeting("apply", c.named()))
 }
 
-func refuseFallback(c *Case) error {
-	return stage.Refuse(stage.FallbackServer, "%s takes its server from %s, which does not exist. "+
-		"It would look for %s on a fallback server.", c.gate, c.Server, c.listed()).
+func refuseFallback(c *Case) error { return c.fallsBack("does not exist") }
+
+func refuseBlank(c *Case) error { return c.fallsBack("no longer gives one") }
+
+func (c *Case) fallsBack(why string) error {
+	return stage.Refuse(stage.FallbackServer, "%s takes its server from %s, which %s. "+
+		"It would look for %s on a fallback server.", c.gate, c.Server, why, c.listed()).
 		Advise(ifTheyWent, stage.Forgetting(c.named())).Advise(ifFallbackRight, stage.Targeting("apply", c.named()))
 }
 

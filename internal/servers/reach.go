@@ -134,8 +134,7 @@ func losesAddress(q Question, gate *graph.Gate) bool {
 // isOnlyAddress reports whether a setting that reads a withdrawn output has no other source left.
 func isOnlyAddress(q Question, gate *graph.Gate, output stage.Upstream) bool {
 	remains := func(read graph.Read) bool {
-		isArgument := slices.ContainsFunc(read.Via, (*graph.Node).IsTargetable) // of the data source, not its result
-		return !isArgument && !slices.ContainsFunc(q.Withdrawn,
+		return !isArgument(read) && !slices.ContainsFunc(q.Withdrawn,
 			func(other stage.Upstream) bool { return other.Meets(read, nil) })
 	}
 	return slices.ContainsFunc(gate.Reads, func(read graph.Read) bool {
@@ -148,7 +147,6 @@ func isOnlyAddress(q Question, gate *graph.Gate, output stage.Upstream) bool {
 // onceRead reports whether the state's copy of a terraform_remote_state has an output.
 func onceRead(q Question, upstream stage.Upstream) bool {
 	return slices.ContainsFunc(q.Objects[upstream.Node], func(object *tfstate.Object) bool {
-		stored := tfplan.Part(tfplan.Part(object.Values(), "outputs"), "value")
-		return object.Address.Equal(upstream.Instance) && tfplan.Part(stored, upstream.Output) != nil
+		return object.Address.Equal(upstream.Instance) && gives(object.Values(), upstream.Path)
 	})
 }

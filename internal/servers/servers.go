@@ -72,6 +72,7 @@ const (
 	gone                        // a server that is no longer there
 	serverOff                   // nowhere: its server is switched off and has left the state
 	withdrawn                   // nowhere: another root has taken back the address that it had
+	blank                       // nowhere: a data source no longer gives the address that it gave
 	noAddress                   // nowhere: its block, or its address, was deleted
 )
 
@@ -110,6 +111,7 @@ var outcomes = []struct {
 	{asStored, noAddress, leaving, refuseWithoutAddress},
 	{asStored, serverOff, leaving, refuseFallback},
 	{asStored, withdrawn, 0, refuseFallback},
+	{asStored, blank, 0, refuseBlank},
 	{asStored, gone, 0, refuseGone},
 	{asStored, elsewhere | unknown, 0, refuseDoubtful},
 	{asStored, 0, 0, proceed},
@@ -141,14 +143,21 @@ func Ask(q Question) (Answer, error) {
 		finders = append(finders, lost, losingAccess, predecessors)
 	}
 	for _, find := range finders {
-		for _, c := range find(q) {
-			c.q, c.answer = q, &answer
-			if err := outcomeOf(c)(c); err != nil {
-				return Answer{}, err
-			}
+		if err := judge(q, find(q), &answer); err != nil {
+			return Answer{}, err
 		}
 	}
 	return answer, nil
+}
+
+func judge(q Question, cases []*Case, answer *Answer) error {
+	for _, c := range cases {
+		c.q, c.answer = q, answer
+		if err := outcomeOf(c)(c); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func outcomeOf(c *Case) func(*Case) error {

@@ -21,7 +21,9 @@ func TestCopy(t *testing.T) {
 	read := func(parts ...string) string { return string(fixture.Must(os.ReadFile(filepath.Join(parts...)))) }
 
 	copied := read(made.Dir, "main.tf")
-	fixture.Equal(t, []any{strings.Contains(copied, "backend"), strings.Contains(copied, r.Dir), strings.Count(copied, "\n")},
+	fixture.Equal(t, []any{
+		strings.Contains(copied, "backend"), strings.Contains(copied, r.SpelledDir()), strings.Count(copied, "\n"),
+	},
 		[]any{false, true, strings.Count(code, "\n")})
 	fixture.Equal(t, []string{read(made.Dir, "../beside.txt"), read(made.StatePath), read(r.Dir, "main.tf")},
 		[]string{"text\n", "state", code})

@@ -87,6 +87,8 @@ type Draft struct {
 	Output     []tfdiag.Message
 	// Start is the version of the state that it was made from, where that is known.
 	Start *tfstate.Version
+	// Answers returns, by instance, what the data sources of a block gave during the plan.
+	Answers func(block addr.Address) map[string]any
 	tfdiag.Result
 	Failed bool
 }

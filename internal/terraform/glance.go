@@ -9,6 +9,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 
 	tfjson "github.com/hashicorp/terraform-json"
 	"github.com/zclconf/go-cty/cty"
@@ -17,6 +18,7 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"tfstage.internal/tfstage/internal/addr"
+	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/tfplan"
 	"tfstage.internal/tfstage/internal/tfstate"
 )
@@ -34,6 +36,8 @@ type Glance struct {
 
 	plan      message
 	refreshed *snapshot
+	// objects has those of the refreshed state, by block.
+	objects func() map[string][]*tfstate.Object
 }
 
 type snapshot struct {
@@ -75,11 +79,33 @@ func GlanceAt(planFile string) Glance {
 	}
 	fields := decode(plan)
 	drift, mayBeGone := fields[fieldDrift], func(entry []byte) bool { return decode(entry).resourceAction() == "" }
-	g := Glance{isIdle(fields), len(drift) > 0, slices.ContainsFunc(drift, mayBeGone), nil, fields, parseSnapshot(state)}
+	g := Glance{
+		Idle: isIdle(fields), Drifted: len(drift) > 0, FoundGone: slices.ContainsFunc(drift, mayBeGone),
+		plan: fields, refreshed: parseSnapshot(state),
+	}
+	g.objects = sync.OnceValue(func() map[string][]*tfstate.Object {
+		parsed, err := tfstate.Parse(state)
+		if err != nil {
+			return nil
+		}
+		return lists.Group(parsed.Objects, func(o *tfstate.Object) string { return o.Address.Block().String() })
+	})
 	if g.refreshed != nil {
 		g.Start = &g.refreshed.Version
 	}
 	return g
+}
+
+// answers is the plan's own, also where that has not been read as JSON.
+func (g Glance) answers(plan *tfplan.Plan, block addr.Address) map[string]any {
+	if g.refreshed == nil || g.objects() == nil {
+		return plan.Answers(block)
+	}
+	answers := map[string]any{}
+	for _, object := range g.objects()[block.String()] {
+		answers[object.Address.String()] = object.Values()
+	}
+	return answers
 }
 
 // Keeps reports whether applying the plan would surely leave a stored state as it is. Even

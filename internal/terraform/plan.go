@@ -118,7 +118,7 @@ func (c *Client) readDraft(d *stage.Draft, request stage.Request, inspect bool) 
 	}
 	// A wrapper may have changed the exit status, so that can only add to what the plan says.
 	glance, mode := GlanceAt(d.File), request.Mode
-	d.Start = glance.Start
+	d.Start, d.Answers = glance.Start, func(block addr.Address) map[string]any { return glance.answers(d.Plan, block) }
 	var outline *tfplan.Plan
 	if request.Suffices != nil && !inspect && !d.Failed {
 		outline = glance.Outline()

@@ -1,0 +1,70 @@
+package servers
+
+import (
+	"slices"
+
+	"tfstage.internal/tfstage/internal/addr"
+	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/lists"
+	"tfstage.internal/tfstage/internal/naming"
+	"tfstage.internal/tfstage/internal/stage"
+	"tfstage.internal/tfstage/internal/tfplan"
+	"tfstage.internal/tfstage/internal/tfstate"
+)
+
+// AskOfLookups is Ask for the servers that only data sources name, such as those of another root. It finds the
+// providers whose address the state has, and a plan no longer got. A user who gives targets is taken to know.
+func AskOfLookups(q Question, d *stage.Draft) error {
+	var cases []*Case
+	for _, gate := range q.Gates {
+		reads, objects := addressLookups(gate), q.ObjectsOn(gate)
+		had, found := lists.Find(reads, func(read graph.Read) bool {
+			return slices.ContainsFunc(q.Covered(read), func(o *tfstate.Object) bool { return gives(o.Values(), read.Path) })
+		})
+		if found && len(objects) > 0 && len(q.Targets) == 0 && !q.Waiting[gate.Node] &&
+			!slices.ContainsFunc(reads, func(read graph.Read) bool { return mayGive(d, read) }) {
+			cases = append(cases, storedCase(q, gate, blank, had.String(), objects))
+		}
+	}
+	return judge(q, cases, &Answer{})
+}
+
+// addressLookups returns the reads that give a provider its address, if data sources give all of it.
+func addressLookups(gate *graph.Gate) []graph.Read {
+	reads := lists.Where(gate.Reads, func(read graph.Read) bool {
+		return read.Locates() && naming.IsLocation(read.Setting) && !isArgument(read)
+	})
+	isOwn := func(setting graph.Setting) bool {
+		return naming.IsLocation(setting.Name) &&
+			!slices.ContainsFunc(reads, func(read graph.Read) bool { return read.Setting == setting.Name })
+	}
+	if len(gate.Servers()) > 0 || slices.ContainsFunc(gate.Node.Settings(), isOwn) ||
+		slices.ContainsFunc(reads, func(read graph.Read) bool { return read.Node.Kind != graph.Data }) {
+		return nil
+	}
+	return reads
+}
+
+// isArgument tells what a data source is given from what it gives.
+func isArgument(read graph.Read) bool {
+	return slices.ContainsFunc(read.Via, (*graph.Node).IsTargetable)
+}
+
+// mayGive also holds for a data source that the plan leaves for the apply to read.
+func mayGive(d *stage.Draft, read graph.Read) bool {
+	for instance, values := range d.Answers(read.Node.Address) {
+		if address, err := addr.Parse(instance); err != nil || (read.Covers(address) && gives(values, read.Path)) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(d.Plan.Covered(read), func(c tfplan.Change) bool { return c.Actions.Read() })
+}
+
+// gives reports whether a part of an object is neither missing, null nor empty.
+func gives(values any, path graph.Path) bool {
+	// A state stores an attribute that may have any type along with its type.
+	if len(path) > 0 && slices.Equal(tfplan.Names(tfplan.Part(values, path[0])), []string{"type", "value"}) {
+		path = slices.Concat(path[:1], graph.Path{"value"}, path[1:])
+	}
+	return len(tfplan.Leaves(tfplan.Select(values, path))) > 0
+}
