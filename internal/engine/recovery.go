@@ -90,7 +90,8 @@ func (r *run) admit(s *stage.Stage) error {
 	return r.review(s, unapproved)
 }
 
-// recoverFrom takes the planner's remedy for a failure, if it has one, and then returns nil. A plan's has no stage.
+// recoverFrom takes the planner's remedy for a failure, if it has one, and then returns nil.
+// The stage is nil where a plan failed.
 func (r *run) recoverFrom(failure error, s *stage.Stage) error {
 	c, retry := &r.recovery, r.Root.Settings.Retry
 	remedy := planner.Cure(planner.Trouble{

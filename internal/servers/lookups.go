@@ -13,16 +13,19 @@ import (
 )
 
 // AskOfLookups is Ask for the servers that only data sources name, such as those of another root. It finds the
-// providers whose address the state has, and a plan no longer got. A user who gives targets is taken to know.
+// providers whose address the state has, and a plan no longer got. One that waits counts too, since the stage
+// would store the empty answer. A user who gives targets is taken to know.
 func AskOfLookups(q Question, d *stage.Draft) error {
 	var cases []*Case
 	for _, gate := range q.Gates {
-		reads, objects := addressLookups(gate), q.ObjectsOn(gate)
+		reads := addressLookups(gate)
 		had, found := lists.Find(reads, func(read graph.Read) bool {
 			return slices.ContainsFunc(q.Covered(read), func(o *tfstate.Object) bool { return gives(o.Values(), read.Path) })
 		})
-		if found && len(objects) > 0 && len(q.Targets) == 0 && !q.Waiting[gate.Node] &&
-			!slices.ContainsFunc(reads, func(read graph.Read) bool { return mayGive(d, read) }) {
+		if !found || len(q.Targets) > 0 || slices.ContainsFunc(reads, func(r graph.Read) bool { return mayGive(d, r) }) {
+			continue
+		}
+		if objects := q.ObjectsOn(gate); len(objects) > 0 {
 			cases = append(cases, storedCase(q, gate, blank, had.String(), objects))
 		}
 	}
@@ -38,8 +41,8 @@ func addressLookups(gate *graph.Gate) []graph.Read {
 		return naming.IsLocation(setting.Name) &&
 			!slices.ContainsFunc(reads, func(read graph.Read) bool { return read.Setting == setting.Name })
 	}
-	if len(gate.Servers()) > 0 || slices.ContainsFunc(gate.Node.Settings(), isOwn) ||
-		slices.ContainsFunc(reads, func(read graph.Read) bool { return read.Node.Kind != graph.Data }) {
+	if slices.ContainsFunc(reads, func(read graph.Read) bool { return read.Node.Kind != graph.Data }) ||
+		slices.ContainsFunc(gate.Node.Settings(), isOwn) || len(gate.Servers()) > 0 {
 		return nil
 	}
 	return reads

@@ -39,7 +39,6 @@ provider "p" {
 		"a server of this root": {"host = data.s_x.behind.url", stored, "", "", false},
 	} {
 		q := question(t, fmt.Sprintf(code, c.settings), c.stored)
-		q.Waiting = nil
 		err := AskOfLookups(q, &stage.Draft{Plan: sample.Plan(c.plan), Answers: func(block addr.Address) map[string]any {
 			return map[string]any{block.String(): tfplan.Decoded([]byte(c.answer))}
 		}})
