@@ -3,7 +3,10 @@ package servers
 import (
 	"slices"
 
+	"github.com/zclconf/go-cty/cty"
+
 	"tfstage.internal/tfstage/internal/addr"
+	"tfstage.internal/tfstage/internal/eval"
 	"tfstage.internal/tfstage/internal/graph"
 	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/naming"
@@ -18,24 +21,27 @@ import (
 func AskOfLookups(q Question, d *stage.Draft) error {
 	var cases []*Case
 	for _, gate := range q.Gates {
-		reads := addressLookups(gate)
+		reads := addressLookups(q, gate)
 		had, found := lists.Find(reads, func(read graph.Read) bool {
 			return slices.ContainsFunc(q.Covered(read), func(o *tfstate.Object) bool { return gives(o.Values(), read.Path) })
 		})
 		if !found || len(q.Targets) > 0 || slices.ContainsFunc(reads, func(r graph.Read) bool { return mayGive(d, r) }) {
 			continue
 		}
-		if objects := q.ObjectsOn(gate); len(objects) > 0 {
-			cases = append(cases, storedCase(q, gate, blank, had.String(), objects))
+		// An address that stands in for a lookup is a placeholder where the objects go with it.
+		c := storedCase(q, gate, blank, had.String(), q.ObjectsOn(gate))
+		isMeant := c.objects != leaving && q.Mode != stage.Destroy && slices.ContainsFunc(written(q, gate, reads), isAddress)
+		if len(c.Objects) > 0 && !isMeant {
+			cases = append(cases, c)
 		}
 	}
 	return judge(q, cases, &Answer{})
 }
 
 // addressLookups returns the reads that give a provider its address, if data sources give all of it.
-func addressLookups(gate *graph.Gate) []graph.Read {
+func addressLookups(q Question, gate *graph.Gate) []graph.Read {
 	reads := lists.Where(gate.Reads, func(read graph.Read) bool {
-		return read.Locates() && naming.IsLocation(read.Setting) && !isArgument(read)
+		return read.Locates() && naming.IsLocation(read.Setting) && !isArgument(read) && !isUnset(q, read)
 	})
 	isOwn := func(setting graph.Setting) bool {
 		return naming.IsLocation(setting.Name) &&
@@ -46,6 +52,20 @@ func addressLookups(gate *graph.Gate) []graph.Read {
 		return nil
 	}
 	return reads
+}
+
+func isAddress(value cty.Value) bool {
+	text, _ := eval.Text(value)
+	return text != ""
+}
+
+// isUnset reports whether a read is of a variable, or a part of one, that is null or empty.
+func isUnset(q Question, read graph.Read) bool {
+	if read.Node.Kind != graph.Variable {
+		return false
+	}
+	document, err := eval.ToJSON(q.Values.Of(read.Node))
+	return err == nil && len(tfplan.Leaves(tfplan.Select(tfplan.Decoded(document), read.Path))) == 0
 }
 
 // isArgument tells what a data source is given from what it gives.

@@ -13,6 +13,9 @@ import (
 
 func TestAskOfLookups(t *testing.T) {
 	const code = `variable "host" {}
+variable "unset" { default = null }
+variable "site" { default = { host = "", name = "a" } }
+data "s_x" "off" { count = 0 }
 resource "s_server" "main" {}
 data "s_x" "d" {}
 data "s_x" "behind" { id = s_server.main.id }
@@ -21,6 +24,7 @@ provider "p" {
 %s
 }`
 	const host, stored = "host = data.s_x.d.url", "data.s_x.d data.s_x.behind p_object.web"
+	const off = "data.s_x.off[0] p_object.web"
 	for name, c := range map[string]struct {
 		settings, stored, answer, plan string
 		refused                        bool
@@ -36,6 +40,12 @@ provider "p" {
 		"no address":            {"tags = data.s_x.d.url", stored, "", "", false},
 		"an address of its own": {"host = \"a\"\nproxy_url = data.s_x.d.url", stored, "", "", false},
 		"another source":        {"host = coalesce(data.s_x.d.url, var.host)", stored, "", "", false},
+		"an unset variable":     {"host = try(data.s_x.d.url, var.unset)", stored, "", "", true},
+		"an empty part of one":  {"host = try(data.s_x.d.url, var.site.host)", stored, "", "", true},
+		"a part that is set":    {"host = try(data.s_x.d.url, var.site.name)", stored, "", "", false},
+		"switched off":          {`host = try(data.s_x.off[0].url, "")`, off, "", "", true},
+		"written in its place":  {`host = try(data.s_x.off[0].url, "a")`, off, "", "", false},
+		"a placeholder":         {`host = try(data.s_x.off[0].url, "a")`, "data.s_x.off[0] p_object.old", "", "", true},
 		"a server of this root": {"host = data.s_x.behind.url", stored, "", "", false},
 	} {
 		q := question(t, fmt.Sprintf(code, c.settings), c.stored)

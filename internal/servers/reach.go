@@ -116,19 +116,23 @@ func valueOf(q Question, gate *graph.Gate, setting graph.Setting) any {
 // losesAddress reports whether the files show that a part of a provider's address,
 // which a server would give it, is null or empty.
 func losesAddress(q Question, gate *graph.Gate) bool {
+	return slices.ContainsFunc(written(q, gate, gate.Servers()), func(value cty.Value) bool {
+		return value.IsNull() || value.RawEquals(cty.StringVal(""))
+	})
+}
+
+// written returns the values of the settings that some reads serve, as far as the files tell.
+func written(q Question, gate *graph.Gate, reads []graph.Read) []cty.Value {
 	modules, _ := q.Values.Descend(gate.Node.Scope)
 	if len(modules) != 1 {
-		return false
+		return nil
 	}
 	instances, _ := modules[0].Instances(gate.Node)
 	instance, _ := lists.Find(instances, func(other eval.Instance) bool { return other.Key == gate.Key })
-	return slices.ContainsFunc(gate.Node.Settings(), func(setting graph.Setting) bool {
-		if !slices.ContainsFunc(gate.Servers(), func(read graph.Read) bool { return read.Setting == setting.Name }) {
-			return false
-		}
-		value := modules[0].ValueIn(instance, setting.Expr)
-		return value.IsNull() || value.RawEquals(cty.StringVal(""))
+	served := lists.Where(gate.Node.Settings(), func(setting graph.Setting) bool {
+		return slices.ContainsFunc(reads, func(read graph.Read) bool { return read.Setting == setting.Name })
 	})
+	return lists.Map(served, func(setting graph.Setting) cty.Value { return modules[0].ValueIn(instance, setting.Expr) })
 }
 
 // isOnlyAddress reports whether a setting that reads a withdrawn output has no other source left.
