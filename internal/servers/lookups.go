@@ -8,6 +8,7 @@ import (
 	"tfstage.internal/tfstage/internal/addr"
 	"tfstage.internal/tfstage/internal/eval"
 	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/inventory"
 	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/naming"
 	"tfstage.internal/tfstage/internal/stage"
@@ -28,11 +29,11 @@ func AskOfLookups(q Question, d *stage.Draft) error {
 		if !found || len(q.Targets) > 0 || slices.ContainsFunc(reads, func(r graph.Read) bool { return mayGive(d, r) }) {
 			continue
 		}
-		// An address that stands in for a lookup is a placeholder where the objects go with it.
-		c := storedCase(q, gate, blank, had.String(), q.ObjectsOn(gate))
-		isMeant := c.objects != leaving && q.Mode != stage.Destroy && slices.ContainsFunc(written(q, gate, reads), isAddress)
-		if len(c.Objects) > 0 && !isMeant {
-			cases = append(cases, c)
+		// A written address may be a mere placeholder, so it counts only while all the objects stay.
+		objects := q.ObjectsOn(gate)
+		isMeant := slices.ContainsFunc(written(q, gate, reads), isAddress) && allStay(q, objects)
+		if len(objects) > 0 && !isMeant {
+			cases = append(cases, storedCase(q, gate, blank, had.String(), objects))
 		}
 	}
 	return judge(q, cases, &Answer{})
@@ -52,6 +53,12 @@ func addressLookups(q Question, gate *graph.Gate) []graph.Read {
 		return nil
 	}
 	return reads
+}
+
+func allStay(q Question, objects []*tfstate.Object) bool {
+	return q.Mode != stage.Destroy && !slices.ContainsFunc(objects, func(o *tfstate.Object) bool {
+		return q.PresenceOf(o.Address, true) != inventory.Configured
+	})
 }
 
 func isAddress(value cty.Value) bool {

@@ -45,7 +45,7 @@ provider "p" {
 		"a part that is set":    {"host = try(data.s_x.d.url, var.site.name)", stored, "", "", false},
 		"switched off":          {`host = try(data.s_x.off[0].url, "")`, off, "", "", true},
 		"written in its place":  {`host = try(data.s_x.off[0].url, "a")`, off, "", "", false},
-		"a placeholder":         {`host = try(data.s_x.off[0].url, "a")`, "data.s_x.off[0] p_object.old", "", "", true},
+		"a placeholder":         {`host = try(data.s_x.off[0].url, "a")`, off + " p_object.old", "", "", true},
 		"a server of this root": {"host = data.s_x.behind.url", stored, "", "", false},
 	} {
 		q := question(t, fmt.Sprintf(code, c.settings), c.stored)
