@@ -120,7 +120,7 @@ func (f *finding) isCoveredBy(u use) bool {
 	if f.Environments == nil {
 		return u.has(f.Environment)
 	}
-	return len(lists.Except(f.Environments, u.has)) == 0
+	return lists.All(f.Environments, u.has)
 }
 
 // chooseEnvironments goes by the files that are nearest to the root, and to its state.

@@ -153,7 +153,7 @@ func areAlike(a, b []string) bool {
 // things and so are alternatives. Files that are split by topic are neither.
 func (s *series) likelihood() int {
 	envs := s.environments()
-	areAll := func(test func(set []string) bool) bool { return len(lists.Except(lists.Values(s.sets), test)) == 0 }
+	areAll := func(test func(set []string) bool) bool { return lists.All(lists.Values(s.sets), test) }
 	// A usual name within a longer one, as in prod-eu, counts only among alternatives.
 	if slices.ContainsFunc(envs, environmentWord.MatchString) ||
 		(slices.ContainsFunc(word.FindAllString(strings.Join(envs, "/"), -1), environmentWord.MatchString) &&

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"tfstage.internal/tfstage/internal/environ"
+	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/planfile"
 	"tfstage.internal/tfstage/internal/repo"
 	"tfstage.internal/tfstage/internal/stage"
@@ -109,7 +110,7 @@ func (a *app) removeEarlier(name string) error {
 
 // termsOf tells a reviewer what a saved plan lets happen that it does not show.
 func termsOf(file *planfile.File) string {
-	if !slices.ContainsFunc(file.Roots, func(r *planfile.Root) bool { return !r.Stage.Final || r.Kind != stage.Exact }) {
+	if lists.All(file.Roots, func(r *planfile.Root) bool { return r.Stage.Final && r.Kind == stage.Exact }) {
 		return ""
 	}
 	if len(file.Unreviewed) == 0 {

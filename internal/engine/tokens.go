@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
-	"slices"
 
 	"tfstage.internal/tfstage/internal/addr"
 	"tfstage.internal/tfstage/internal/graph"
@@ -101,8 +100,8 @@ func (r *run) refreshed(saved *stage.Stage) (*stage.Stage, error) {
 }
 
 func hasSameAnswers(before, after *tfplan.Plan, reads []graph.Read) bool {
-	return !slices.ContainsFunc(reads, func(read graph.Read) bool {
-		return !maps.EqualFunc(before.Answers(read.Node.Address), after.Answers(read.Node.Address), func(a, b any) bool {
+	return lists.All(reads, func(read graph.Read) bool {
+		return maps.EqualFunc(before.Answers(read.Node.Address), after.Answers(read.Node.Address), func(a, b any) bool {
 			return reflect.DeepEqual(tfplan.Select(a, read.Path), tfplan.Select(b, read.Path))
 		})
 	})

@@ -8,6 +8,7 @@ import (
 	"tfstage.internal/tfstage/internal/addr"
 	"tfstage.internal/tfstage/internal/eval"
 	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/tfconfig"
 	"tfstage.internal/tfstage/internal/tfstate"
 )
@@ -110,9 +111,9 @@ func (inv *Inventory) IsSwitchedOff(node *graph.Node) bool {
 		return false
 	}
 	modules, _ := inv.Values.Descend(node.Scope)
-	return !slices.ContainsFunc(modules, func(module *eval.Module) bool {
+	return lists.All(modules, func(module *eval.Module) bool {
 		instances, known := module.Instances(node)
-		return !known || len(instances) > 0
+		return known && len(instances) == 0
 	})
 }
 

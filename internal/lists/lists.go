@@ -39,6 +39,11 @@ func Except[T any](items []T, test func(T) bool) []T {
 	return Where(items, func(item T) bool { return !test(item) })
 }
 
+// All reports whether every item passes a test, as is so where there is none.
+func All[T any](items []T, test func(T) bool) bool {
+	return !slices.ContainsFunc(items, func(item T) bool { return !test(item) })
+}
+
 // Find returns the first item that passes a test.
 func Find[T any](items []T, test func(T) bool) (first T, found bool) {
 	if i := slices.IndexFunc(items, test); i >= 0 {

@@ -21,6 +21,8 @@ func TestResultsKeepTheirOrderAndTheInputStays(t *testing.T) {
 		[]string{"b", "b", "c"}, []string{"aa"}, []string{"b", "aa", "c"}, []string{"aa", "b", "c"}, "aa", false,
 		[]string{"b", "a", "a", "b", "c"}, true, false,
 	})
+	fixture.Equal(t, []bool{lists.All(words, isShort), lists.All(words[2:], isShort), lists.All(nil, isShort)},
+		[]bool{false, true, true})
 	byInitial := lists.Group(words, func(word string) string { return word[:1] })
 	fixture.Equal(t, lists.Keys(byInitial), []string{"a", "b", "c"})
 	fixture.Equal(t, lists.Values(byInitial), [][]string{{"aa"}, {"b", "b"}, {"c"}})

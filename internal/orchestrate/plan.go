@@ -164,7 +164,7 @@ func (r *Run) previewOrWait(t *task, hidden string) (*stage.Stage, error) {
 		return t.wait(fmt.Sprintf("%s, and it cannot be previewed: %s", t.Outcome.Reason, unfaithful.Why))
 	}
 	if failure := tfdiag.FailureIn(err); hidden != "" && failure != nil && len(failure.Errors()) > 0 &&
-		len(lists.Except(failure.Errors(), (*tfdiag.Diagnostic).MayLackDependency)) == 0 {
+		lists.All(failure.Errors(), (*tfdiag.Diagnostic).MayLackDependency) {
 		return t.wait(hidden + ", and a provider refuses its plan for now")
 	}
 	return first, err

@@ -26,8 +26,8 @@ func (c Completions) did(change tfplan.Change, action tfjson.Action) bool {
 
 // Has reports whether all of a change has been made.
 func (c Completions) Has(change tfplan.Change) bool {
-	return !change.Alters() || !slices.ContainsFunc(change.Actions, func(action tfjson.Action) bool {
-		return action != tfjson.ActionForget && !c.did(change, action)
+	return !change.Alters() || lists.All(change.Actions, func(action tfjson.Action) bool {
+		return action == tfjson.ActionForget || c.did(change, action)
 	})
 }
 

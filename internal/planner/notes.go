@@ -190,7 +190,7 @@ func unevaluated(s *search) []string {
 	for _, name := range lists.Keys(s.Graph.Root.Outputs) {
 		node := s.Graph.Root.Node("output." + name)
 		resources := lists.Where(graph.Upstream(node).Sorted(), (*graph.Node).IsTargetable)
-		if s.deferred[node] || len(resources) == 0 || len(lists.Except(resources, covered.Has)) > 0 {
+		if s.deferred[node] || len(resources) == 0 || !lists.All(resources, covered.Has) {
 			names = append(names, name)
 		}
 	}

@@ -45,7 +45,7 @@ func keepToNeeded(s *search, reason string) {
 // awaitsLostFile is false where more has vanished, since a refresh would make that again too.
 func awaitsLostFile(s *search) bool {
 	lost := lists.Where(lists.FlatMap(s.vanished, s.Graph.Select), needed(s).Has)
-	return len(lost) > 0 && len(lists.Except(lost, (*graph.Node).IsFile)) == 0
+	return len(lost) > 0 && lists.All(lost, (*graph.Node).IsFile)
 }
 
 // planNothing leaves the plan to the apply. In one process that saves two starts of every

@@ -79,7 +79,7 @@ func lookupsBehind(t Trouble, d *tfdiag.Diagnostic) []graph.Read {
 // expiredToken is for a token that a data source gave the plan, and that did not last until the apply.
 func expiredToken(t Trouble, d *tfdiag.Diagnostic) *Remedy {
 	if t.Applying == nil || t.Tried[NewToken] > 0 || !d.Is(tfdiag.Denied) ||
-		len(lists.Except(lookupsBehind(t, d), graph.Read.Locates)) == 0 {
+		lists.All(lookupsBehind(t, d), graph.Read.Locates) {
 		return nil
 	}
 	return &Remedy{Kind: NewToken, Cause: d.Phrase(tfdiag.Denied)}

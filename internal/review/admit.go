@@ -118,7 +118,7 @@ func covers(s, change tfplan.Change) bool {
 	case s.Actions.Replace() && change.Actions.Update() && change.Importing == nil:
 		return fits(s.After, tfplan.Union(open, change.AfterUnknown), change.After, true)
 	}
-	return !slices.ContainsFunc(change.Verbs(), func(verb string) bool { return !slices.Contains(s.Verbs(), verb) }) &&
+	return lists.All(change.Verbs(), func(verb string) bool { return slices.Contains(s.Verbs(), verb) }) &&
 		(!change.Alters() || slices.Equal(s.Actions, change.Actions)) && fits(s.After, open, after, false)
 }
 

@@ -167,7 +167,7 @@ func sharedDependencies(objects []*tfstate.Object) []string {
 	if len(objects) == 0 {
 		return nil
 	}
-	return lists.Except(objects[0].Dependencies, func(block string) bool {
-		return slices.ContainsFunc(objects, func(o *tfstate.Object) bool { return !slices.Contains(o.Dependencies, block) })
+	return lists.Where(objects[0].Dependencies, func(block string) bool {
+		return lists.All(objects, func(o *tfstate.Object) bool { return slices.Contains(o.Dependencies, block) })
 	})
 }

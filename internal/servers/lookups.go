@@ -56,8 +56,8 @@ func addressLookups(q Question, gate *graph.Gate) []graph.Read {
 }
 
 func allStay(q Question, objects []*tfstate.Object) bool {
-	return q.Mode != stage.Destroy && !slices.ContainsFunc(objects, func(o *tfstate.Object) bool {
-		return q.PresenceOf(o.Address, true) != inventory.Configured
+	return q.Mode != stage.Destroy && lists.All(objects, func(o *tfstate.Object) bool {
+		return q.PresenceOf(o.Address, true) == inventory.Configured
 	})
 }
 

@@ -173,7 +173,7 @@ func (w *writer) readSettings() (code string) {
 		value, variable := all[0][name], w.readName+"_state_"+name
 		if !value.IsWhollyKnown() {
 			w.fail(refuse(w.graph.Root.Backend.Header, "the backend's %s is not known from the files", name))
-		} else if !slices.ContainsFunc(all, func(other map[string]cty.Value) bool { return !value.RawEquals(other[name]) }) {
+		} else if lists.All(all, func(other map[string]cty.Value) bool { return value.RawEquals(other[name]) }) {
 			code += name + " = " + tfconfig.Literal(value) + "\n"
 			continue
 		}

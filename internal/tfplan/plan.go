@@ -152,7 +152,7 @@ func (p *Plan) Effective() []Change {
 // OnlyReads reports whether all that it does is to read data sources, as every plan does with those of a check block.
 func (p *Plan) OnlyReads() bool {
 	return p.Acts && len(p.Invokes) == 0 && len(p.Effective()) == 0 &&
-		!slices.ContainsFunc(lists.Values(p.Outputs), func(o Output) bool { return !o.Actions.NoOp() })
+		lists.All(lists.Values(p.Outputs), func(o Output) bool { return o.Actions.NoOp() })
 }
 
 // AddressesOf lists the instances of some changes.
