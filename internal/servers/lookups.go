@@ -20,13 +20,16 @@ import (
 // providers whose address the state has, and a plan no longer got. One that waits counts too, since the stage
 // would store the empty answer. A user who gives targets is taken to know.
 func AskOfLookups(q Question, d *stage.Draft) error {
+	if len(q.Targets) > 0 {
+		return nil
+	}
 	var cases []*Case
 	for _, gate := range q.Gates {
 		reads := addressLookups(q, gate)
 		had, found := lists.Find(reads, func(read graph.Read) bool {
 			return slices.ContainsFunc(q.Covered(read), func(o *tfstate.Object) bool { return gives(o.Values(), read.Path) })
 		})
-		if !found || len(q.Targets) > 0 || slices.ContainsFunc(reads, func(r graph.Read) bool { return mayGive(d, r) }) {
+		if !found || slices.ContainsFunc(reads, func(r graph.Read) bool { return mayGive(d, r) }) {
 			continue
 		}
 		// A written address may be a mere placeholder, so it counts only while all the objects stay.
@@ -72,7 +75,7 @@ func isUnset(q Question, read graph.Read) bool {
 		return false
 	}
 	document, err := eval.ToJSON(q.Values.Of(read.Node))
-	return err == nil && len(tfplan.Leaves(tfplan.Select(tfplan.Decoded(document), read.Path))) == 0
+	return err == nil && isEmptyAt(tfplan.Decoded(document), read.Path)
 }
 
 // isArgument tells what a data source is given from what it gives.
@@ -96,5 +99,9 @@ func gives(values any, path graph.Path) bool {
 	if len(path) > 0 && slices.Equal(tfplan.Names(tfplan.Part(values, path[0])), []string{"type", "value"}) {
 		path = slices.Concat(path[:1], graph.Path{"value"}, path[1:])
 	}
-	return len(tfplan.Leaves(tfplan.Select(values, path))) > 0
+	return !isEmptyAt(values, path)
+}
+
+func isEmptyAt(value any, path graph.Path) bool {
+	return len(tfplan.Leaves(tfplan.Select(value, path))) == 0
 }

@@ -211,8 +211,8 @@ func Withdraws(q Question, served stage.Served) (what string, withdraws bool) {
 		}
 	}
 	planned, isPlanned := plan.Outputs[served.Output]
-	isEmpty := func(value any) bool { return len(tfplan.Leaves(tfplan.Select(value, served.Path))) == 0 }
-	if isPlanned && !isEmpty(planned.Before) && isEmpty(planned.After) && !tfplan.UnknownAt(planned.Change, served.Path) {
+	if isPlanned && !isEmptyAt(planned.Before, served.Path) && isEmptyAt(planned.After, served.Path) &&
+		!tfplan.UnknownAt(planned.Change, served.Path) {
 		return fmt.Sprintf("The output %q would be withdrawn", served.Output), true
 	}
 	return "", false
