@@ -99,11 +99,7 @@ func (a *app) passWith(out io.Writer, r *root.Root, name string, words []string)
 func (a *app) withVariables(r *root.Root, name string, words []string) (*terraform.Client, []string, error) {
 	fromEnvironment, envErr := tfargs.FromEnvironment(words[0], r.Env.Get)
 	given, rest, err := tfargs.TakeVariables(fromEnvironment, words[1:])
-	for i := range given {
-		if given[i].File != "" { // like every other path of such a command
-			given[i].File = source.Resolve(r.Dir, given[i].File)
-		}
-	}
+	given = source.Anchored(r.Dir, given) // like every other path of such a command
 	if err := cmp.Or(envErr, err, a.keepPipedVariables(given)); err != nil {
 		return nil, nil, err
 	}

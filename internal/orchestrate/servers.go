@@ -96,7 +96,7 @@ func (r *Run) isWithdrawn(use repo.Use) bool {
 }
 
 func (r *Run) followsChange(member *repo.Root) bool {
-	for earlier := range graph.Reach(member.Upstream(), (*repo.Root).Upstream) {
+	for earlier := range member.Earlier() {
 		if len(r.tasks[earlier].History.Applied) > 0 {
 			return true
 		}

@@ -27,8 +27,7 @@ type FileWriter struct {
 // ForeignFiles finds them where the files settle the path.
 func (r *Repo) ForeignFiles() map[*Root][]ForeignFile {
 	writers, found := map[string][]FileWriter{}, map[*Root][]ForeignFile{}
-	readable := lists.Where(r.Roots, func(l *Root) bool { return l.Graph != nil })
-	for _, member := range readable {
+	for _, member := range r.parsed() {
 		for path, node := range member.FilesWritten((*graph.Node).IsFile) {
 			writers[path] = append(writers[path], FileWriter{member, node})
 		}
@@ -36,7 +35,7 @@ func (r *Repo) ForeignFiles() map[*Root][]ForeignFile {
 	if len(writers) == 0 {
 		return nil
 	}
-	for _, member := range readable {
+	for _, member := range r.parsed() {
 		for _, provider := range member.Graph.Providers() {
 			if !provider.Policy.Infers() || len(provider.Users) == 0 {
 				continue
@@ -82,7 +81,7 @@ func (l *Root) filesByPath(provider *graph.Node, writers map[string][]FileWriter
 
 // likeliest narrows them down to those that the root comes after, and then to those of its environment.
 func (l *Root) likeliest(writers []FileWriter) []FileWriter {
-	before := graph.Reach(l.Upstream(), (*Root).Upstream)
+	before := l.Earlier()
 	roots := lists.Map(writers, func(w FileWriter) *Root { return w.Root })
 	if earlier := lists.Where(roots, func(other *Root) bool { return before[other] }); len(earlier) > 0 {
 		roots = earlier

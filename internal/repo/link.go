@@ -113,8 +113,7 @@ func (r *Repo) linkReads(member *Root, node *graph.Node) (reads []StateRead) {
 		if location, err := locate(member, read); err != nil {
 			read.Unresolved = err.Error()
 		} else {
-			read.location = location
-			r.match(member, &read, location, r.index)
+			r.match(member, &read, location)
 		}
 		if read.From == member {
 			read.From = nil // its own last state, which orders nothing

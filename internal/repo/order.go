@@ -37,10 +37,11 @@ func (r *Repo) order() {
 
 func (l *Root) before() []*Root { return origins(l.Edges) }
 
+// Earlier has the roots that always end before this one starts.
+func (l *Root) Earlier() map[*Root]bool { return graph.Reach(l.upstream, (*Root).Upstream) }
+
 // IsOrderedWith reports whether one of two roots always ends before the other starts.
-func (l *Root) IsOrderedWith(other *Root) bool {
-	return graph.Reach(l.upstream, (*Root).Upstream)[other] || graph.Reach(other.upstream, (*Root).Upstream)[l]
-}
+func (l *Root) IsOrderedWith(other *Root) bool { return l.Earlier()[other] || other.Earlier()[l] }
 
 func origins(edges []Edge) []*Root { return lists.Map(edges, func(e Edge) *Root { return e.From }) }
 

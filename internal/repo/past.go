@@ -26,7 +26,7 @@ func (r *Repo) At(ref, base string, options Options) (*Repo, error) {
 	if err != nil {
 		return nil, err
 	}
-	options.Chdir, options.Variables = dir, r.fromAnywhere(options.Variables)
+	options.Chdir, options.Variables = dir, source.Anchored(r.Dir, options.Variables)
 	past, err := Open(options)
 	if err != nil {
 		return nil, fmt.Errorf("at %s: %w", ref, err)

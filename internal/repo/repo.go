@@ -244,7 +244,7 @@ func (r *Repo) spec(dir string, entry *settings.Root, here bool) root.Spec {
 		spec.Chdir, spec.StatePath = r.options.Chdir, r.options.StatePath
 		spec.Alone = r.Settings.Dir == dir && !r.isDescribed()
 	} else {
-		spec.WorkingDir, spec.Variables = dir, r.fromAnywhere(spec.Variables)
+		spec.WorkingDir, spec.Variables = dir, source.Anchored(r.Dir, spec.Variables)
 	}
 	shared, added := false, []string{"TFSTAGE_COMMAND=" + r.options.Command}
 	if entry != nil {
@@ -265,16 +265,6 @@ func (r *Repo) spec(dir string, entry *settings.Root, here bool) root.Spec {
 		spec.DataDir = filepath.Join(cmp.Or(data, graph.DefaultDataDir), "roots", Slug(spec.Name))
 	}
 	return spec
-}
-
-// fromAnywhere makes the files among some flags absolute.
-func (r *Repo) fromAnywhere(variables []source.Assignment) []source.Assignment {
-	return lists.Map(variables, func(variable source.Assignment) source.Assignment {
-		if variable.File != "" {
-			variable.File = source.Resolve(r.Dir, variable.File)
-		}
-		return variable
-	})
 }
 
 // inputsOf leaves out the inputs that a -var overrides.

@@ -142,20 +142,21 @@ func nearest(reader *Root, roots []*Root) []*Root {
 	return roots
 }
 
-func (r *Repo) match(member *Root, read *StateRead, location backend.Location, index *stateIndex) {
-	sameKey := index.writers[location.Type+":"+location.Key]
+func (r *Repo) match(member *Root, read *StateRead, location backend.Location) {
+	read.location = location
+	sameKey := r.index.writers[location.Type+":"+location.Key]
 	matches := lists.Where(sameKey, func(writer *Root) bool { return writer.Location.MayBe(location) })
 	if exact := lists.Where(matches, func(writer *Root) bool { return writer.Location.Is(location) }); len(exact) == 1 {
 		matches = exact
 	}
 	isOther := func(l *Root) bool { return l != member }
 	if len(matches) == 0 {
-		if matches = nearest(member, index.fits(location)); len(matches) > 1 {
+		if matches = nearest(member, r.index.fits(location)); len(matches) > 1 {
 			matches = lists.Where(matches, isOther)
 		}
 		read.sketched = sketch.Show(location.String())
 	}
-	switch unlocated := slices.IndexFunc(index.unlocated[location.Type], isOther); {
+	switch unlocated := slices.IndexFunc(r.index.unlocated[location.Type], isOther); {
 	case len(matches) == 1:
 		read.From = matches[0]
 	case len(matches) > 1:
@@ -163,7 +164,7 @@ func (r *Repo) match(member *Root, read *StateRead, location backend.Location, i
 			sketch.Show(location.String()), matches[0].Name, matches[1].Name)
 	case unlocated >= 0:
 		read.Unresolved = fmt.Sprintf("it may be that of root %s, whose own is left to -backend-config or a workspace "+
-			"(set backend_config or workspace for it)", index.unlocated[location.Type][unlocated].Name)
+			"(set backend_config or workspace for it)", r.index.unlocated[location.Type][unlocated].Name)
 	case len(sameKey) > 0:
 		r.Warn("other server", member.place(read.Node), "%s: %s reads %s, and root %s writes %s. They are taken for "+
 			"different states; if they are one, add depends_on: [%[4]s].",

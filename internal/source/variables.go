@@ -18,6 +18,7 @@ import (
 
 	"tfstage.internal/tfstage/internal/eval"
 	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/tfconfig"
 )
 
@@ -29,6 +30,16 @@ type Assignment struct {
 	Private bool
 	// Values come from another root or a saved plan.
 	Values map[string]json.RawMessage
+}
+
+// Anchored resolves the files among some assignments from a folder.
+func Anchored(dir string, assignments []Assignment) []Assignment {
+	return lists.Map(assignments, func(a Assignment) Assignment {
+		if a.File != "" {
+			a.File = Resolve(dir, a.File)
+		}
+		return a
+	})
 }
 
 // Variables gathers the values of a root's variables in Terraform's order: the
