@@ -27,7 +27,8 @@ type FileWriter struct {
 // ForeignFiles finds them where the files settle the path.
 func (r *Repo) ForeignFiles() map[*Root][]ForeignFile {
 	writers, found := map[string][]FileWriter{}, map[*Root][]ForeignFile{}
-	for _, member := range r.parsed() {
+	parsed := r.parsed()
+	for _, member := range parsed {
 		for path, node := range member.FilesWritten((*graph.Node).IsFile) {
 			writers[path] = append(writers[path], FileWriter{member, node})
 		}
@@ -35,7 +36,7 @@ func (r *Repo) ForeignFiles() map[*Root][]ForeignFile {
 	if len(writers) == 0 {
 		return nil
 	}
-	for _, member := range r.parsed() {
+	for _, member := range parsed {
 		for _, provider := range member.Graph.Providers() {
 			if !provider.Policy.Infers() || len(provider.Users) == 0 {
 				continue
