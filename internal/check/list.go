@@ -10,6 +10,7 @@ import (
 
 	"tfstage.internal/tfstage/internal/eval"
 	"tfstage.internal/tfstage/internal/graph"
+	"tfstage.internal/tfstage/internal/lists"
 	"tfstage.internal/tfstage/internal/tfconfig"
 )
 
@@ -104,8 +105,7 @@ func holdsPrimitives(kind cty.Type) bool {
 	case kind.IsListType():
 		return kind.ElementType().IsPrimitiveType() || kind.ElementType() == cty.DynamicPseudoType
 	case kind.IsTupleType():
-		return !slices.ContainsFunc(kind.TupleElementTypes(),
-			func(element cty.Type) bool { return !element.IsPrimitiveType() })
+		return lists.All(kind.TupleElementTypes(), cty.Type.IsPrimitiveType)
 	}
 	return false
 }

@@ -54,9 +54,9 @@ func accepts(schema *tfjson.SchemaBlock, body *hclsyntax.Body) bool {
 			return false
 		}
 	}
-	return !slices.ContainsFunc(body.Blocks, func(block *hclsyntax.Block) bool {
+	return lists.All(body.Blocks, func(block *hclsyntax.Block) bool {
 		name := tfconfig.GeneratedType(block)
-		return schema.NestedBlocks[name] == nil && schema.Attributes[name] == nil
+		return schema.NestedBlocks[name] != nil || schema.Attributes[name] != nil
 	})
 }
 
@@ -130,7 +130,7 @@ func (s Subject) numbered(node *graph.Node, parent *hclsyntax.Body, block *hclsy
 	keys, certain := s.keysOf(node, collection)
 	// With one family, keys may be bare slot numbers.
 	bare := len(families) == 1 && len(keys) > 0 &&
-		!slices.ContainsFunc(keys, func(key string) bool { _, err := strconv.Atoi(key); return err != nil })
+		lists.All(keys, func(key string) bool { _, err := strconv.Atoi(key); return err == nil })
 
 	var blocks, ranges, valid []string
 	taken := map[string]bool{}
@@ -158,8 +158,7 @@ func (s Subject) numbered(node *graph.Node, parent *hclsyntax.Body, block *hclsy
 		blocks, ranges = append(blocks, slots...), append(ranges, fam.slots[0]+" to "+fam.slots[len(fam.slots)-1])
 		certain = certain && accepts(fam.schema, content.Body) && !taken[fam.container]
 	}
-	certain = certain && len(valid) > 0 && !slices.ContainsFunc(keys,
-		func(key string) bool { return !slices.Contains(valid, key) })
+	certain = certain && len(valid) > 0 && lists.All(keys, func(key string) bool { return slices.Contains(valid, key) })
 
 	code := strings.Join(blocks, "")
 	guard, guardEdit := slotGuard(node, collection, valid, strings.Join(ranges, ", "))

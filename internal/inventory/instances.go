@@ -60,8 +60,7 @@ func (inv *Inventory) Expand(node *graph.Node, module []addr.Step, ask bool) Exp
 		if answer := inv.Console(source); answer != nil {
 			instances, sure = eval.Expand(repetition.Name, eval.FromJSON(answer))
 			// The console sees the state, and the plan may see something newer.
-			sure = sure && !slices.ContainsFunc(node.Gates()[0].Reads,
-				func(r graph.Read) bool { return r.Node.Kind != graph.Variable })
+			sure = sure && lists.All(node.Gates()[0].Reads, func(r graph.Read) bool { return r.Node.Kind == graph.Variable })
 		}
 	}
 	result := Expansion{Sure: sure, has: map[addr.Key]bool{}}

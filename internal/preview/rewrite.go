@@ -151,7 +151,7 @@ func guarded(value cty.Value, sensitive bool) string {
 // different roots. It is made of the block's own settings that differ.
 func selectorOf(instances []StateRead) (string, error) {
 	node := instances[0].Node
-	if !slices.ContainsFunc(instances, func(read StateRead) bool { return read.From != instances[0].From }) {
+	if lists.All(instances, func(read StateRead) bool { return read.From == instances[0].From }) {
 		return `"all"`, nil
 	}
 	var parts []string
